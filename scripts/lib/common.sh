@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Shared by the scripts: installing what is missing, and building.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+
+as_root() {
+  if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+# Installs the Debian packages named in scripts/packages/LIST.txt that are missing.
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "Not a Debian system: install the equivalents of scripts/packages/ yourself." >&2
+    return
+  fi
+  local list package missing=()
+  for list in "$@"; do
+    while read -r package _; do
+      [[ -z $package || $package == \#* ]] && continue
+      [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+        missing+=("$package")
+    done <"$root/scripts/packages/$list.txt"
+  done
+  ((${#missing[@]})) || return 0
+
+  echo "Installing: ${missing[*]}" >&2
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+
+  # Debian starts a server as it installs it, and memcached would take our port. The tests start
+  # their own copies, so stop the services that this call has just added.
+  [[ -d /run/systemd/system ]] || return 0
+  for package in "${missing[@]}"; do
+    if systemctl is-enabled --quiet "$package.service" 2>/dev/null; then
+      as_root systemctl disable --now "$package.service" >&2
+    fi
+  done
+}
+
+# build PRESET [TARGET...] writes its progress to standard error.
+build() {
+  local preset=$1
+  shift
+  if [[ ! -f $root/build/$preset/cmake_install.cmake ]]; then
+    cmake -S "$root" --preset "$preset" --log-level=WARNING >&2
+  fi
+  cmake --build "$root/build/$preset" --parallel "$(nproc)" ${1:+--target "$@"} >&2
+}
