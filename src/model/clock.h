@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace leasehold {
+
+using Duration = std::chrono::milliseconds;
+
+// Monotonic time since a Clock was made. Every deadline and expiry is an Instant, so a jump of the
+// wall clock moves none of them.
+struct Uptime {
+  using duration = Duration;
+};
+using Instant = std::chrono::time_point<Uptime, Duration>;
+inline constexpr Instant kNever = Instant::max();
+
+// One reading of both clocks. Wall time only translates Unix times sent by or to clients.
+struct Moment {
+  Instant at;
+  Duration unix_time{};
+
+  // When a memcached exptime ends: 0 never, up to 30 days relative, above that a Unix time.
+  [[nodiscard]] Instant expiry(std::int32_t exptime) const;
+  [[nodiscard]] std::int64_t to_unix_seconds(Instant instant) const;
+
+  Moment& operator+=(Duration elapsed) {
+    at += elapsed;
+    unix_time += elapsed;
+    return *this;
+  }
+};
+
+// The system's clocks. The engine never reads one: it is handed a Moment, which tests make up.
+class Clock {
+ public:
+  [[nodiscard]] Moment now() const;
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace leasehold

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace leasehold {
+
+enum class Op : std::uint8_t {
+  get,      // get, gets, gat, gats, mg, lease-get: one Command per key
+  peek,     // `mg p`, `me`, `metaget`: a read with no side effect
+  touch,    // touch
+  set,      // with `cas`: cas, `ms C`, lease-set
+  add,      //
+  replace,  //
+  append,   //
+  prepend,  //
+  increment,
+  decrement,
+  remove,
+  remove_prefix,  // `md g`: the key is a prefix
+  release,        // `md C<token> r`
+};
+
+enum class Dialect : std::uint8_t {
+  classic,   // Text and binary commands: to them a key with no current value is absent.
+  meta,      // Sees placeholders and values marked by `md I`.
+  mcrouter,  // lease-get and lease-set.
+};
+
+// One operation on one key, whichever protocol carried it. It borrows its bytes.
+// Letters in comments are meta flags. An exptime is as on the wire: see Moment::expiry.
+struct Command {
+  Op op = Op::get;
+  Dialect dialect = Dialect::classic;
+  bool one_of_many = false;   // Part of a multi-key or quiet binary read: never parks.
+  bool keep_recency = false;  // u
+  bool mark_stale = false;    // I
+  bool keep_item = false;     // md x
+  // A store that could not be read whole: too large, malformed or cut short. It stores nothing,
+  // and an unconditional set removes the old value.
+  bool failed = false;
+
+  std::string_view key;
+  std::string_view value;
+  std::optional<std::uint32_t> flags;    // F
+  std::optional<std::int32_t> exptime;   // T; on a read, touches the item.
+  std::optional<std::uint64_t> cas;      // C: a CAS value or a lease token.
+  std::optional<std::uint64_t> new_cas;  // E
+  std::optional<std::int32_t> vivify;    // N: exptime of what a miss creates; with w, lifetime.
+  std::optional<std::int32_t> refresh_below_s;  // R
+  std::uint64_t delta = 1;                      // D
+  std::uint64_t initial = 0;                    // J
+
+  std::optional<std::uint32_t> wait_ms;       // w: asks for Leasehold's own dialect.
+  std::optional<std::uint32_t> stale_age_ms;  // a
+  std::optional<std::uint32_t> embargo_ms;    // d
+  std::optional<std::uint64_t> version;       // V
+};
+
+}  // namespace leasehold

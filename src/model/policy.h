@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/clock.h"
+
+namespace leasehold {
+
+enum class GuardMode : std::uint8_t { off, observe, exclusive, pooled };
+
+[[nodiscard]] std::string_view to_string(GuardMode mode);
+[[nodiscard]] std::optional<GuardMode> parse_guard_mode(std::string_view text);
+
+// The settings of docs/configuration.md that may differ from key to key.
+struct Policy {
+  Duration lease_lifetime = std::chrono::seconds{5};
+  Duration lease_pace{100};
+  Duration lease_min_interval{0};
+  Duration stale_for = std::chrono::seconds{10};
+  Duration floor_for = std::chrono::seconds{60};
+  GuardMode guard = GuardMode::observe;
+  Duration guard_wait{100};
+  Duration guard_ttl = std::chrono::seconds{1};
+
+  bool operator==(const Policy&) const = default;
+};
+
+struct PrefixPolicy {
+  std::string prefix;
+  Policy policy;
+};
+
+// The policy of every key: the longest matching prefix wins.
+class Policies {
+ public:
+  Policies() : Policies(Policy{}) {}
+  explicit Policies(const Policy& defaults, std::vector<PrefixPolicy> prefixes = {});
+
+  [[nodiscard]] const PrefixPolicy& match(std::string_view key) const {
+    for (const PrefixPolicy& rule : rules_) {
+      if (key.starts_with(rule.prefix)) return rule;
+    }
+    return rules_.back();
+  }
+  [[nodiscard]] const Policy& of(std::string_view key) const { return match(key).policy; }
+  [[nodiscard]] const Policy& defaults() const { return rules_.back().policy; }
+
+  // Longest prefix first; the last rule has the empty prefix and holds the defaults.
+  [[nodiscard]] const std::vector<PrefixPolicy>& rules() const { return rules_; }
+
+ private:
+  std::vector<PrefixPolicy> rules_;
+};
+
+}  // namespace leasehold

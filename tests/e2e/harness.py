@@ -1,0 +1,125 @@
+"""Starts real servers on loopback and talks to them."""
+
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("LEASEHOLD_BUILD", ROOT / "build/release"))
+SERVER = str(BUILD / "leasehold-server")
+TOOL = str(BUILD / "leasehold")
+
+# Below the kernel's ephemeral range, so no outgoing connection takes a port while its server is
+# down, and spread by process, so parallel tests do not meet.
+_ports = (10_000 + (os.getpid() * 211 + step) % 22_000 for step in range(22_000))
+
+
+def free_port():
+    for port in _ports:
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+        if port != 11211:
+            return port
+    raise RuntimeError("no free port")
+
+
+def eventually(condition, what="the condition", timeout=30):
+    """Polls until `condition` returns something true, and returns that."""
+    deadline = time.monotonic() + timeout
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.01)
+    return outcome
+
+
+class Connection:
+    """One socket speaking the text or meta protocol."""
+
+    def __init__(self, port):
+        self.socket = socket.create_connection(("127.0.0.1", port), timeout=20)
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.reader = self.socket.makefile("rb")
+
+    def send(self, *lines):
+        self.socket.sendall("".join(f"{line}\r\n" for line in lines).encode("latin-1"))
+
+    def line(self):
+        return self.reader.readline().decode("latin-1").removesuffix("\r\n")
+
+    def ask(self, *lines):
+        """Sends the lines and returns the first line of the reply."""
+        self.send(*lines)
+        return self.line()
+
+    def set(self, key, value, exptime=0):
+        return self.ask(f"set {key} 0 {exptime} {len(value)}", value)
+
+    def get(self, key):
+        header = self.ask(f"get {key}")
+        if header == "END":
+            return None
+        value = self.reader.read(int(header.split()[3]) + 2)[:-2].decode("latin-1")
+        assert self.line() == "END"
+        return value
+
+    def stats(self, group=""):
+        self.send(f"stats {group}")
+        pairs = {}
+        while (line := self.line()) != "END":
+            word, name, value = line.split(" ", 2)
+            assert word == "STAT", line
+            pairs[name] = value
+        return pairs
+
+    def close(self):
+        self.reader.close()
+        self.socket.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+
+class Service:
+    """A process that listens on a loopback port. It can be stopped and started again."""
+
+    def __init__(self, command, port):
+        self.command = [str(word) for word in command]
+        self.port = port
+        self.address = f"127.0.0.1:{port}"
+        self._log = tempfile.NamedTemporaryFile()
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(self.command, stdout=self._log, stderr=self._log)
+        eventually(self._listening, f"{self.command[0]} to listen")
+
+    def _listening(self):
+        assert self.process.poll() is None, self.log()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        try:
+            return self.process.wait(timeout=20)
+        finally:
+            self.process.kill()
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def log(self):
+        return Path(self._log.name).read_text(errors="replace")
+
+    def connect(self):
+        return Connection(self.port)

@@ -1,0 +1,1 @@
+leasehold_test(model leasehold_model)
