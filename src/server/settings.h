@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace leasehold::server {
+
+enum class IoBackend : std::uint8_t { automatic, uring, epoll };
+
+// -B. With `automatic`, a connection's first byte decides.
+enum class WireProtocol : std::uint8_t { automatic, text, binary };
+
+enum class ClientCertificates : std::uint8_t { ignore, request, require };
+
+struct ListenAddress {
+  std::string host;  // A name or an IPv4 or IPv6 address, without brackets. Each match is bound.
+  std::uint16_t port = 11211;
+  bool plaintext = false;  // memcached's `notls:`: no TLS here even with -Z.
+};
+
+struct TlsSettings {
+  std::string certificate_chain;  // PEM files.
+  std::string private_key;        // Empty: in the chain's file.
+  std::string authorities;        // Who signs client certificates.
+  ClientCertificates client_certificates = ClientCertificates::ignore;
+  std::string ciphers;      // An OpenSSL cipher list for TLS 1.2. Empty: OpenSSL's default.
+  bool only_tls13 = false;  // Otherwise TLS 1.2 and later.
+};
+
+// How the server listens and serves. What it stores is set by cache::CacheOptions.
+struct Settings {
+  std::vector<ListenAddress> addresses;
+  std::string unix_path;      // -s; empty for none. Never uses TLS.
+  unsigned unix_mask = 0700;  // -a: the socket file's permissions.
+  int backlog = 1024;         // -b
+
+  unsigned threads = 4;                  // -t
+  std::size_t max_connections = 1024;    // -c
+  std::chrono::seconds idle_timeout{0};  // 0 for none.
+  IoBackend io = IoBackend::automatic;
+  WireProtocol protocol = WireProtocol::automatic;
+  std::optional<TlsSettings> tls;  // -Z
+
+  std::size_t memory_bytes = std::size_t{64} << 20;   // -m; sizes the budget for socket buffers.
+  std::size_t max_item_bytes = std::size_t{1} << 20;  // -I
+  bool flush_enabled = true;                          // Off with -F.
+  bool dump_enabled = true;                           // Off with -X.
+  bool shutdown_enabled = false;                      // -A
+  unsigned verbosity = 0;                             // -v; the `verbosity` command changes it.
+};
+
+}  // namespace leasehold::server
