@@ -52,7 +52,8 @@ enum class Counter : std::uint8_t {
   guard_herd_misses,  // Misses while another connection was loading the same key.
   guard_stale_sets,   // Overtaken fills, whether only seen or also stopped.
   guard_stale_sets_stopped,
-  guard_short_lived,  // Writes cut to `guard-ttl` by `pooled`.
+  guard_presumed_stale_sets,  // Fills taken for overtaken because their miss was forgotten.
+  guard_short_lived,          // Writes cut to `guard-ttl` by `pooled`.
   guard_parks,
   guard_parks_served,
   guard_park_timeouts,

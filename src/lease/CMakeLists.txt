@@ -1,0 +1,1 @@
+leasehold_room(lease USES model)

@@ -1,0 +1,250 @@
+#include "lease/leases.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace leasehold::lease {
+namespace {
+
+constexpr std::size_t kMaxLeasesPerKey = 32;
+
+}  // namespace
+
+// Newest first, since `E` lets a client choose a token again.
+Leases::Lease* Leases::find_lease(State& state, std::uint64_t token, Instant now) {
+  for (Lease& lease : std::views::reverse(state.leases)) {
+    if (lease.token == token && now < lease.forgotten_at) return &lease;
+  }
+  return nullptr;
+}
+
+Instant Leases::next_grant(State& state, Instant now) {
+  Instant due;
+  if (state.previous_token != 0) {
+    const Lease* previous = find_lease(state, state.previous_token, now);
+    const bool working =
+        previous != nullptr && previous->overtaken_tick == 0 && !previous->disconnected;
+    due = working ? previous->works_until : state.paced_until;
+  }
+  // At most two holders at once: wait until all but one have stopped.
+  Instant last_stop;
+  Instant last_but_one;
+  for (const Lease& lease : state.leases) {
+    if (lease.disconnected) continue;
+    last_but_one = std::max(last_but_one, std::min(last_stop, lease.works_until));
+    last_stop = std::max(last_stop, lease.works_until);
+  }
+  return std::max({due, last_but_one, state.spaced_until});
+}
+
+Leases::Entry& Leases::obtain(Key key, Instant now) {
+  return table_.obtain(key, [&](const Entry& oldest) {
+    if (!oldest.waiters.empty()) return false;
+    for (const Lease& lease : oldest.leases) {
+      if (now < lease.forgotten_at) ledger_.count(Counter::leases_forgotten);
+    }
+    return true;
+  });
+}
+
+Leases::Lease& Leases::remember(Entry& entry, std::uint64_t token, Instant now) {
+  if (entry.leases.size() == kMaxLeasesPerKey) {
+    entry.leases.erase(entry.leases.begin());
+    ledger_.count(Counter::leases_forgotten);
+  }
+  const Fence fence = fences_.around(entry.key(), now);
+  entry.leases.push_back({.token = token,
+                          .floor = fence.floor_at(now),
+                          .forgotten_at = now + kRememberedFor,
+                          .embargoed = fence.embargoes(now)});
+  table_.charge(entry, entry.leases.capacity() * sizeof(Lease));
+  return entry.leases.back();
+}
+
+Leases::Lease& Leases::shared_lease(Entry& entry, std::uint64_t token, Secrecy secrecy,
+                                    Instant now) {
+  Lease* lease = find_lease(entry, token, now);
+  if (lease == nullptr || lease->overtaken_tick != 0) lease = &remember(entry, token, now);
+  lease->secrecy = secrecy;
+  return *lease;
+}
+
+Grant Leases::hand_out(Entry& entry, Lease& lease, CallerId holder, const Terms& terms,
+                       Instant now) {
+  lease.holder = holder;
+  lease.disconnected = false;
+  lease.works_until = now + terms.lifetime;
+  lease.forgotten_at = now + std::max(kRememberedFor, terms.lifetime);
+  entry.previous_token = lease.token;
+  entry.paced_until = now + terms.pace;
+  entry.spaced_until = now + terms.min_interval;
+  ledger_.count(Counter::lease_grants);
+  return {lease.token, lease.floor};
+}
+
+Grant Leases::grant(Entry& entry, CallerId holder, const Terms& terms, Instant now) {
+  Lease& lease = remember(entry, sequence_.number(sequence_.next()), now);
+  return hand_out(entry, lease, holder, terms, now);
+}
+
+void Leases::serve_waiters(Entry& entry, Turn& turn) {
+  const Instant now = turn.now.at;
+  while (!entry.waiters.empty()) {
+    const Instant due = next_grant(entry, now);
+    if (now < due) {
+      // The first in the queue keeps the timer for all. Waking it makes it set that timer.
+      if (Waiter& first = entry.waiters.first(); due < first.resume_at) {
+        first.resume_at = due;
+        turn.wakeups.push_back(first.caller);
+      }
+      return;
+    }
+    Waiter& first = entry.waiters.wake_first(turn);
+    first.grant = grant(entry, first.caller, first.terms, now);
+  }
+}
+
+void Leases::settle(Entry& entry, Turn& turn) {
+  const Instant now = turn.now.at;
+  std::erase_if(entry.leases, [&](const Lease& lease) { return now >= lease.forgotten_at; });
+  serve_waiters(entry, turn);
+  if (entry.leases.empty() && entry.waiters.empty() && now >= next_grant(entry, now)) {
+    table_.erase(entry);
+  }
+}
+
+void Leases::settle(Key key, Turn& turn) {
+  if (Entry* entry = table_.find(key)) settle(*entry, turn);
+}
+
+std::optional<Grant> Leases::ask(Key key, const Terms& terms, Turn& turn) {
+  const Instant now = turn.now.at;
+  Entry& entry = obtain(key, now);
+  serve_waiters(entry, turn);
+  if (now < next_grant(entry, now)) return std::nullopt;
+  return grant(entry, turn.caller, terms, now);
+}
+
+void Leases::share(Key key, std::uint64_t token, Turn& turn) {
+  shared_lease(obtain(key, turn.now.at), token, Secrecy::shared, turn.now.at);
+}
+
+Grant Leases::claim(Key key, std::uint64_t token, Secrecy secrecy, const Terms& terms, Turn& turn) {
+  const Instant now = turn.now.at;
+  Entry& entry = obtain(key, now);
+  // Parked readers are not pushed back by a dialect that never waits its turn.
+  serve_waiters(entry, turn);
+  return hand_out(entry, shared_lease(entry, token, secrecy, now), turn.caller, terms, now);
+}
+
+bool Leases::is_valid(Key key, std::uint64_t token, Instant now) const {
+  Entry* entry = table_.find(key);
+  const Lease* lease = entry != nullptr ? find_lease(*entry, token, now) : nullptr;
+  return lease != nullptr && lease->overtaken_tick == 0;
+}
+
+bool Leases::is_held(Key key, Instant now) const {
+  const Entry* entry = table_.find(key);
+  return entry != nullptr && std::ranges::any_of(entry->leases, [&](const Lease& lease) {
+           return lease.overtaken_tick == 0 && now < lease.works_until &&
+                  (lease.secrecy != Secrecy::holder_only || !lease.disconnected);
+         });
+}
+
+bool Leases::park(Key key, Waiter& waiter, Turn& turn) {
+  Entry& entry = obtain(key, turn.now.at);
+  if (entry.waiters.full()) return false;
+  waiter.arrival = sequence_.next();
+  if (entry.waiters.empty()) {
+    waiter.resume_at = std::min(waiter.deadline, next_grant(entry, turn.now.at));
+  }
+  entry.waiters.add(waiter);
+  return true;
+}
+
+void Leases::unpark(Key key, Waiter& waiter, Turn& turn) {
+  Entry& entry = *table_.find(key);
+  entry.waiters.remove(waiter);
+  settle(entry, turn);
+}
+
+bool Leases::has_waiters(Key key) const {
+  const Entry* entry = table_.find(key);
+  return entry != nullptr && !entry->waiters.empty();
+}
+
+bool Leases::deliver(Key key, const std::shared_ptr<const Delivery>& delivery, std::uint64_t before,
+                     Turn& turn) {
+  Entry* entry = table_.find(key);
+  return entry != nullptr && entry->waiters.deliver(delivery, before, turn);
+}
+
+Verdict Leases::redeem(Key key, std::uint64_t token, std::optional<std::uint64_t> version,
+                       Instant now) {
+  Entry* entry = table_.find(key);
+  const Lease* lease = entry != nullptr ? find_lease(*entry, token, now) : nullptr;
+  if (lease == nullptr) return {};
+
+  Verdict verdict{.kind = Verdict::Kind::valid, .secrecy = lease->secrecy};
+  const auto place = entry->leases.begin() + (lease - entry->leases.data());
+  // An absent version compares below every floor.
+  if (lease->embargoed || version < lease->floor) {
+    verdict.kind = Verdict::Kind::fenced;
+  } else if (lease->overtaken_tick != 0) {
+    verdict.kind = Verdict::Kind::overtaken;
+    verdict.newest_copy = !lease->superseded;
+    verdict.overtaken_tick = lease->overtaken_tick;
+    verdict.overtaken_at = lease->overtaken_at;
+    std::for_each(entry->leases.begin(), place, [](Lease& earlier) { earlier.superseded = true; });
+  }
+  entry->leases.erase(place);
+  if (entry->previous_token == token) entry->previous_token = 0;
+  return verdict;
+}
+
+void Leases::overtake(Entry& entry, Cause cause, Turn& turn) {
+  const std::uint64_t tick = sequence_.next();
+  for (Lease& lease : entry.leases) {
+    lease.superseded = lease.superseded || cause == Cause::newer_value;
+    if (lease.overtaken_tick != 0) continue;
+    lease.overtaken_tick = tick;
+    lease.overtaken_at = turn.now.at;
+  }
+  settle(entry, turn);
+}
+
+void Leases::overtake(Key key, Cause cause, Turn& turn) {
+  if (Entry* entry = table_.find(key)) overtake(*entry, cause, turn);
+}
+
+void Leases::overtake_prefix(std::string_view prefix, Cause cause, Turn& turn) {
+  table_.for_each([&](Entry& entry) {
+    if (entry.key().text.starts_with(prefix)) overtake(entry, cause, turn);
+  });
+}
+
+bool Leases::release(Key key, std::uint64_t token, Turn& turn) {
+  Entry* entry = table_.find(key);
+  if (entry == nullptr || find_lease(*entry, token, turn.now.at) == nullptr) return false;
+  std::erase_if(entry->leases, [&](const Lease& lease) { return lease.token == token; });
+  ledger_.count(Counter::lease_releases);
+  settle(*entry, turn);
+  return true;
+}
+
+void Leases::disconnect(std::uint64_t hash, std::uint64_t token, Turn& turn) {
+  Lease* lease = nullptr;
+  Entry* entry = table_.find_if(hash, [&](Entry& candidate) {
+    lease = find_lease(candidate, token, turn.now.at);
+    return lease != nullptr && lease->holder == turn.caller;
+  });
+  if (entry == nullptr) return;
+  lease->disconnected = true;
+  settle(*entry, turn);
+}
+
+void Leases::sweep(Turn& turn) {
+  table_.sweep([&](Entry& entry) { settle(entry, turn); });
+}
+
+}  // namespace leasehold::lease

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "lease/fences.h"
+#include "lease/key_table.h"
+#include "lease/ledger.h"
+#include "lease/turn.h"
+#include "lease/waiter.h"
+
+namespace leasehold::lease {
+
+// What overtook a lease, which decides whether its refused fill may become the stale copy.
+enum class Cause : std::uint8_t {
+  invalidation,  // It may.
+  newer_value,   // It may not: something newer was stored, or everything was flushed.
+};
+
+// Who knows a token. In memcached's dialect it is an item's public CAS, which any reader may use.
+enum class Secrecy : std::uint8_t {
+  holder_only,
+  shared,
+  // The CAS of a current value. A write with it may be no fill at all, but a failed update.
+  shared_with_writers,
+};
+
+struct Verdict {
+  enum class Kind : std::uint8_t {
+    unknown,    // Never granted, forgotten, spent or released.
+    fenced,     // Below its floor or under an embargo: the value is good for nothing.
+    overtaken,  // Good for the readers who arrived before `overtaken_tick`.
+    valid,
+  };
+  Kind kind = Kind::unknown;
+  Secrecy secrecy = Secrecy::holder_only;
+  bool newest_copy = false;
+  std::uint64_t overtaken_tick = 0;
+  Instant overtaken_at;
+};
+
+// Decides who may fill a missing key, and who waits.
+//
+// Once overtake(key) returns, no lease granted earlier can fill that key. Forgetting a lease is
+// safe: its fill is refused. Not thread-safe; performs no I/O.
+class Leases {
+ public:
+  static constexpr Duration kRememberedFor = std::chrono::minutes{1};
+
+  Leases(Sequence& sequence, const Fences& fences, Ledger& ledger, std::size_t budget_bytes)
+      : sequence_(sequence), fences_(fences), ledger_(ledger), table_(budget_bytes) {}
+
+  // A lease, if a grant is due and no parked reader is owed it.
+  [[nodiscard]] std::optional<Grant> ask(Key key, const Terms& terms, Turn& turn);
+
+  // memcached's dialect: share() remembers a public token; claim() also makes the caller its
+  // holder.
+  void share(Key key, std::uint64_t token, Turn& turn);
+  [[nodiscard]] Grant claim(Key key, std::uint64_t token, Secrecy secrecy, const Terms& terms,
+                            Turn& turn);
+  [[nodiscard]] bool is_valid(Key key, std::uint64_t token, Instant now) const;
+  // Whether a valid lease is within its lifetime, which holds off the next claim.
+  [[nodiscard]] bool is_held(Key key, Instant now) const;
+
+  // False when the key's queue is full.
+  [[nodiscard]] bool park(Key key, Waiter& waiter, Turn& turn);
+  void unpark(Key key, Waiter& waiter, Turn& turn);
+  [[nodiscard]] bool has_waiters(Key key) const;
+  // Answers the readers who arrived before the tick. False if there were none.
+  bool deliver(Key key, const std::shared_ptr<const Delivery>& delivery, std::uint64_t before,
+               Turn& turn);
+
+  // Spends the token. Follow with settle(), once parked readers have been given what is theirs.
+  [[nodiscard]] Verdict redeem(Key key, std::uint64_t token, std::optional<std::uint64_t> version,
+                               Instant now);
+  // Gives a grant that has fallen due to the longest-waiting reader.
+  void settle(Key key, Turn& turn);
+
+  void overtake(Key key, Cause cause, Turn& turn);
+  void overtake_prefix(std::string_view prefix, Cause cause, Turn& turn);
+  bool release(Key key, std::uint64_t token, Turn& turn);
+  // The caller's connection closed: it no longer works on the lease, which stays valid.
+  void disconnect(std::uint64_t hash, std::uint64_t token, Turn& turn);
+
+  void sweep(Turn& turn);
+  [[nodiscard]] std::size_t size() const { return table_.size(); }
+  [[nodiscard]] std::size_t bytes() const { return table_.bytes(); }
+
+ private:
+  struct Lease {
+    std::uint64_t token = 0;
+    std::optional<std::uint64_t> floor;
+    CallerId holder = 0;
+    Instant works_until;
+    Instant forgotten_at;
+    std::uint64_t overtaken_tick = 0;  // 0 while valid.
+    Instant overtaken_at;
+    bool embargoed = false;
+    Secrecy secrecy = Secrecy::holder_only;
+    bool disconnected = false;
+    bool superseded = false;  // The key's stale copy, if any, is newer than its fill.
+  };
+
+  struct State {
+    std::vector<Lease> leases;  // Oldest first.
+    WaiterQueue waiters;
+    std::uint64_t previous_token = 0;  // Of the latest grant, until its fill comes back.
+    Instant paced_until;
+    Instant spaced_until;  // By `min-interval`.
+  };
+  using Entry = KeyTable<State>::Entry;
+
+  [[nodiscard]] static Lease* find_lease(State& state, std::uint64_t token, Instant now);
+  [[nodiscard]] static Instant next_grant(State& state, Instant now);
+  Entry& obtain(Key key, Instant now);
+  Lease& remember(Entry& entry, std::uint64_t token, Instant now);
+  Lease& shared_lease(Entry& entry, std::uint64_t token, Secrecy secrecy, Instant now);
+  Grant hand_out(Entry& entry, Lease& lease, CallerId holder, const Terms& terms, Instant now);
+  Grant grant(Entry& entry, CallerId holder, const Terms& terms, Instant now);
+  void overtake(Entry& entry, Cause cause, Turn& turn);
+  void serve_waiters(Entry& entry, Turn& turn);
+  void settle(Entry& entry, Turn& turn);  // May erase the entry.
+
+  Sequence& sequence_;
+  const Fences& fences_;
+  Ledger& ledger_;
+  KeyTable<State> table_;
+};
+
+}  // namespace leasehold::lease
