@@ -2,6 +2,7 @@ import signal
 
 import pytest
 from harness import SERVER, Service, free_port
+from postgres import Postgres
 
 
 @pytest.fixture
@@ -37,3 +38,9 @@ def memcached():
     service = Service(["memcached", "-l", "127.0.0.1", "-p", port, "-u", "nobody"], port)
     yield service
     service.kill()
+
+
+@pytest.fixture
+def postgres():
+    with Postgres() as database:
+        yield database

@@ -1,0 +1,183 @@
+"""Starts real PostgreSQL servers in temporary folders, on loopback."""
+
+import atexit
+import contextlib
+import functools
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg2
+from harness import eventually, free_port
+
+DEFAULTS = {
+    "listen_addresses": "127.0.0.1",
+    "unix_socket_directories": "",
+    "wal_level": "logical",
+    "fsync": "off",
+    "autovacuum": "off",
+    "shared_buffers": "16MB",
+    "dynamic_shared_memory_type": "mmap",
+    "wal_retrieve_retry_interval": "50ms",
+}
+
+
+def _account():
+    """PostgreSQL refuses to run as root."""
+    if os.geteuid() != 0:
+        return {}
+    nobody = pwd.getpwnam("nobody")
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+def _program(name):
+    versions = Path("/usr/lib/postgresql").glob(f"*/bin/{name}")
+    return max(versions, key=lambda path: float(path.parents[1].name))
+
+
+def _run(*command):
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd="/", **_account())
+
+
+def _new_folder():
+    folder = Path(tempfile.mkdtemp(prefix="leasehold-postgres-"))
+    if account := _account():
+        os.chown(folder, account["user"], account["group"])
+    return folder
+
+
+def _initdb(data):
+    flags = "-U postgres -A trust -E UTF8 --no-locale --no-sync --wal-segsize=1"
+    _run(_program("initdb"), "-D", data, *flags.split())
+    rules = data / "pg_hba.conf"
+    rules.write_text("host all guarded 127.0.0.1/32 scram-sha-256\n" + rules.read_text())
+
+
+@functools.cache
+def _pristine():
+    folder = _new_folder()
+    atexit.register(shutil.rmtree, folder)
+    _initdb(folder / "data")
+    return folder / "data"
+
+
+def _copy_pristine(data):
+    _run("cp", "-a", _pristine(), data)
+
+
+class Postgres:
+    """A running server; keywords are its settings. Leaving a `with` block removes it.
+
+    Every role logs in without a password, except one named `guarded`.
+    """
+
+    def __init__(self, create=_copy_pristine, **settings):
+        self.port = free_port()
+        self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
+        self.settings = DEFAULTS | settings
+        self._folder = _new_folder()
+        self._data = self._folder / "data"
+        create(self._data)
+        self.start()
+
+    def start(self):
+        command = [_program("postgres"), "-D", self._data, "-p", str(self.port)]
+        command += [f"--{name}={value}" for name, value in self.settings.items()]
+        with open(self._folder / "log", "ab") as log:
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, cwd="/", **_account())
+        eventually(self._ready, "PostgreSQL to start", timeout=60)
+
+    def _ready(self):
+        assert self.process.poll() is None, self.log()
+        with contextlib.suppress(psycopg2.OperationalError):
+            return self.sql("select 1")
+
+    def stop(self, crash=False):
+        """With `crash` there is no checkpoint, and the next start recovers from the WAL."""
+        self.process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
+        self.process.wait(timeout=60)
+
+    def restart(self, crash=False, **settings):
+        self.stop(crash)
+        self.settings |= settings
+        self.start()
+
+    def replace_cluster(self):
+        """Puts an empty cluster with another system identifier at the same address."""
+        self.stop(crash=True)
+        shutil.rmtree(self._data)
+        _initdb(self._data)
+        self.start()
+
+    def log(self):
+        return (self._folder / "log").read_text(errors="replace")
+
+    def connect(self, autocommit=True):
+        connection = psycopg2.connect(self.url)
+        connection.autocommit = autocommit
+        return connection
+
+    def sql(self, statement, *parameters):
+        """Runs on a connection of its own, and returns the rows if there are any."""
+        with contextlib.closing(self.connect()) as connection:
+            cursor = connection.cursor()
+            cursor.execute(statement, parameters or None)
+            return cursor.fetchall() if cursor.description else None
+
+    def value(self, query, *parameters):
+        """The first column of the first row, or None."""
+        rows = self.sql(query, *parameters)
+        return rows[0][0] if rows else None
+
+    def configure(self, name, value):
+        """Changes a reloadable setting that was not given at the start."""
+        self.sql(f"alter system set {name} = %s", value)
+        self.sql("select pg_reload_conf()")
+        eventually(lambda: self.value(f"show {name}") == value, f"{name} to change")
+
+    def replica(self):
+        """A streaming replica, which is a Postgres too."""
+
+        def backup(data):
+            flags = "--write-recovery-conf --checkpoint=fast --no-sync --no-manifest"
+            _run(_program("pg_basebackup"), "-d", self.url, "-D", data, *flags.split())
+
+        return Postgres(backup, **self.settings)
+
+    def catch_up_with(self, primary):
+        target = primary.value("select pg_current_wal_lsn()")
+        replayed = "select pg_last_wal_replay_lsn() >= %s"
+        eventually(lambda: self.value(replayed, target), "the replica to catch up")
+
+    def pause_replay(self):
+        self.sql("select pg_wal_replay_pause()")
+        state = "select pg_get_wal_replay_pause_state()"
+        eventually(lambda: self.value(state) == "paused", "replay to pause")
+
+    def resume_replay(self):
+        self.sql("select pg_wal_replay_resume()")
+
+    @contextlib.contextmanager
+    def synchronous_standby_absent(self, names="absent"):
+        """Inside the block, commits are written and streamed but stay invisible and unanswered."""
+        self.configure("synchronous_standby_names", names)
+        # Commits begin to wait once the checkpointer has read the setting.
+        self.sql("checkpoint")
+        try:
+            yield
+        finally:
+            self.configure("synchronous_standby_names", "")
+
+    def close(self):
+        self.stop(crash=True)
+        shutil.rmtree(self._folder)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
