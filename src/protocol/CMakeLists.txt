@@ -1,0 +1,1 @@
+leasehold_room(protocol USES model)
