@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/clock.h"
+
+namespace leasehold::source {
+
+// Its message is one line, names the source and the cause, and never holds a password.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The source could not be reached or did not answer in time. Trying again may succeed.
+class Unavailable : public Error {
+ public:
+  using Error::Error;
+};
+
+using Cell = std::optional<std::string>;  // Empty for NULL. A blob or bytea is its raw bytes.
+using Row = std::vector<Cell>;
+using Rows = std::vector<Row>;
+
+enum class Access { read_only, read_write };
+
+struct Options {
+  Access access = Access::read_only;            // Only read_write creates a missing SQLite file.
+  Duration timeout = std::chrono::seconds{10};  // For connecting, and for each statement.
+};
+
+// One connection to an SQL source, for one thread at a time.
+class Database {
+ public:
+  Database() = default;
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  virtual ~Database() = default;
+
+  // Runs one statement with `parameters` bound, as text, to $1, $2 and so on. Throws Error.
+  // After Unavailable any open transaction is lost, and the next call connects again.
+  virtual Rows query(const std::string& sql, const std::vector<std::string>& parameters) = 0;
+  Rows query(const std::string& sql) { return query(sql, {}); }
+};
+
+enum class Engine { postgresql, sqlite };
+
+// `postgresql://...` or `postgres://...` as libpq reads them; `sqlite:PATH` or `sqlite://PATH`.
+// Throws Error for anything else.
+[[nodiscard]] Engine engine_of(std::string_view url);
+
+// Connects, or throws Error.
+[[nodiscard]] std::unique_ptr<Database> open(const std::string& url, const Options& options = {});
+
+// The URL without its password and parameters, for messages and reports.
+[[nodiscard]] std::string redact(std::string_view url);
+
+}  // namespace leasehold::source
