@@ -1,0 +1,1 @@
+leasehold_test(source leasehold_source)
