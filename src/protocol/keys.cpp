@@ -29,16 +29,21 @@ bool fits_base64_key(std::string_view key) {
 }
 
 std::string encode_base64(std::string_view bytes) {
-  std::string text;
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  encode_base64(bytes, text.data());
+  return text;
+}
+
+char* encode_base64(std::string_view bytes, char* text) {
   std::uint32_t bits = 0;
   int count = 0;
   for (const char byte : bytes) {
     bits = bits << 8 | static_cast<unsigned char>(byte);
-    for (count += 8; count >= 6; count -= 6) text += kBase64Digits[bits >> (count - 6) & 63];
+    for (count += 8; count >= 6; count -= 6) *text++ = kBase64Digits[bits >> (count - 6) & 63];
   }
-  if (count > 0) text += kBase64Digits[bits << (6 - count) & 63];
-  text.resize((text.size() + 3) / 4 * 4, '=');
-  return text;
+  if (count == 0) return text;
+  *text++ = kBase64Digits[bits << (6 - count) & 63];
+  return std::fill_n(text, (6 - count) / 2, '=');
 }
 
 std::optional<std::string_view> decode_base64(std::string_view text, std::span<char> storage) {

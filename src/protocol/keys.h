@@ -16,6 +16,8 @@ namespace leasehold::protocol {
 [[nodiscard]] bool fits_base64_key(std::string_view key);
 
 [[nodiscard]] std::string encode_base64(std::string_view bytes);
+// Writes four letters for every three bytes or part of three, and returns their end.
+char* encode_base64(std::string_view bytes, char* text);
 
 // Decodes padded base64 into `storage`. Nothing when it is malformed, empty or does not fit.
 [[nodiscard]] std::optional<std::string_view> decode_base64(std::string_view text,

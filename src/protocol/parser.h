@@ -41,6 +41,7 @@ struct ParserState {
   bool skip_line = false;
   std::uint64_t skip_bytes = 0;         // Of a refused body.
   Form read = Form::text;               // Anything else: inside the key list of such a read.
+  bool several = false;                 // That read has had a key already.
   std::optional<std::int32_t> exptime;  // Of that read, if it is gat or gats.
 };
 

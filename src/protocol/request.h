@@ -8,6 +8,7 @@
 
 #include "model/command.h"
 #include "model/key.h"
+#include "protocol/packet.h"
 
 namespace leasehold::protocol {
 
@@ -57,7 +58,7 @@ struct Wording {
   bool with_value = false;  // v
   bool base64 = false;      // b
   std::uint8_t opcode = 0;
-  std::uint16_t status = 0;  // Of a canned binary answer.
+  PacketStatus status = PacketStatus::ok;  // Of a canned binary answer.
   std::uint32_t opaque = 0;
   std::array<char, 8> letters{};  // Meta flags to return, in order; the rest are zero.
   std::string_view opaque_token;  // O

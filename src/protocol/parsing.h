@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "protocol/parser.h"
+#include "protocol/request.h"
+#include "protocol/words.h"
+
+// What the parsers of the three protocols share.
+namespace leasehold::protocol {
+
+// The longest body of a login. It is all that a stranger can make us hold.
+inline constexpr std::size_t kMaxLoginBytes = 1024;
+// Every item is reported as being in this one slab class.
+inline constexpr unsigned kSlabClass = 1;
+
+inline constexpr std::string_view kError = "ERROR";
+inline constexpr std::string_view kBadFormat = "CLIENT_ERROR bad command line format";
+inline constexpr std::string_view kBadExptime = "CLIENT_ERROR invalid exptime argument";
+
+// One call of Parser::parse. The request starts blank.
+struct Parsing {
+  const ParserOptions& options;
+  ParserState& state;
+  std::string_view input;
+  Request& request;
+  std::size_t request_bytes =
+      0;  // As far as is known: a text line with its end, then its data too.
+
+  [[nodiscard]] Step done() const { return {.consumed = request_bytes}; }
+  [[nodiscard]] static Step need(std::size_t bytes) { return {.needed = bytes}; }
+
+  [[nodiscard]] Step answer(std::string_view canned, Kind kind = Kind::canned) {
+    request.kind = kind;
+    request.wording.canned = canned;
+    return done();
+  }
+
+  [[nodiscard]] Step answer_and_close(std::string_view canned) {
+    request.closes = state.closed = true;
+    return answer(canned);
+  }
+
+  // A store that failed still reaches the cache, which must drop the value it was to replace.
+  [[nodiscard]] Step fail_store(std::string_view canned) {
+    const std::string_view key = request.command.key;
+    request.command.failed = true;
+    return answer(canned, key.empty() || key.size() > kMaxKeyBytes ? Kind::canned : Kind::command);
+  }
+};
+
+[[nodiscard]] Step parse_text(Parsing& parsing);
+[[nodiscard]] Step parse_binary(Parsing& parsing);
+
+// These take the words after the verb.
+[[nodiscard]] Step parse_meta(Parsing& parsing, Form form, Words words);
+[[nodiscard]] Step parse_admin(Parsing& parsing, std::string_view verb, Words words);
+
+// Ends a text or meta store whose line has been read, with `error` if that line was at fault.
+[[nodiscard]] Step parse_data_block(Parsing& parsing, std::string_view length,
+                                    std::string_view error);
+
+}  // namespace leasehold::protocol

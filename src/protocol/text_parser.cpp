@@ -1,0 +1,247 @@
+// Lines, data blocks, and the commands on keys of the text protocol and of mcrouter.
+
+#include <algorithm>
+#include <limits>
+
+#include "protocol/parsing.h"
+
+namespace leasehold::protocol {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view kLineTooLong = "CLIENT_ERROR line too long";
+
+void begin_command(Request& request, Op op, Form form, std::string_view key) {
+  request.kind = Kind::command;
+  request.wording.form = form;
+  request.command.op = op;
+  request.command.key = key;
+  if (form == Form::lease_get || form == Form::lease_set || form == Form::metaget) {
+    request.command.dialect = Dialect::mcrouter;
+  }
+}
+
+// Reads the key of a read at `offset`, and the spaces after it, to learn whether it is the last.
+Step parse_read_key(Parsing& parsing, std::size_t offset) {
+  ParserState& state = parsing.state;
+  const std::string_view window = parsing.input.substr(offset, kMaxLineBytes);
+  const char* const end = window.data() + window.size();
+  const char* at = find_gap(window.data(), end);
+  while (at != end && *at != ' ' && *at != '\n') at = find_gap(at + 1, end);
+  std::string_view key{window.data(), at};
+  if ((at == end || *at == '\n') && key.ends_with('\r')) key.remove_suffix(1);
+  parsing.request_bytes = offset;
+
+  if (key.size() > kMaxKeyBytes || (key.empty() && at != end)) {
+    state.read = Form::text;
+    state.skip_line = true;
+    return parsing.answer(kBadFormat);
+  }
+  while (at != end && *at == ' ') ++at;
+  const std::string_view rest{at, end};
+  if (rest.empty() || rest == "\r") {
+    if (window.size() == kMaxLineBytes) return parsing.answer_and_close(kLineTooLong);
+    return {.consumed = offset, .needed = window.size() + 1};
+  }
+  const std::size_t ending = rest.starts_with('\n') ? 1 : rest.starts_with("\r\n") ? 2 : 0;
+
+  Request& request = parsing.request;
+  begin_command(request, Op::get, state.read, key);
+  request.command.exptime = state.exptime;
+  request.command.one_of_many = state.several || ending == 0;
+  request.wording.last = ending != 0;
+  state.several = true;
+  if (request.wording.last) state.read = Form::text;
+  return {.consumed = offset + (window.size() - rest.size()) + ending};
+}
+
+// The line may be only the beginning of a long one, in which case `request_bytes` is zero.
+Step parse_read(Parsing& parsing, Form form, bool touches, Words words) {
+  const bool whole = parsing.request_bytes != 0;
+  if (whole && words.empty()) return parsing.answer(kError);
+  const auto exptime = touches ? parse_exptime(words.next()) : std::nullopt;
+  if (!whole && words.empty()) return parsing.answer_and_close(kLineTooLong);
+  if (touches && !exptime) {
+    parsing.state.skip_line = !whole;
+    return parsing.answer(kBadExptime);
+  }
+  if (words.empty()) return parsing.answer("END");
+  parsing.state.read = form;
+  parsing.state.several = false;
+  parsing.state.exptime = exptime;
+  return parse_read_key(parsing, words.position() - parsing.input.data());
+}
+
+Step parse_store(Parsing& parsing, Op op, Form form, Words words) {
+  Command& command = parsing.request.command;
+  begin_command(parsing.request, op, form, words.next());
+  const std::string_view lease = form == Form::lease_set ? words.next() : "";
+  command.flags = parse_flags(words.next());
+  command.exptime = parse_exptime(words.next());
+  const std::string_view length = words.next();
+  const std::string_view last = form == Form::cas ? words.next() : length;
+  bool valid = command.flags && command.exptime && command.key.size() <= kMaxKeyBytes;
+  if (form != Form::store) {
+    const auto cas = parse_number<std::uint64_t>(form == Form::cas ? last : lease);
+    valid = valid && cas;
+    command.cas = cas.value_or(0);
+  }
+  const std::string_view option = words.next();
+  if (last.empty() || !words.empty()) return parsing.fail_store(kError);
+  parsing.request.wording.quiet = option == "noreply";
+  return parse_data_block(parsing, length, valid ? ""sv : kBadFormat);
+}
+
+// incr, decr, touch and delete: a key, an argument (optional for delete), and perhaps noreply.
+Step parse_change(Parsing& parsing, Op op, Form form, Words words) {
+  Request& request = parsing.request;
+  begin_command(request, op, form, words.next());
+  const std::string_view argument = words.next();
+  const std::string_view option = words.next();
+  if (request.command.key.empty() || (argument.empty() && op != Op::remove) || !words.empty()) {
+    return parsing.answer(kError);
+  }
+  request.wording.quiet = (option.empty() ? argument : option) == "noreply";
+  if (request.command.key.size() > kMaxKeyBytes) return parsing.answer(kBadFormat);
+
+  if (op == Op::touch) {
+    request.command.exptime = parse_exptime(argument);
+    if (!request.command.exptime) return parsing.answer(kBadExptime);
+  } else if (op != Op::remove) {
+    const auto delta = parse_number<std::uint64_t>(argument);
+    if (!delta) return parsing.answer("CLIENT_ERROR invalid numeric delta argument");
+    request.command.delta = *delta;
+  }
+  return parsing.done();
+}
+
+Step parse_metaget(Parsing& parsing, Words words) {
+  const std::string_view key = words.next();
+  if (key.empty() || !words.empty()) return parsing.answer(kError);
+  if (key.size() > kMaxKeyBytes) return parsing.answer(kBadFormat);
+  begin_command(parsing.request, Op::peek, Form::metaget, key);
+  return parsing.done();
+}
+
+// A login is a `set` of any key to "user password".
+Step parse_text_login(Parsing& parsing, std::string_view verb, Words words) {
+  constexpr std::string_view kRefused = "CLIENT_ERROR authentication failure";
+  if (verb != "set") return parsing.answer("CLIENT_ERROR unauthenticated");
+  for (int unused = 0; unused < 3; ++unused) words.next();
+  const auto length = parse_number<std::uint32_t>(words.next());
+  if (!length) return parsing.answer(kBadFormat);
+  if (*length > kMaxLoginBytes) {
+    parsing.state.skip_bytes = std::uint64_t{*length} + 2;
+    return parsing.answer(kRefused, Kind::login_refused);
+  }
+  const std::size_t total = parsing.request_bytes + *length + 2;
+  if (parsing.input.size() < total) return Parsing::need(total);
+
+  const std::string_view body = parsing.input.substr(parsing.request_bytes, *length);
+  const std::size_t space = body.find(' ');
+  parsing.request_bytes = total;
+  parsing.state.logged_in =
+      parsing.input.substr(total - 2, 2) == "\r\n" && space != std::string_view::npos &&
+      parsing.options.check_login(body.substr(0, space), body.substr(space + 1));
+  return parsing.state.logged_in ? parsing.answer("STORED", Kind::login_accepted)
+                                 : parsing.answer(kRefused, Kind::login_refused);
+}
+
+Step parse_whole_line(Parsing& parsing, std::string_view verb, Words words) {
+  if (verb == "set") return parse_store(parsing, Op::set, Form::store, words);
+  if (verb == "mg") return parse_meta(parsing, Form::meta_get, words);
+  if (verb == "ms") return parse_meta(parsing, Form::meta_set, words);
+  if (verb == "md") return parse_meta(parsing, Form::meta_delete, words);
+  if (verb == "ma") return parse_meta(parsing, Form::meta_arithmetic, words);
+  if (verb == "me") return parse_meta(parsing, Form::meta_debug, words);
+  if (verb == "delete") return parse_change(parsing, Op::remove, Form::remove, words);
+  if (verb == "incr") return parse_change(parsing, Op::increment, Form::arithmetic, words);
+  if (verb == "decr") return parse_change(parsing, Op::decrement, Form::arithmetic, words);
+  if (verb == "touch") return parse_change(parsing, Op::touch, Form::touch, words);
+  if (verb == "add") return parse_store(parsing, Op::add, Form::store, words);
+  if (verb == "replace") return parse_store(parsing, Op::replace, Form::store, words);
+  if (verb == "append") return parse_store(parsing, Op::append, Form::store, words);
+  if (verb == "prepend") return parse_store(parsing, Op::prepend, Form::store, words);
+  if (verb == "cas") return parse_store(parsing, Op::set, Form::cas, words);
+  if (verb == "lease-set") return parse_store(parsing, Op::set, Form::lease_set, words);
+  if (verb == "metaget") return parse_metaget(parsing, words);
+  return parse_admin(parsing, verb, words);
+}
+
+Step parse_line(Parsing& parsing) {
+  std::string_view line = parsing.input.substr(0, kMaxLineBytes);
+  const std::size_t end = line.find('\n');
+  const bool whole = end != std::string_view::npos;
+  if (whole) {
+    parsing.request_bytes = end + 1;
+    line = {line.data(), end};
+    if (line.ends_with('\r')) line.remove_suffix(1);
+  } else if (line.size() < kMaxLineBytes) {
+    return Parsing::need(line.size() + 1);
+  }
+
+  Words words{line};
+  const std::string_view verb = words.next();
+  if (parsing.state.logged_in) {
+    if (verb == "get") return parse_read(parsing, Form::get, false, words);
+    if (verb == "gets") return parse_read(parsing, Form::gets, false, words);
+    if (verb == "gat") return parse_read(parsing, Form::get, true, words);
+    if (verb == "gats") return parse_read(parsing, Form::gets, true, words);
+    if (verb == "lease-get") return parse_read(parsing, Form::lease_get, false, words);
+  }
+  if (!whole) return parsing.answer_and_close(kLineTooLong);
+  if (!parsing.state.logged_in) return parse_text_login(parsing, verb, words);
+  return parse_whole_line(parsing, verb, words);
+}
+
+}  // namespace
+
+Step parse_text(Parsing& parsing) {
+  if (parsing.state.read != Form::text) return parse_read_key(parsing, 0);
+
+  // A short cut for the commonest request: `get`, one ordinary key, CRLF.
+  const std::string_view input = parsing.input;
+  if (input.size() > 4 && std::memcmp(input.data(), "get ", 4) == 0 && parsing.state.logged_in) {
+    const char* const key = input.data() + 4;
+    const char* const end = input.data() + std::min(input.size(), 4 + kMaxKeyBytes + 2);
+    const char* const gap = find_gap(key, end);
+    if (gap != key && end - gap >= 2 && std::memcmp(gap, "\r\n", 2) == 0) {
+      begin_command(parsing.request, Op::get, Form::get, {key, gap});
+      parsing.request.wording.last = true;
+      return {.consumed = static_cast<std::size_t>(gap + 2 - input.data())};
+    }
+  }
+  return parse_line(parsing);
+}
+
+Step parse_data_block(Parsing& parsing, std::string_view length, std::string_view error) {
+  constexpr std::uint32_t kLongest = std::numeric_limits<std::int32_t>::max() - 2;
+  const auto bytes = parse_number<std::uint32_t>(length);
+  if (!bytes || *bytes > kLongest) [[unlikely]] {
+    // A body of absurd length may really follow, and must not be read as commands.
+    parsing.request.closes = parsing.state.closed =
+        !length.empty() && length.find_first_not_of("0123456789") == std::string_view::npos;
+    return parsing.fail_store(kBadFormat);
+  }
+  Command& command = parsing.request.command;
+  if (error.empty() && !item_fits(command.key.size(), *bytes, parsing.options.max_item_bytes)) {
+    error = "SERVER_ERROR object too large for cache";
+  }
+  if (!error.empty()) [[unlikely]] {
+    parsing.state.skip_bytes = *bytes + 2;
+    return parsing.fail_store(error);
+  }
+
+  const std::size_t total = parsing.request_bytes + *bytes + 2;
+  if (parsing.input.size() < total) return Parsing::need(total);
+  const char* const value = parsing.input.data() + parsing.request_bytes;
+  parsing.request_bytes = total;
+  if (std::memcmp(value + *bytes, "\r\n", 2) != 0) {
+    return parsing.fail_store("CLIENT_ERROR bad data chunk");
+  }
+  command.value = {value, *bytes};
+  return parsing.done();
+}
+
+}  // namespace leasehold::protocol
