@@ -1,0 +1,55 @@
+#include "net/acceptor.h"
+
+#include <poll.h>
+
+#include <vector>
+
+namespace leasehold::net {
+
+Acceptor::Acceptor(std::span<const Listener> listeners, Handlers handlers)
+    : listeners_(listeners), handlers_(std::move(handlers)), thread_([this] { run(); }) {}
+
+Acceptor::~Acceptor() {
+  stop_.ring();
+  thread_.join();
+}
+
+void Acceptor::run() {
+  constexpr int kPauseMs = 20;
+  std::vector<pollfd> watched;
+  for (const Listener& listener : listeners_) watched.push_back({listener.socket.get(), POLLIN});
+  watched.push_back({stop_.descriptor(), POLLIN});
+  pollfd& stop = watched.back();
+
+  while (stop.revents == 0) {
+    if (poll(watched.data(), watched.size(), -1) < 0) continue;
+    for (std::size_t listener = 0; listener < listeners_.size(); ++listener) {
+      if (watched[listener].revents != 0) accept_from(listener);
+    }
+    if (!accepting()) poll(&stop, 1, kPauseMs);
+  }
+}
+
+void Acceptor::accept_from(std::size_t listener) {
+  constexpr int kAcceptsPerTurn = 64;
+  for (int count = 0; count < kAcceptsPerTurn; ++count) {
+    Endpoint peer;
+    Descriptor socket{accept4(listeners_[listener].socket.get(), peer.raw(), &peer.size,
+                              SOCK_NONBLOCK | SOCK_CLOEXEC)};
+    if (!socket) {
+      const int error = errno;
+      const bool exhausted =
+          error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM;
+      // Linux looks for a free descriptor before it looks for a connection, so only a failure at
+      // the first attempt shows that somebody is kept waiting.
+      const bool paused = exhausted && count == 0;
+      if (paused && accepting()) handlers_.paused({error, std::generic_category()});
+      accepting_.set(!paused);
+      return;
+    }
+    accepting_.set(true);
+    handlers_.accepted(std::move(socket), peer, listener);
+  }
+}
+
+}  // namespace leasehold::net

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <system_error>
+#include <thread>
+
+#include "net/listener.h"
+#include "net/published.h"
+#include "net/wakers.h"
+
+namespace leasehold::net {
+
+// Accepts connections on a thread of its own, for as long as it lives. While the process has no
+// descriptor or memory for one, newcomers wait in the kernel's backlog.
+class Acceptor {
+ public:
+  // Both run on the acceptor's thread.
+  struct Handlers {
+    std::function<void(Descriptor socket, const Endpoint& peer, std::size_t listener)> accepted;
+    std::function<void(std::error_code cause)> paused;
+  };
+
+  Acceptor(std::span<const Listener> listeners, Handlers handlers);
+  ~Acceptor();
+
+  [[nodiscard]] bool accepting() const { return accepting_.get(); }
+
+ private:
+  void run();
+  void accept_from(std::size_t listener);
+
+  std::span<const Listener> listeners_;
+  Handlers handlers_;
+  Doorbell stop_;
+  Published<bool> accepting_{true};
+  std::thread thread_;
+};
+
+}  // namespace leasehold::net

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "net/budget.h"
+#include "net/buffers.h"
+#include "net/descriptor.h"
+#include "net/driver.h"
+#include "net/published.h"
+#include "net/tls.h"
+
+namespace leasehold::net {
+
+enum class Activity : std::uint8_t {
+  idle,
+  receiving,  // Part of a request has come.
+  sending,    // The peer is not taking its replies as fast as they come.
+  held,       // The peer is waiting for the application, so the connection is not idle.
+};
+
+// An accepted socket. The application owns it, usually as a base of its own state, and a Loop
+// drives it.
+class Connection : private Account {
+ public:
+  // `tls` may be null.
+  Connection(Descriptor socket, const TlsContext* tls)
+      : socket_(std::move(socket)),
+        tls_(tls != nullptr ? std::make_unique<TlsStream>(*tls, socket_.get()) : nullptr) {}
+
+  // Valid until the end of the connection's turn.
+  [[nodiscard]] std::string_view input() const { return input_.bytes(); }
+  // No more input will come.
+  [[nodiscard]] bool ended() const { return ended_; }
+  // Nothing more can be sent: this is the last turn, and the application must remove it.
+  [[nodiscard]] bool closed() const { return closed_; }
+  // Why the TLS handshake failed, if it did.
+  [[nodiscard]] const char* handshake_failure() const {
+    return tls_ && !tls_->established() ? tls_->failure() : nullptr;
+  }
+
+  // Any thread may call these.
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+  [[nodiscard]] Activity activity() const { return activity_.get(); }
+  [[nodiscard]] Time last_active() const { return last_active_.get(); }
+
+ private:
+  friend class Loop;
+
+  Descriptor socket_;
+  Interest interest_;
+  bool scheduled_ = false;
+  bool woken_ = false;  // Is owed a turn, even if a backlog keeps it from being scheduled.
+  bool ended_ = false;
+  bool held_ = false;
+  bool sending_ = false;          // Has a send in the loop's next batch.
+  bool tls_awaits_room_ = false;  // The handshake could not write.
+  bool closing_ = false;          // Once everything is sent.
+  bool closed_ = false;
+  Published<Activity> activity_;
+  Published<Time> last_active_;
+  std::size_t needed_ = 1;  // Bytes of input that earn the next turn.
+  Input input_;
+  std::unique_ptr<Backlog> backlog_;
+  std::unique_ptr<TlsStream> tls_;
+};
+
+}  // namespace leasehold::net

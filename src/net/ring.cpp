@@ -1,0 +1,70 @@
+#include "net/ring.h"
+
+#include <atomic>
+#include <system_error>
+
+namespace leasehold::net {
+namespace {
+
+[[noreturn]] void ring_refused(int result) {
+  throw std::system_error(-result, std::generic_category(), "the kernel refuses io_uring");
+}
+
+// The caller's next round tries again after a signal, a full completion queue or a lack of memory.
+void check_enter(int result) {
+  if (result < 0 && result != -EINTR && result != -EBUSY && result != -EAGAIN &&
+      result != -ENOMEM) {
+    ring_refused(result);
+  }
+}
+
+}  // namespace
+
+Ring::Ring() {
+  constexpr unsigned kSubmissions = 256;
+  io_uring_params parameters{.cq_entries = 2048,
+                             .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN |
+                                      IORING_SETUP_SUBMIT_ALL | IORING_SETUP_CQSIZE};
+  if (const int result = io_uring_queue_init_params(kSubmissions, &ring_, &parameters);
+      result < 0) {
+    ring_refused(result);
+  }
+  memory_->slots[0].resv = 0;
+  io_uring_buf_reg registration{.ring_addr = reinterpret_cast<std::uintptr_t>(memory_->slots),
+                                .ring_entries = kBufferCount,
+                                .bgid = kBufferGroup};
+  if (const int result = io_uring_register_buf_ring(&ring_, &registration, 0); result < 0) {
+    io_uring_queue_exit(&ring_);
+    ring_refused(result);
+  }
+  io_uring_register_ring_fd(&ring_);  // Only makes entering cheaper.
+  for (unsigned id = 0; id < kBufferCount; ++id) provide(id);
+}
+
+Ring::~Ring() {
+  // The kernel tears a ring down in the background, and must not use the buffers meanwhile.
+  io_uring_unregister_buf_ring(&ring_, kBufferGroup);
+  io_uring_queue_exit(&ring_);
+}
+
+io_uring_sqe* Ring::entry() {
+  while (io_uring_sq_space_left(&ring_) == 0) submit();
+  return io_uring_get_sqe(&ring_);
+}
+
+void Ring::submit() { check_enter(io_uring_submit(&ring_)); }
+
+void Ring::complete(unsigned at_least) {
+  check_enter(at_least == 0 ? io_uring_submit_and_get_events(&ring_)
+                            : io_uring_submit_and_wait(&ring_, at_least));
+}
+
+void Ring::provide(unsigned id) {
+  io_uring_buf& slot = memory_->slots[tail_++ % kBufferCount];
+  slot.addr = reinterpret_cast<std::uintptr_t>(buffer(id));
+  slot.len = kBufferBytes;
+  slot.bid = static_cast<std::uint16_t>(id);
+  std::atomic_ref(memory_->slots[0].resv).store(tail_, std::memory_order_release);
+}
+
+}  // namespace leasehold::net

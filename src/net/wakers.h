@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+
+#include "net/descriptor.h"
+
+namespace leasehold::net {
+
+// Milliseconds on the owner's monotonic clock. This room reads no clock itself.
+using Time = std::chrono::milliseconds;
+inline constexpr Time kNoDeadline = Time::max();
+
+// A descriptor that any thread can make readable.
+class Doorbell {
+ public:
+  Doorbell();
+  void ring() const;
+  void clear() const;
+  [[nodiscard]] int descriptor() const { return event_.get(); }
+
+ private:
+  Descriptor event_;
+};
+
+// A descriptor that becomes readable at a deadline. It stays set across waits, which is cheaper
+// than giving each wait a time-out.
+class Alarm {
+ public:
+  Alarm();
+  // Goes off at `deadline` or earlier.
+  void set(Time deadline, Time now);
+  void clear();
+  [[nodiscard]] int descriptor() const { return timer_.get(); }
+
+ private:
+  Descriptor timer_;
+  Time deadline_ = kNoDeadline;
+};
+
+}  // namespace leasehold::net
