@@ -1,0 +1,184 @@
+#include "leasehold/client.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <thread>
+#include <utility>
+
+#include "crawler.h"
+#include "fleet.h"
+#include "keys.h"
+#include "reader.h"
+#include "settings.h"
+
+namespace leasehold::client {
+
+struct Client::Parts {
+  explicit Parts(Options given) : options{std::move(given)} { check(options); }
+
+  void check_key(std::string_view key) const { client::check_key(key, scheme->suffix_bytes()); }
+
+  Server& home_of(std::string_view key) {
+    check_key(key);
+    return fleet.home_of(key);
+  }
+
+  // Sends an invalidation to each server until it is acknowledged or the attempts are used up.
+  void insist(std::vector<Server*> servers, const std::function<void(Server&)>& send) const {
+    std::string unavailable;
+    std::string rejected;
+    const auto note = [](std::string& causes, const Error& error) {
+      causes.append(causes.empty() ? "" : "; ").append(error.what());
+    };
+    for (int attempt = 0; attempt < options.invalidation_attempts && !servers.empty(); ++attempt) {
+      if (attempt > 0) std::this_thread::sleep_for(options.retry_pause);
+      unavailable.clear();
+      for (Server* server : std::exchange(servers, {})) {
+        try {
+          send(*server);
+        } catch (const Unavailable& error) {
+          note(unavailable, error);
+          servers.push_back(server);
+        } catch (const Rejected& error) {
+          note(rejected, error);
+        }
+      }
+    }
+    if (!rejected.empty()) throw Rejected{"an invalidation was refused: " + rejected};
+    if (!servers.empty()) throw Unavailable{"an invalidation was not acknowledged: " + unavailable};
+  }
+
+  void check_crawlable(std::string_view prefix) {
+    if (!prefix.empty()) client::check_key(prefix);
+    for (const Server& server : fleet.servers()) {
+      if (server.address().redis) throw std::invalid_argument{"keys cannot be listed on Redis"};
+    }
+  }
+
+  const Options options;
+  const std::unique_ptr<Scheme> scheme = make_scheme(options.strategy);
+  Fleet fleet{options};
+  Reader reader{options, *scheme, fleet};
+};
+
+Client::Client(Options options) : parts_{std::make_unique<Parts>(std::move(options))} {}
+Client::Client(Client&&) noexcept = default;
+Client& Client::operator=(Client&&) noexcept = default;
+Client::~Client() = default;
+
+Result Client::get(std::string_view key, const Loader& loader, const ReadOptions& options) {
+  parts_->check_key(key);
+  check(options);
+  return parts_->reader.get(key, loader, options);
+}
+
+std::vector<Result> Client::get_many(std::span<const std::string> keys, const BatchLoader& loader,
+                                     const ReadOptions& options) {
+  for (const std::string& key : keys) parts_->check_key(key);
+  check(options);
+  return parts_->reader.get_many(keys, loader, options);
+}
+
+void Client::invalidate(std::string_view key, const Invalidation& how) {
+  const std::string only{key};
+  invalidate_many({&only, 1}, how);
+}
+
+void Client::invalidate_many(std::span<const std::string> keys, const Invalidation& how) {
+  check(how, parts_->options.strategy);
+  ByServer<std::string_view> groups;
+  for (const std::string& key : keys) groups[&parts_->home_of(key)].emplace_back(key);
+  std::vector<Server*> servers;
+  servers.reserve(groups.size());
+  for (const auto& group : groups) servers.push_back(group.first);
+  parts_->insist(std::move(servers),
+                 [&](Server& server) { parts_->scheme->invalidate(server, groups[&server], how); });
+}
+
+void Client::invalidate_prefix(std::string_view prefix, const Invalidation& how) {
+  if (parts_->options.strategy != Strategy::leases) {
+    throw std::invalid_argument{"invalidating a prefix needs the strategy leases"};
+  }
+  check_key(prefix);
+  check(how, Strategy::leases);
+  std::vector<Server*> servers;
+  for (Server& server : parts_->fleet.servers()) servers.push_back(&server);
+  parts_->insist(std::move(servers),
+                 [&](Server& server) { invalidate_prefix_on(server, prefix, how); });
+}
+
+Lookup Client::look_up(std::string_view key, const ReadOptions& options) {
+  check(options);
+  Server& server = parts_->home_of(key);
+  const Scheme& scheme = *parts_->scheme;
+  const Instant deadline = deadline_in(options.wait);
+  for (Poller poller;; poller.sleep(deadline)) {
+    std::optional<Lookup> lookup = scheme.park(server, key, options, time_until(deadline));
+    if (!lookup) lookup = std::move(scheme.look_up(server, {&key, 1}, options).front());
+    if (lookup->answer != Answer::wait || now() >= deadline) return std::move(*lookup);
+  }
+}
+
+bool Client::fill(const Lease& lease, const Loaded& loaded, const ReadOptions& options) {
+  check(options);
+  const Fill fill{lease, loaded, jittered_ttl(loaded, options)};
+  return parts_->scheme->fill(parts_->home_of(lease.key), {&fill, 1}).front();
+}
+
+void Client::release(const Lease& lease) {
+  parts_->scheme->release(parts_->home_of(lease.key), lease);
+}
+
+void Client::set(std::string_view key, std::string_view value, Seconds ttl) {
+  check(ReadOptions{.ttl = ttl});
+  parts_->scheme->write(parts_->home_of(key), key, {std::string{value}}, ttl);
+}
+
+std::optional<Entry> Client::find(std::string_view key) {
+  return parts_->scheme->read(parts_->home_of(key), key, Verb::get);
+}
+
+std::optional<Entry> Client::peek(std::string_view key) {
+  return parts_->scheme->read(parts_->home_of(key), key, Verb::peek);
+}
+
+std::vector<ServerStats> Client::stats(std::string_view group) {
+  if (needs_base64(group)) throw std::invalid_argument{"a group of statistics is one word"};
+  std::vector<ServerStats> all;
+  for (Server& server : parts_->fleet.servers()) {
+    server.use([&](Connection& connection) {
+      all.push_back({server.address().text, server.protocol().stats(connection, group)});
+    });
+  }
+  return all;
+}
+
+void Client::list_keys(std::string_view prefix, const std::function<void(const KeyInfo&)>& visit) {
+  parts_->check_crawlable(prefix);
+  // Not on a pooled connection: `visit` may need the last one.
+  for (const Server& server : parts_->fleet.servers()) crawl_all(*server.connect(), prefix, visit);
+}
+
+std::vector<KeyInfo> Client::sample_keys(std::size_t count, std::string_view prefix) {
+  parts_->check_crawlable(prefix);
+  std::vector<KeyInfo> keys;
+  if (count == 0) return keys;
+  for (Server& server : parts_->fleet.servers()) {
+    server.use([&](Connection& connection) {
+      crawl_sample(connection, count, prefix, [&](const KeyInfo& info) { keys.push_back(info); });
+    });
+  }
+  return keys;
+}
+
+std::uint64_t Client::restarts() {
+  std::uint64_t total = 0;
+  for (Server& server : parts_->fleet.servers()) total += server.interruptions();
+  return total;
+}
+
+const std::string& Client::server_for(std::string_view key) const {
+  return parts_->fleet.home_of(key).address().text;
+}
+
+}  // namespace leasehold::client

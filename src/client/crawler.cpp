@@ -1,0 +1,65 @@
+#include "crawler.h"
+
+#include <charconv>
+#include <string>
+
+#include "keys.h"
+#include "meta.h"
+#include "model/parse.h"
+
+namespace leasehold::client {
+namespace {
+
+std::string percent_decode(std::string_view text) {
+  std::string bytes;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned char byte = text[i];
+    if (byte == '%' && i + 2 < text.size()) {
+      std::from_chars(text.data() + i + 1, text.data() + i + 3, byte, 16);
+      i += 2;
+    }
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
+}
+
+KeyInfo parse_key_info(std::string_view line) {
+  KeyInfo info;
+  for (auto field = take_word(line); !field.empty(); field = take_word(line)) {
+    const std::string_view value = field.substr(field.find('=') + 1);
+    if (field.starts_with("key=")) info.key = percent_decode(value);
+    if (field.starts_with("cas=")) info.cas = parse_number<std::uint64_t>(value).value_or(0);
+    if (field.starts_with("la=")) {
+      info.last_access += Seconds{parse_number<std::int64_t>(value).value_or(0)};
+    }
+    info.fetched |= field == "fetch=yes";
+  }
+  return info;
+}
+
+void crawl(Connection& connection, const std::string& arguments, std::string_view prefix,
+           const KeyVisitor& visit) {
+  connection.send("lru_crawler " + arguments + "\r\n");
+  for (auto line = connection.read_line(); line != "END"; line = connection.read_line()) {
+    if (!line.starts_with("key=")) throw_unexpected(connection, line);
+    if (const KeyInfo info = parse_key_info(line); info.key.starts_with(prefix)) visit(info);
+  }
+}
+
+}  // namespace
+
+void crawl_all(Connection& connection, std::string_view prefix, const KeyVisitor& visit) {
+  crawl(connection, "metadump all", prefix, visit);
+}
+
+void crawl_sample(Connection& connection, std::size_t count, std::string_view prefix,
+                  const KeyVisitor& visit) {
+  // This command has no base64, so the server is told as much of the prefix as can be spelled.
+  std::string_view spelled = prefix;
+  while (needs_base64(spelled)) spelled.remove_suffix(1);
+  std::string arguments = "sample " + std::to_string(count);
+  if (!spelled.empty()) arguments.append(" ").append(spelled);
+  crawl(connection, arguments, prefix, visit);
+}
+
+}  // namespace leasehold::client
