@@ -52,6 +52,18 @@ class Output {
   // Fills `pieces` with the first unconsumed bytes, in order, and returns how many it used. They
   // stay valid until the next append or consume.
   [[nodiscard]] std::size_t gather(std::span<std::string_view> pieces) const;
+  // Calls `visitor(bytes, owner)` for all unconsumed bytes, in order. The owner is null for bytes
+  // in the buffer, and those may be none.
+  template <typename Visitor>
+  void visit(Visitor visitor) const {
+    std::size_t offset = begin_;
+    for (const Reference& reference : references_) {
+      visitor(std::string_view(buffer_.get() + offset, reference.offset - offset), nullptr);
+      visitor(reference.bytes, reference.owner);
+      offset = reference.offset;
+    }
+    visitor(std::string_view(buffer_.get() + offset, end_ - offset), nullptr);
+  }
   // Drops the first `bytes`, at most size().
   void consume(std::size_t bytes);
 

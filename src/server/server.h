@@ -30,8 +30,6 @@ struct Hooks {
   std::function<void(const Incident&)> incident;
   // One line for the log. Trouble that can repeat, such as a failed handshake, is rate-limited.
   std::function<void(std::string_view)> warn;
-  // A client sent `shutdown`, and Settings::shutdown_enabled. Must not call Server::stop itself.
-  std::function<void()> shutdown;
 };
 
 // Named as in `stats`.
@@ -72,7 +70,7 @@ class Server {
   Server& operator=(const Server&) = delete;
 
   // Starts the workers, which inherit the caller's signal mask, and returns once they serve.
-  // Throws std::runtime_error, as when `--io uring` is refused.
+  // Throws std::runtime_error, as when `--io uring` is refused. SIGPIPE must be ignored.
   void start(Hooks hooks);
   // Answers parked readers, sends what is pending (for a second at most) and joins the workers.
   void stop();

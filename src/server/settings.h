@@ -49,7 +49,6 @@ struct Settings {
   std::size_t max_item_bytes = std::size_t{1} << 20;  // -I
   bool flush_enabled = true;                          // Off with -F.
   bool dump_enabled = true;                           // Off with -X.
-  bool shutdown_enabled = false;                      // -A
   unsigned verbosity = 0;                             // -v; the `verbosity` command changes it.
 };
 
