@@ -1,0 +1,1 @@
+leasehold_room(store USES model LIBS Threads::Threads)

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string_view>
+
+#include "model/value.h"
+#include "store/mapping.h"
+#include "store/segment.h"
+
+namespace leasehold::store {
+
+// The most of a value that is kept in the log. With its header and key it fits one segment.
+inline constexpr std::size_t kMaxTailBytes = kSegmentBytes - 1024;
+
+// An index entry addresses a record with this many bits.
+inline constexpr unsigned kLocationBits = 34;
+
+// All the memory of the cache, in equal segments. Thread-safe. Outlives its stores and any Value.
+class Arena {
+ public:
+  // `ceiling_bytes` is the address space reserved: the most that set_limit may ask for. Throws
+  // when that cannot be had, or is about 2 TiB or more.
+  Arena(std::size_t limit_bytes, std::size_t ceiling_bytes);
+
+  [[nodiscard]] static constexpr std::size_t segment_bytes() { return kSegmentBytes; }
+  [[nodiscard]] std::size_t used_bytes() const;
+  // Segments that can still be taken; negative after the limit was lowered. One relaxed load.
+  [[nodiscard]] std::ptrdiff_t available() const {
+    return available_.load(std::memory_order_relaxed);
+  }
+  void set_limit(std::size_t limit_bytes);
+
+  // How many whole segments stage() takes for a value of this size: none for a small one.
+  [[nodiscard]] static constexpr std::size_t segments_for(std::size_t value_bytes) {
+    return (value_bytes + (kSegmentBytes - kMaxTailBytes - 1)) / kSegmentBytes;
+  }
+  // Copies the bulk of a large value into segments, outside any shard's lock. The tail still
+  // borrows from `bytes`. Nothing when too few segments are free.
+  [[nodiscard]] std::optional<Value> stage(std::string_view bytes) {
+    if (bytes.size() <= kMaxTailBytes) return Value{nullptr, bytes};
+    return stage_large(bytes);
+  }
+
+  // The rest is for stores.
+
+  // Never fails, so that items can always be moved out of a segment that is about to be given
+  // back: available() leaves out some headroom for that. To grow, check available() first.
+  [[nodiscard]] SegmentId take();
+  void give_back(SegmentId id);
+
+  [[nodiscard]] char* base() const { return memory_.as<char>(); }
+  [[nodiscard]] char* data(SegmentId id) const { return base() + id * kSegmentBytes; }
+  [[nodiscard]] SegmentId id_of(const char* address) const {
+    return static_cast<SegmentId>(static_cast<std::size_t>(address - base()) / kSegmentBytes);
+  }
+  [[nodiscard]] Segment* table() const { return table_.as<Segment>(); }
+  [[nodiscard]] std::size_t reserved_segments() const { return reserved_; }
+  // Records are aligned to 2 to this power: 0 unless the arena is too big for kLocationBits.
+  [[nodiscard]] unsigned alignment_bits() const { return alignment_bits_; }
+
+ private:
+  class StagedBytes;
+  using FreeList = SegmentList<&Segment::by_age>;
+
+  [[nodiscard]] std::optional<Value> stage_large(std::string_view bytes);
+  [[nodiscard]] SegmentId take_locked();
+  void publish_locked();
+  void discard_surplus(std::unique_lock<std::mutex>& lock);
+
+  const std::size_t reserved_;
+  const unsigned alignment_bits_;
+  Mapping memory_;
+  Mapping table_;
+
+  alignas(64) std::atomic<std::ptrdiff_t> available_{0};
+  mutable std::mutex mutex_;  // Guards the rest. Taken last, under any other lock.
+  std::size_t limit_ = 0;     // In segments, like the counts below.
+  std::size_t used_ = 0;
+  std::size_t resident_ = 0;  // Used, or on `warm_`.
+  SegmentId untouched_ = 0;   // The first segment that was never taken.
+  FreeList warm_;             // Free and resident.
+  FreeList cold_;             // Free and returned to the system.
+};
+
+}  // namespace leasehold::store

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "model/clock.h"
+
+namespace leasehold::store {
+
+enum class State : std::uint8_t {
+  current,
+  marked,       // Outdated by `md I`; lives, like a current item, until it expires.
+  placeholder,  // The empty item of `mg N`. Kept as a marked one is.
+  stale,        // A stale copy: evicted first, and reclaimed `stale_for` after `stale_since`.
+};
+
+// Times are exact to the millisecond within 4,000 years of the start, and kNever is kept too.
+struct Attributes {
+  State state = State::current;
+  std::uint32_t flags = 0;
+  Instant expires_at = kNever;  // Not kept for a stale copy.
+  std::uint64_t sequence = 0;   // Write order in the shard, below 2^52. Not kept for a stale copy.
+  std::optional<std::uint64_t> chosen_cas;  // Set by `E`. Not kept for a stale copy.
+  Instant stale_since;                      // Kept unless current.
+
+  bool operator==(const Attributes&) const = default;
+};
+
+}  // namespace leasehold::store

@@ -1,0 +1,166 @@
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "model/key.h"
+#include "store/arena.h"
+#include "store/bucket.h"
+#include "store/hasher.h"
+#include "store/mapping.h"
+#include "store/record.h"
+
+namespace leasehold::store {
+
+// Finds records by key: extendible hashing over pages of one segment each.
+//
+// A key's position is its hash without the shard's bits. The top bits of that choose a page through
+// the directory, and the next eight its home bucket; a full bucket overflows into the next of the
+// same page. So the table is in order of position at every size, which makes a position a cursor.
+// Pages split and merge one at a time.
+class Index {
+ public:
+  Index(Arena& arena, const Hasher& hasher);
+  ~Index();
+  Index(const Index&) = delete;
+  Index& operator=(const Index&) = delete;
+
+  // Hints, safe beside a writer.
+  void prefetch_bucket(std::uint64_t hash) const { __builtin_prefetch(glimpse_home(hash)); }
+  void prefetch_record(std::uint64_t hash) const {
+    const Bucket* bucket = glimpse_home(hash);
+    const unsigned slots = Bucket::match(glimpse(bucket->front()), Bucket::tag_of(hash));
+    if (slots == 0) {
+      if (glimpse(&bucket->overflow) != 0) __builtin_prefetch(after(bucket));
+      return;
+    }
+    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base_) +
+                                   (bucket->glimpse_location(first(slots)) << alignment_bits_);
+    for (std::uintptr_t line = 0; line < 3; ++line) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the arena.
+      __builtin_prefetch(reinterpret_cast<const void*>(address + line * 64));
+    }
+  }
+
+  [[nodiscard]] Record find(Key key) const {
+    const Slot slot = probe(key.hash, [&](Record record) { return record.key() == key.text; });
+    return slot.record;
+  }
+
+  // Whether inserting this hash takes a segment.
+  [[nodiscard]] bool must_grow(std::uint64_t hash) const {
+    return entries(page_at(position_of(hash))) >= kSplitEntries;
+  }
+  // Splits the hash's page. False when the directory cannot tell its keys further apart.
+  [[nodiscard]] bool grow(std::uint64_t hash);
+  // Merges two pages if the table is sparse, and says whether it did.
+  bool shrink();
+
+  // The key must be absent, and must_grow false.
+  void insert(std::uint64_t hash, Record record);
+  void replace(std::uint64_t hash, Record from, Record to);
+  void erase(std::uint64_t hash, Record record);
+  void clear();
+
+  // Visits the records from `cursor` up to the position returned, which is 0 at the end. The
+  // visitor may erase the record it is given.
+  std::uint64_t scan(std::uint64_t cursor, const std::function<void(Record)>& visit) const;
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t pages() const { return pages_; }
+
+ private:
+  static constexpr unsigned kShardBits = 8;
+  static constexpr unsigned kBucketBits = 8;
+  static constexpr std::size_t kBuckets = kSegmentBytes / sizeof(Bucket);
+  static_assert(kBuckets == 1U << kBucketBits);
+  static constexpr std::size_t kPageSlots = kBuckets * Bucket::kSlots;
+  static constexpr std::size_t kSplitEntries = kPageSlots * 85 / 100;
+
+  // A directory entry: a segment, and how many leading bits of position its keys share.
+  using Page = std::uint32_t;
+  static constexpr unsigned kDepthBits = 32 - kSegmentIdBits;
+  [[nodiscard]] static SegmentId segment_of(Page page) { return page >> kDepthBits; }
+  [[nodiscard]] static unsigned depth_of(Page page) { return page % (1U << kDepthBits); }
+
+  struct Slot {
+    Bucket* bucket = nullptr;
+    unsigned number = 0;
+    Record record;
+  };
+
+  [[nodiscard]] static std::uint64_t position_of(std::uint64_t hash) { return hash << kShardBits; }
+  [[nodiscard]] static unsigned first(unsigned slots) {
+    return static_cast<unsigned>(std::countr_zero(slots));
+  }
+  // The next bucket, wrapping within the page.
+  template <typename B>
+  [[nodiscard]] static B* after(B* bucket) {
+    const bool last = reinterpret_cast<std::uintptr_t>(bucket + 1) % kSegmentBytes == 0;
+    return last ? bucket + 1 - kBuckets : bucket + 1;
+  }
+
+  [[nodiscard]] Page* entry_at(std::uint64_t position) const {
+    return directory_.as<Page>() + (position >> 1 >> (63 - depth_.load(std::memory_order_relaxed)));
+  }
+  [[nodiscard]] Page page_at(std::uint64_t position) const { return *entry_at(position); }
+  [[nodiscard]] std::uint16_t& entries(Page page) const {
+    return arena_.table()[segment_of(page)].live;
+  }
+  [[nodiscard]] Bucket* home(Page page, std::uint64_t position) const {
+    return reinterpret_cast<Bucket*>(base_ + segment_of(page) * kSegmentBytes) +
+           (position << depth_of(page) >> (64 - kBucketBits));
+  }
+  [[nodiscard]] Bucket* home(std::uint64_t hash) const {
+    return home(page_at(position_of(hash)), position_of(hash));
+  }
+  // Whatever the directory holds, even while it changes, names some segment of the arena.
+  [[nodiscard]] const Bucket* glimpse_home(std::uint64_t hash) const {
+    return home(glimpse(entry_at(position_of(hash))), position_of(hash));
+  }
+  [[nodiscard]] Record record_in(const Bucket& bucket, unsigned slot) const {
+    return Record{base_ + (bucket.location(slot) << alignment_bits_)};
+  }
+  [[nodiscard]] std::uint64_t location_of(Record record) const {
+    return static_cast<std::uint64_t>(record.data() - base_) >> alignment_bits_;
+  }
+
+  template <typename Wanted>
+  [[nodiscard]] Slot probe(std::uint64_t hash, Wanted wanted) const {
+    Bucket* const start = home(hash);
+    Bucket* bucket = start;
+    do {
+      for (unsigned slots = bucket->match(Bucket::tag_of(hash)); slots != 0; slots &= slots - 1) {
+        const Record record = record_in(*bucket, first(slots));
+        if (wanted(record)) return {bucket, first(slots), record};
+      }
+      if (bucket->overflow == 0) break;
+      bucket = after(bucket);
+    } while (bucket != start);
+    return {};
+  }
+  [[nodiscard]] Slot slot_of(std::uint64_t hash, Record record) const;
+
+  void add_page(std::uint64_t position, unsigned depth);
+  void drop_page(Page page);
+  void drop_all_pages();
+  void rehash(Page page);
+
+  Arena& arena_;
+  char* const base_;
+  const unsigned alignment_bits_;
+  const unsigned max_depth_;
+  const Mapping directory_;  // 2^depth_ Pages. It never moves, for the sake of the hints.
+  std::atomic<unsigned> depth_{0};
+  const Hasher& hasher_;
+
+  // Apart from what the hints read, since every insertion writes here.
+  alignas(64) std::size_t size_ = 0;
+  std::size_t pages_ = 0;
+  std::uint64_t merge_position_ = 0;  // Where shrink() looks next.
+};
+
+}  // namespace leasehold::store

@@ -1,0 +1,270 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "model/key.h"
+#include "store/attributes.h"
+#include "store/bytes.h"
+#include "store/segment.h"
+
+namespace leasehold::store {
+
+// A segment of the log is a run of records, fragments and holes, told apart by their first byte.
+// A record's is the length of its key.
+enum class Marker : std::uint8_t { fragment = 253, hole = 254, one_byte_hole = 255 };
+static_assert(kMaxKeyBytes < static_cast<std::size_t>(Marker::fragment));
+
+// The bytes of one item: a header, the key, those optional fields it needs, and the body.
+//
+// The header's bits, from the lowest: key length (8), tail length (14), fields present (5),
+// state (2), fetched (1), frequency (2), sequence or a stale copy's time (52), last access (20).
+// The body is the value's tail, or for a long tail the address of its first Fragment.
+class Record {
+ public:
+  enum Field : std::uint8_t { kFlags = 1, kExpiry = 2, kCas = 4, kStaleSince = 8, kShared = 16 };
+
+  // Where the store keeps the whole segments of a large value.
+  struct Shared {
+    std::uint32_t slot = 0;
+    std::uint32_t bytes = 0;
+  };
+
+  // What fetched() and idle_seconds() tell, to carry over when a record is rewritten.
+  struct Usage {
+    bool fetched = false;
+    std::uint32_t access = 0;
+  };
+
+  // All that decides a record's size, as the header's lowest bits.
+  class Shape {
+   public:
+    Shape(std::size_t key_bytes, std::size_t tail_bytes, unsigned fields)
+        : bits_(static_cast<std::uint32_t>(key_bytes | tail_bytes << 8 | fields << 22)) {}
+    bool operator==(const Shape&) const = default;
+
+    [[nodiscard]] std::size_t key_bytes() const { return bits_ & 0xff; }
+    [[nodiscard]] std::size_t tail_bytes() const { return bits_ >> 8 & 0x3fff; }
+    [[nodiscard]] unsigned fields() const { return bits_ >> 22; }
+    [[nodiscard]] bool fragmented() const { return tail_bytes() > kMaxInlineBytes; }
+    [[nodiscard]] std::size_t offset_of(Field field) const {
+      return kHeaderBytes + key_bytes() + kFieldBytes[fields() & (field - 1U)];
+    }
+    [[nodiscard]] std::size_t body_offset() const {
+      return kHeaderBytes + key_bytes() + kFieldBytes[fields()];
+    }
+    [[nodiscard]] std::size_t record_bytes() const {
+      return body_offset() + (fragmented() ? sizeof(char*) : tail_bytes());
+    }
+
+   private:
+    friend class Record;
+    explicit Shape(std::uint32_t bits) : bits_(bits) {}
+    std::uint32_t bits_;
+  };
+
+  static constexpr std::size_t kHeaderBytes = 13;
+  // A longer tail is fragmented, so that little is wasted at the end of a segment.
+  static constexpr std::size_t kMaxInlineBytes = 768;
+  static constexpr unsigned kMaxFrequency = 3;
+
+  Record() = default;
+  explicit Record(char* data) : data_(data) {}
+  explicit operator bool() const { return data_ != nullptr; }
+  [[nodiscard]] char* data() const { return data_; }
+
+  [[nodiscard]] static unsigned fields_for(const Attributes& attributes) {
+    const unsigned flags = attributes.flags != 0 ? kFlags : 0;
+    if (attributes.state == State::stale) return flags;
+    const bool dated = attributes.state != State::current && attributes.stale_since != Instant{};
+    return flags | (attributes.expires_at != kNever ? kExpiry : 0) |
+           (attributes.chosen_cas ? kCas : 0) | (dated ? kStaleSince : 0);
+  }
+
+  // Begins a record, which set_attributes, set_shared and the body complete.
+  void start(Shape shape, unsigned frequency, Instant now) const {
+    save(data_, shape.bits_ | frequency << kFrequencyShift);
+    set_access(seconds(now));
+  }
+
+  [[nodiscard]] Shape shape() const { return Shape{word() & kShapeMask}; }
+  [[nodiscard]] bool has(Field field) const { return (shape().fields() & field) != 0; }
+  [[nodiscard]] std::string_view key() const { return {data_ + kHeaderBytes, shape().key_bytes()}; }
+  void set_key(std::string_view key) const { key.copy(data_ + kHeaderBytes, key.size()); }
+  [[nodiscard]] char* body() const { return data_ + shape().body_offset(); }
+  [[nodiscard]] State state() const { return static_cast<State>(word() >> kStateShift & 3); }
+
+  [[nodiscard]] Shared shared() const {
+    return has(kShared) ? load<Shared>(at(kShared)) : Shared{};
+  }
+  void set_shared(Shared shared) const { save(at(kShared), shared); }
+  [[nodiscard]] std::size_t value_bytes() const { return shape().tail_bytes() + shared().bytes; }
+  [[nodiscard]] std::size_t total_bytes() const { return shape().body_offset() + value_bytes(); }
+
+  [[nodiscard]] Attributes attributes() const {
+    Attributes result{.state = state()};
+    if (has(kFlags)) result.flags = load<std::uint32_t>(at(kFlags));
+    if (result.state == State::stale) {
+      result.stale_since = load_time(data_ + kSequenceOffset);
+      return result;
+    }
+    result.sequence = load<std::uint64_t>(data_ + kSequenceOffset) & kSequenceMask;
+    if (has(kExpiry)) result.expires_at = load_time(at(kExpiry));
+    if (has(kCas)) result.chosen_cas = load<std::uint64_t>(at(kCas));
+    if (has(kStaleSince) && result.state != State::current) {
+      result.stale_since = load_time(at(kStaleSince));
+    }
+    return result;
+  }
+
+  // Whether set_attributes can store these. Any record can become a stale copy of itself.
+  [[nodiscard]] bool can_hold(const Attributes& attributes) const {
+    const bool spare_cas = has(kCas) && !attributes.chosen_cas && attributes.state != State::stale;
+    return (fields_for(attributes) & ~shape().fields()) == 0 && !spare_cas;
+  }
+
+  void set_attributes(const Attributes& attributes) const {
+    const Shape layout = shape();
+    const auto field = [&](Field which) {
+      return (layout.fields() & which) != 0 ? data_ + layout.offset_of(which) : nullptr;
+    };
+    set_bits(kStateShift, 3, static_cast<unsigned>(attributes.state));
+    if (char* to = field(kFlags)) save(to, attributes.flags);
+    char* const sequence = data_ + kSequenceOffset;
+    if (attributes.state == State::stale) return save_time(sequence, attributes.stale_since);
+    save(sequence,
+         (load<std::uint64_t>(sequence) & ~kSequenceMask) | (attributes.sequence & kSequenceMask));
+    if (char* to = field(kExpiry)) save_time(to, attributes.expires_at);
+    if (char* to = field(kCas)) save(to, attributes.chosen_cas.value_or(0));
+    if (char* to = field(kStaleSince)) save_time(to, attributes.stale_since);
+  }
+
+  [[nodiscard]] Earliest earliest() const {
+    if (state() == State::stale) return {.stale = load_time(data_ + kSequenceOffset)};
+    return {.expiry = has(kExpiry) ? load_time(at(kExpiry)) : kNever};
+  }
+
+  [[nodiscard]] bool fetched() const { return (word() & kFetched) != 0; }
+  [[nodiscard]] unsigned frequency() const { return word() >> kFrequencyShift; }
+  void set_frequency(unsigned frequency) const { set_bits(kFrequencyShift, 3, frequency); }
+
+  [[nodiscard]] Usage usage() const { return {fetched(), access()}; }
+  void set_usage(Usage usage) const {
+    save(data_, (word() & ~kFetched) | (usage.fetched ? kFetched : 0));
+    set_access(usage.access);
+  }
+
+  // Writes only what changes, so that a hot item's cache line stays clean and shared.
+  void note_read(Instant now) const {
+    const std::uint32_t before = word();
+    const std::uint32_t step = frequency() < kMaxFrequency ? 1U << kFrequencyShift : 0;
+    const std::uint32_t after = (before | kFetched) + step;
+    if (after != before) save(data_, after);
+    if (access() != seconds(now)) set_access(seconds(now));
+  }
+
+  [[nodiscard]] std::uint32_t idle_seconds(Instant now) const {
+    const std::uint32_t idle = (seconds(now) - access()) & kAccessMask;
+    // Another thread's clock reading may be a little ahead of this one's.
+    return idle > kAccessMask - 3600 ? 0 : std::min(idle, kMaxIdleSeconds);
+  }
+  // The time of last access wraps after 12 days unless this is called every few days.
+  void cap_idle_time(Instant now) const {
+    if (idle_seconds(now) == kMaxIdleSeconds) set_access(seconds(now) - kMaxIdleSeconds);
+  }
+
+ private:
+  static constexpr unsigned kStateShift = 27;
+  static constexpr std::uint32_t kShapeMask = (1U << kStateShift) - 1;
+  static constexpr std::uint32_t kFetched = 1U << 29;
+  static constexpr unsigned kFrequencyShift = 30;
+  static constexpr std::size_t kSequenceOffset = 4;
+  static constexpr std::uint64_t kSequenceMask = (std::uint64_t{1} << 52) - 1;
+  static constexpr std::size_t kAccessOffset = 9;  // The top of the header's last four bytes.
+  static constexpr unsigned kAccessShift = 12;
+  static constexpr std::uint32_t kAccessMask = (1U << 20) - 1;
+  static constexpr std::uint32_t kMaxIdleSeconds = 7 * 24 * 3600;
+  static constexpr std::size_t kTimeBytes = 6;
+  static constexpr std::int64_t kNeverTime = (std::int64_t{1} << 47) - 1;
+
+  // The bytes taken by each set of fields.
+  static constexpr std::array<std::uint8_t, 32> kFieldBytes = [] {
+    constexpr std::array<std::uint8_t, 5> kSizes{4, kTimeBytes, 8, kTimeBytes, 8};
+    std::array<std::uint8_t, 32> sums{};
+    for (unsigned set = 1; set < sums.size(); ++set) {
+      sums[set] = static_cast<std::uint8_t>(sums[set & (set - 1)] + kSizes[std::countr_zero(set)]);
+    }
+    return sums;
+  }();
+
+  // Two bytes of the record always precede a time.
+  [[nodiscard]] static Instant load_time(const char* from) {
+    const std::int64_t time = load<std::int64_t>(from - 2) >> 16;
+    return time == kNeverTime ? kNever : Instant{Duration{time}};
+  }
+  static void save_time(char* to, Instant instant) {
+    const auto time =
+        std::clamp<std::int64_t>(instant.time_since_epoch().count(), -kNeverTime, kNeverTime);
+    std::memcpy(to, &time, kTimeBytes);
+  }
+  [[nodiscard]] static std::uint32_t seconds(Instant now) {
+    return static_cast<std::uint32_t>(now.time_since_epoch().count() / 1000) & kAccessMask;
+  }
+
+  [[nodiscard]] std::uint32_t word() const { return load<std::uint32_t>(data_); }
+  void set_bits(unsigned shift, unsigned mask, unsigned value) const {
+    save(data_, (word() & ~(mask << shift)) | value << shift);
+  }
+  [[nodiscard]] char* at(Field field) const { return data_ + shape().offset_of(field); }
+  [[nodiscard]] std::uint32_t access() const {
+    return load<std::uint32_t>(data_ + kAccessOffset) >> kAccessShift;
+  }
+  void set_access(std::uint32_t second) const {
+    const std::uint32_t rest = load<std::uint32_t>(data_ + kAccessOffset) % (1U << kAccessShift);
+    save(data_ + kAccessOffset, rest | second << kAccessShift);
+  }
+
+  char* data_ = nullptr;
+};
+
+// A piece of a long tail: the marker, its length, its record's address, the next piece's, and
+// bytes.
+class Fragment {
+ public:
+  static constexpr std::size_t kHeaderBytes = 19;
+
+  explicit Fragment(char* data) : data_(data) {}
+  [[nodiscard]] static bool begins_at(const char* entry) {
+    return load<Marker>(entry) == Marker::fragment;
+  }
+  [[nodiscard]] static Fragment first_of(Record record) {
+    return Fragment{record.shape().fragmented() ? load<char*>(record.body()) : nullptr};
+  }
+  explicit operator bool() const { return data_ != nullptr; }
+  [[nodiscard]] char* data() const { return data_; }
+
+  void write(Record owner, std::string_view bytes) const {
+    save(data_, Marker::fragment);
+    save(data_ + 1, static_cast<std::uint16_t>(bytes.size()));
+    set_owner(owner);
+    bytes.copy(payload(), bytes.size());
+  }
+
+  [[nodiscard]] std::size_t payload_bytes() const { return load<std::uint16_t>(data_ + 1); }
+  [[nodiscard]] std::size_t total_bytes() const { return kHeaderBytes + payload_bytes(); }
+  [[nodiscard]] char* payload() const { return data_ + kHeaderBytes; }
+  [[nodiscard]] Record owner() const { return Record{load<char*>(data_ + 3)}; }
+  void set_owner(Record owner) const { save(data_ + 3, owner.data()); }
+  // Where the next piece's address is kept, as a record's body keeps the first one's.
+  [[nodiscard]] char* link() const { return data_ + 11; }
+  [[nodiscard]] Fragment next() const { return Fragment{load<char*>(link())}; }
+
+ private:
+  char* data_;
+};
+
+}  // namespace leasehold::store

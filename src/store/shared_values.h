@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "model/value.h"
+#include "store/record.h"
+
+namespace leasehold::store {
+
+// Holds the references to large values' segments, since records are plain bytes and cannot.
+class SharedValues {
+ public:
+  using Pointer = std::shared_ptr<const SharedBytes>;
+
+  [[nodiscard]] Record::Shared add(Pointer value) {
+    if (vacant_.empty()) {
+      vacant_.push_back(static_cast<std::uint32_t>(slots_.size()));
+      slots_.emplace_back();
+    }
+    const Record::Shared shared{vacant_.back(), static_cast<std::uint32_t>(value->size)};
+    vacant_.pop_back();
+    segments_ += value->pieces.size();
+    slots_[shared.slot] = std::move(value);
+    return shared;
+  }
+
+  void remove(Record::Shared shared) {
+    segments_ -= slots_[shared.slot]->pieces.size();
+    slots_[shared.slot].reset();
+    vacant_.push_back(shared.slot);
+  }
+
+  [[nodiscard]] const Pointer& operator[](Record::Shared shared) const {
+    return slots_[shared.slot];
+  }
+  [[nodiscard]] std::size_t segments() const { return segments_; }
+
+ private:
+  std::deque<Pointer> slots_;
+  std::vector<std::uint32_t> vacant_;
+  std::size_t segments_ = 0;
+};
+
+}  // namespace leasehold::store

@@ -1,0 +1,194 @@
+#include "store/store.h"
+
+#include <algorithm>
+#include <cassert>
+#include <cstring>
+#include <string>
+
+#include "store/tuning.h"
+
+namespace leasehold::store {
+
+StoreStats& StoreStats::operator+=(const StoreStats& other) {
+  items += other.items;
+  item_bytes += other.item_bytes;
+  stale_items += other.stale_items;
+  stale_bytes += other.stale_bytes;
+  dead_bytes += other.dead_bytes;
+  index_bytes += other.index_bytes;
+  evictions += other.evictions;
+  evicted_unfetched += other.evicted_unfetched;
+  reclaimed += other.reclaimed;
+  expired_unfetched += other.expired_unfetched;
+  compactions += other.compactions;
+  return *this;
+}
+
+Store::Store(Arena& arena, const Hasher& hasher, bool evict)
+    : arena_(arena),
+      hasher_(hasher),
+      evict_(evict),
+      index_(arena, hasher_),
+      log_(arena, evict ? kWorthCompactingBytes : 0),
+      ghosts_(arena) {}
+
+bool Store::put(Key key, Item old, const Attributes& attributes, const Value& value, Instant now) {
+  assert(key.text.size() <= kMaxKeyBytes && value.tail.size() <= kMaxTailBytes);
+  const Record::Shape shape{key.text.size(), value.tail.size(),
+                            Record::fields_for(attributes) | (value.shared ? Record::kShared : 0)};
+  Standing standing;
+  if (const Record record = old.record_) {
+    if (overwrite(record, shape, attributes, value, now)) return true;
+    standing = {log_.queue_of(record), record.frequency()};
+    remove(key.hash, record);
+  } else if (ghosts_.take(key.hash)) {
+    standing.queue = Queue::main;
+  }
+  const bool stored = insert(key, standing, shape, attributes, value, now);
+  publish_segments();
+  return stored;
+}
+
+bool Store::update(Key key, Item item, const Attributes& attributes, Instant now) {
+  const Record record = item.record_;
+  if (record.can_hold(attributes)) {
+    count(record, -1);
+    record.set_attributes(attributes);
+    count(record, +1);
+    return true;
+  }
+  std::array<char, kMaxKeyBytes> text;
+  const Key own_key{{text.data(), key.text.copy(text.data(), text.size())}, key.hash};
+  std::array<char, kMaxTailBytes> scratch;
+  const Record::Usage usage = record.usage();
+  if (!put(own_key, item, attributes, read(item, scratch.data()), now)) return false;
+  index_.find(own_key).set_usage(usage);
+  return true;
+}
+
+void Store::erase(Key key, Item item) {
+  leave_ghost_if_hot(key.hash, item.record_);
+  remove(key.hash, item.record_);
+  publish_segments();
+}
+
+void Store::clear() {
+  log_.clear();
+  index_.clear();
+  ghosts_.clear();
+  shared_ = {};
+  stats_.items = stats_.item_bytes = stats_.stale_items = stats_.stale_bytes = 0;
+  queue_bytes_ = {};
+  reprieve_debt_ = 0;
+  publish_segments();
+}
+
+std::uint64_t Store::scan(std::uint64_t cursor, const std::function<void(Item)>& visit) {
+  return index_.scan(cursor, [&](Record record) { visit(Item{record}); });
+}
+
+StoreStats Store::stats() const {
+  StoreStats result = stats_;
+  result.dead_bytes = log_.dead_bytes();
+  result.index_bytes = (index_.pages() + ghosts_.pages()) * kSegmentBytes;
+  return result;
+}
+
+// Replaces a record where it lies, if the new one fits there.
+bool Store::overwrite(Record record, Record::Shape shape, const Attributes& attributes,
+                      const Value& value, Instant now) {
+  const Record::Shape old = record.shape();
+  const bool was_stale = record.state() == State::stale;
+  const bool recount =
+      shape != old || value.shared || was_stale != (attributes.state == State::stale);
+  if (recount) {
+    if (shape != old && (shape.fragmented() || old.fragmented())) return false;
+    const Record::Shared shared = record.shared();
+    count(record, -1);
+    if (!log_.resize(record.data(), old.record_bytes(), shape.record_bytes())) {
+      count(record, +1);
+      return false;
+    }
+    if (shared.bytes != 0) shared_.remove(shared);
+  }
+  record.start(shape, record.frequency(), now);
+  record.set_attributes(attributes);
+  tail::overwrite(record, value.tail);
+  if (!recount) {
+    log_.note_times(record);
+    return true;
+  }
+  if (value.shared) record.set_shared(shared_.add(value.shared));
+  count(record, +1);
+  publish_segments();
+  return true;
+}
+
+bool Store::insert(Key key, Standing standing, Record::Shape shape, const Attributes& attributes,
+                   const Value& value, Instant now) {
+  compact_if_wasteful();
+  if (!secure_room(key.hash, standing.queue, shape, now)) return false;
+  const Record record{log_.append(standing.queue, shape.record_bytes())};
+  record.start(shape, standing.frequency, now);
+  record.set_key(key.text);
+  record.set_attributes(attributes);
+  if (value.shared) record.set_shared(shared_.add(value.shared));
+  tail::write(log_, record, value.tail);
+  index_.insert(key.hash, record);
+  count(record, +1);
+  return true;
+}
+
+// Sees to it that the index has a place for the key, and that the log can take the record.
+bool Store::secure_room(std::uint64_t hash, Queue queue, Record::Shape shape, Instant now) {
+  // Allows for a fragment's header and the alignment of both.
+  constexpr std::size_t kFragmentAllowance = 256;
+  const std::size_t bytes =
+      shape.record_bytes() + (shape.fragmented() ? shape.tail_bytes() + kFragmentAllowance : 0);
+  // After the limit was lowered, a write pays for itself and a segment more, not for it all.
+  const std::ptrdiff_t floor = std::min<std::ptrdiff_t>(arena_.available() + 1, 0);
+  while (true) {
+    const bool grow = index_.must_grow(hash);
+    const int needed = (grow ? 1 : 0) + (log_.room(queue) < bytes ? 1 : 0);
+    if (arena_.available() - needed >= floor) return !grow || index_.grow(hash);
+    if (!make_room(now)) return needed == 0;
+  }
+}
+
+void Store::remove(std::uint64_t hash, Record record) {
+  index_.erase(hash, record);
+  count(record, -1);
+  if (record.has(Record::kShared)) shared_.remove(record.shared());
+  tail::release(log_, record);
+  log_.release(record.data(), record.shape().record_bytes());
+}
+
+// Moves a record, but not its fragments, to the end of a queue.
+Record Store::move(std::uint64_t hash, Record record, Queue queue) {
+  const std::size_t bytes = record.shape().record_bytes();
+  const Record moved{log_.append(queue, bytes)};
+  std::memcpy(moved.data(), record.data(), bytes);
+  index_.replace(hash, record, moved);
+  tail::adopt(moved);
+  count(record, -1);
+  count(moved, +1);
+  log_.release(record.data(), bytes);
+  return moved;
+}
+
+// Enters a record in every tally (+1), or takes it out (-1).
+void Store::count(Record record, std::ptrdiff_t sign) {
+  const std::ptrdiff_t bytes = sign * static_cast<std::ptrdiff_t>(record.total_bytes());
+  const bool stale = record.state() == State::stale;
+  (stale ? stats_.stale_items : stats_.items) += static_cast<std::uint64_t>(sign);
+  (stale ? stats_.stale_bytes : stats_.item_bytes) += static_cast<std::uint64_t>(bytes);
+  queue_bytes_[static_cast<std::size_t>(log_.queue_of(record))] += static_cast<std::size_t>(bytes);
+  if (stale) log_.add_stale_bytes(record, bytes);
+  if (sign > 0) log_.note_times(record);
+}
+
+void Store::publish_segments() {
+  segments_.store(log_.segments() + shared_.segments(), std::memory_order_relaxed);
+}
+
+}  // namespace leasehold::store
