@@ -26,7 +26,13 @@ void Acceptor::run() {
     for (std::size_t listener = 0; listener < listeners_.size(); ++listener) {
       if (watched[listener].revents != 0) accept_from(listener);
     }
-    if (!accepting()) poll(&stop, 1, kPauseMs);
+    if (paused_) poll(&stop, 1, kPauseMs);
+  }
+}
+
+void Acceptor::set_paused(int cause) {
+  if (std::exchange(paused_, cause != 0) != (cause != 0)) {
+    handlers_.pause_changed({cause, std::generic_category()});
   }
 }
 
@@ -42,12 +48,9 @@ void Acceptor::accept_from(std::size_t listener) {
           error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM;
       // Linux looks for a free descriptor before it looks for a connection, so only a failure at
       // the first attempt shows that somebody is kept waiting.
-      const bool paused = exhausted && count == 0;
-      if (paused && accepting()) handlers_.paused({error, std::generic_category()});
-      accepting_.set(!paused);
-      return;
+      return set_paused(exhausted && count == 0 ? error : 0);
     }
-    accepting_.set(true);
+    set_paused(0);
     handlers_.accepted(std::move(socket), peer, listener);
   }
 }

@@ -8,7 +8,6 @@
 #include <thread>
 
 #include "net/listener.h"
-#include "net/published.h"
 #include "net/wakers.h"
 
 namespace leasehold::net {
@@ -20,22 +19,22 @@ class Acceptor {
   // Both run on the acceptor's thread.
   struct Handlers {
     std::function<void(Descriptor socket, const Endpoint& peer, std::size_t listener)> accepted;
-    std::function<void(std::error_code cause)> paused;
+    // With the cause when a pause begins, and with no error when it ends.
+    std::function<void(std::error_code cause)> pause_changed;
   };
 
   Acceptor(std::span<const Listener> listeners, Handlers handlers);
   ~Acceptor();
 
-  [[nodiscard]] bool accepting() const { return accepting_.get(); }
-
  private:
   void run();
   void accept_from(std::size_t listener);
+  void set_paused(int cause);
 
   std::span<const Listener> listeners_;
   Handlers handlers_;
   Doorbell stop_;
-  Published<bool> accepting_{true};
+  bool paused_ = false;
   std::thread thread_;
 };
 

@@ -37,6 +37,8 @@ class Connection : private Account {
   [[nodiscard]] bool ended() const { return ended_; }
   // Nothing more can be sent: this is the last turn, and the application must remove it.
   [[nodiscard]] bool closed() const { return closed_; }
+  // It was closed to keep within the budget.
+  [[nodiscard]] bool evicted() const { return evicted_; }
   // Why the TLS handshake failed, if it did.
   [[nodiscard]] const char* handshake_failure() const {
     return tls_ && !tls_->established() ? tls_->failure() : nullptr;
@@ -60,6 +62,7 @@ class Connection : private Account {
   bool tls_awaits_room_ = false;  // The handshake could not write.
   bool closing_ = false;          // Once everything is sent.
   bool closed_ = false;
+  bool evicted_ = false;
   Published<Activity> activity_;
   Published<Time> last_active_;
   std::size_t needed_ = 1;  // Bytes of input that earn the next turn.

@@ -63,8 +63,7 @@ void Loop::wait(Time deadline) {
   });
 }
 
-std::span<Connection* const> Loop::begin_round(Time now) {
-  now_ = now;
+std::span<Connection* const> Loop::begin_round() {
   for (const Event& event : events_) handle(event, *connections_[event.descriptor]);
   events_.clear();
   if (!writes_.empty()) flush();  // Backlogs, whose connections may then have a turn.
@@ -280,7 +279,9 @@ void Loop::enforce_budget() {
     Account* victim = budget_.victim(now_);
     if (victim == nullptr) break;
     counters_.buffer_kicks.add();
-    close(static_cast<Connection&>(*victim));
+    auto& connection = static_cast<Connection&>(*victim);
+    connection.evicted_ = true;
+    close(connection);
   }
   counters_.buffer_bytes.set(budget_.held_bytes());
 

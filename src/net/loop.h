@@ -42,7 +42,8 @@ struct TurnEnd {
 // Moves bytes for one thread's connections, in rounds:
 //
 //   loop.wait(deadline);
-//   for (Connection* connection : loop.begin_round(now)) {
+//   loop.set_time(now);
+//   for (Connection* connection : loop.begin_round()) {
 //     // If it is closed(), remove() it. Otherwise read input(), write(), and end_turn().
 //   }
 //
@@ -60,8 +61,9 @@ class Loop {
   void wait(Time deadline);
   // Whether the last wait found the doorbell rung, and cleared it.
   [[nodiscard]] bool rung() const { return rung_; }
+  void set_time(Time now) { now_ = now; }
   // The connections whose turn it is. Each must be given it before the next wait.
-  [[nodiscard]] std::span<Connection* const> begin_round(Time now);
+  [[nodiscard]] std::span<Connection* const> begin_round();
 
   // Queues bytes during a turn; one connection's pieces must follow each other. Those without an
   // owner must stay valid until flush() or wait() returns.

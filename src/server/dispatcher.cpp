@@ -1,0 +1,156 @@
+#include "server/dispatcher.h"
+
+#include <algorithm>
+#include <limits>
+#include <stdexcept>
+#include <vector>
+
+namespace leasehold::server {
+
+using protocol::Kind;
+using protocol::Output;
+using protocol::Request;
+
+void Dispatcher::park(Session& session, Instant resume_at) {
+  session.unfinished->resume_at = resume_at;
+  parked_.emplace(resume_at, &session);
+}
+
+Session* Dispatcher::take_due() {
+  if (next_resume() > context_.now.at) return nullptr;
+  return parked_.extract(parked_.begin()).value().second;
+}
+
+void Dispatcher::resume(Session& session, bool may_park, Output& output) {
+  if (!session.unfinished->parked()) return continue_listing(session, output);
+  parked_.erase({session.unfinished->resume_at, &session});
+  const Request& request = session.unfinished->request.get();
+  const Result result = commons_.cache.resume(session.caller, request.command, may_park, context_);
+  if (result.status == Status::parked) return park(session, result.resume_at);
+  protocol::write_result(request, result, context_.now, output);
+  session.unfinished.reset();
+}
+
+void Dispatcher::disconnect(Session& session) {
+  cache::Cache& cache = commons_.cache;
+  if (session.unfinished) {
+    parked_.erase({session.unfinished->resume_at, &session});
+  } else if (Request request; session.parser.cut_short(session.input(), request)) {
+    const Key key = cache.key(request.command.key);
+    std::ignore = cache.execute(session.caller, request.command, key, false, context_);
+  }
+  cache.disconnect(session.caller, context_);
+}
+
+void Dispatcher::announce() {
+  if (!context_.wakeups.empty()) commons_.wake(context_.wakeups);
+  context_.wakeups.clear();
+  if (commons_.hooks.incident) {
+    for (const Incident& incident : context_.incidents) commons_.hooks.incident(incident);
+  }
+  context_.incidents.clear();
+}
+
+void Dispatcher::administer(Session& session, const Request& request, Output& output) {
+  switch (request.kind) {
+    case Kind::command:
+    case Kind::canned:
+      break;
+    case Kind::login_refused:
+      counters_.refused_logins.add();
+      [[fallthrough]];
+    case Kind::login_accepted:
+      counters_.logins.add();
+      break;
+    case Kind::stats:
+      return report_stats(request, output);
+    case Kind::reset_stats:
+      commons_.reset_stats();
+      break;
+    case Kind::cachedump:
+    case Kind::metadump:
+    case Kind::sample:
+      return begin_listing(session, request, output);
+    case Kind::flush:
+      if (!commons_.settings.flush_enabled) {
+        return protocol::write_failure(request, "CLIENT_ERROR flush_all not allowed", output);
+      }
+      commons_.cache.flush(*request.command.exptime, context_);
+      break;
+    case Kind::verbosity:
+      commons_.verbosity = static_cast<unsigned>(std::min<std::uint64_t>(request.number, 2));
+      break;
+    case Kind::memory_limit:
+      return limit_memory(request, output);
+    case Kind::refresh_certs:
+      return refresh_certificates(request, output);
+  }
+  protocol::write_done(request, output);
+}
+
+void Dispatcher::report_stats(const Request& request, Output& output) const {
+  const auto pairs = commons_.hooks.stats ? commons_.hooks.stats(request.argument) : std::nullopt;
+  if (!pairs) return protocol::write_failure(request, "ERROR", output);
+  for (const auto& [name, value] : *pairs) protocol::write_stat(request, name, value, output);
+  protocol::write_end(request, output);
+}
+
+void Dispatcher::limit_memory(const Request& request, Output& output) {
+  constexpr unsigned kMebibyteBits = 20;
+  if (request.number < 8) {
+    protocol::write_failure(request, "MEMLIMIT_TOO_SMALL cannot set maxbytes to less than 8m",
+                            output);
+  } else if (request.number > std::numeric_limits<std::size_t>::max() >> kMebibyteBits ||
+             !commons_.cache.set_memory_limit(request.number << kMebibyteBits)) {
+    protocol::write_failure(request, "MEMLIMIT_ADJUST_FAILED out of bounds or unable to adjust",
+                            output);
+  } else {
+    protocol::write_done(request, output);
+  }
+}
+
+void Dispatcher::refresh_certificates(const Request& request, Output& output) const {
+  try {
+    commons_.reload_tls();
+    protocol::write_done(request, output);
+  } catch (const std::runtime_error& error) {
+    protocol::write_failure(request, std::string("SERVER_ERROR ") + error.what(), output);
+  }
+}
+
+void Dispatcher::begin_listing(Session& session, const Request& request, Output& output) {
+  if (!commons_.settings.dump_enabled) {
+    const bool cachedump = request.kind == Kind::cachedump;
+    return protocol::write_failure(
+        request,
+        cachedump ? "CLIENT_ERROR stats cachedump not allowed" : "ERROR metadump not allowed",
+        output);
+  }
+  if (request.kind != Kind::sample) {
+    session.unfinished = std::make_unique<Unfinished>(request);
+    return;
+  }
+  for (const ListedItem& item : commons_.cache.sample(request.number, request.argument, context_)) {
+    protocol::write_item(request, item, output);
+  }
+  protocol::write_end(request, output);
+}
+
+void Dispatcher::continue_listing(Session& session, Output& output) {
+  Unfinished& listing = *session.unfinished;
+  const Request& request = listing.request.get();
+  std::vector<ListedItem> items;
+  bool more = commons_.cache.list(listing.cursor, items, context_);
+  for (const ListedItem& item : items) {
+    protocol::write_item(request, item, output);
+    if (request.kind == Kind::cachedump && ++listing.listed == request.number) {
+      more = false;
+      break;
+    }
+  }
+  if (more) return;
+  protocol::write_end(request, output);
+  session.unfinished.reset();
+}
+
+}  // namespace leasehold::server

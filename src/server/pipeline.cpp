@@ -1,0 +1,132 @@
+#include "server/pipeline.h"
+
+#include <algorithm>
+
+namespace leasehold::server {
+
+void Pipeline::serve(Session& session) {
+  const std::size_t turn = turns_.size();
+  turns_.push_back({&session, session.parser});
+  if (session.unfinished) [[unlikely]] {
+    execute_batch();
+    advance_to(turn);
+    dispatcher_.resume(session, may_park(session, session.input()), output_);
+    if (session.unfinished) return;
+  }
+  parse(session, turn);
+}
+
+void Pipeline::parse(Session& session, std::size_t turn) {
+  net::TurnEnd& end = turns_[turn].end;
+  std::string_view rest = session.input();
+  for (unsigned count = 0; count < kRequestsPerTurn && !turns_[turn].halted; ++count) {
+    Slot& slot = batch_[batched_];
+    const protocol::Step step = session.parser.parse(rest, slot.request);
+    rest.remove_prefix(step.consumed);
+    end.consumed += step.consumed;
+    end.needed = step.needed;
+    if (!step.has_request()) return;
+
+    slot.turn = turn;
+    slot.may_park = may_park(session, rest);
+    if (slot.request.kind == protocol::Kind::command) {
+      slot.key = cache_.key(slot.request.command.key);
+      cache_.prefetch_bucket(slot.key);
+    }
+    if (++batched_ == kBatchSize) execute_batch();
+  }
+}
+
+void Pipeline::execute_batch() {
+  const auto batch = std::span(batch_).first(std::exchange(batched_, 0));
+  for (const Slot& slot : batch) {
+    if (slot.request.kind == protocol::Kind::command) cache_.prefetch_item(slot.key);
+  }
+  for (const Slot& slot : batch) {
+    Turn& turn = turns_[slot.turn];
+    if (slot.turn != concluded_) advance_to(slot.turn);
+    // Judged before a request and not after it, so a turn's last request never causes a rewind.
+    turn.halted = turn.halted || turn.end.close || turn.session->unfinished || turn_wrote_enough();
+    if (turn.halted) continue;
+    dispatcher_.execute(*turn.session, slot.request, slot.key, slot.may_park, output_);
+    ++turn.executed;
+    turn.end.close = slot.request.closes;
+  }
+  dispatcher_.announce();
+}
+
+bool Pipeline::turn_wrote_enough() const {
+  return output_.size() - bytes_before_turn_ >= kBytesPerTurn ||
+         copied_bytes() - copied_before_turn_ >=
+             (loop_.frugal() ? kFrugalCopiedBytesPerTurn : kCopiedBytesPerTurn);
+}
+
+void Pipeline::advance_to(std::size_t turn) {
+  while (concluded_ < turn) conclude(turns_[concluded_++]);
+  if (copied_bytes() >= kFlushBytes) {
+    deliver();
+    loop_.flush();
+    forget_replies();
+  }
+}
+
+void Pipeline::conclude(Turn& turn) {
+  turn.reply_bytes = output_.size() - std::exchange(bytes_before_turn_, output_.size());
+  copied_before_turn_ = copied_bytes();
+
+  net::TurnEnd& end = turn.end;
+  const Session& session = *turn.session;
+  if (turn.halted) rewind(turn);
+  if (session.unfinished) {
+    end.held = session.unfinished->parked();
+    end.needed = end.held ? 1 : 0;  // Any byte behind a parked read ends its wait.
+  } else if (end.needed == 0 && !end.close) {
+    counters_.yields.add();
+  }
+  end.close = end.close || winding_down_ || (session.ended() && end.needed != 0);
+}
+
+// Parsing the executed requests again here spares every other turn from keeping their positions.
+void Pipeline::rewind(Turn& turn) {
+  Session& session = *turn.session;
+  session.parser = turn.parser_at_start;
+  turn.end.consumed = turn.end.needed = 0;
+  protocol::Request request;
+  for (unsigned count = 0; count < turn.executed; ++count) {
+    turn.end.consumed +=
+        session.parser.parse(session.input().substr(turn.end.consumed), request).consumed;
+  }
+}
+
+void Pipeline::deliver() {
+  std::size_t next = delivered_;
+  output_.visit([&](std::string_view bytes, const std::shared_ptr<const void>& owner) {
+    while (!bytes.empty()) {
+      while (turns_[next].reply_bytes == 0) ++next;
+      Turn& turn = turns_[next];
+      const std::string_view piece = bytes.substr(0, turn.reply_bytes);
+      loop_.write(*turn.session, {piece, owner});
+      turn.reply_bytes -= piece.size();
+      bytes.remove_prefix(piece.size());
+    }
+  });
+  for (; delivered_ < concluded_; ++delivered_) {
+    loop_.end_turn(*turns_[delivered_].session, turns_[delivered_].end);
+  }
+}
+
+void Pipeline::finish_round() {
+  execute_batch();
+  while (concluded_ < turns_.size()) conclude(turns_[concluded_++]);
+  deliver();
+  turns_.clear();
+  delivered_ = concluded_ = 0;
+}
+
+void Pipeline::forget_replies() {
+  output_.consume(output_.size());
+  bytes_before_turn_ = copied_before_turn_ = 0;
+  if (output_.capacity() > 4 * kFlushBytes) output_ = {};
+}
+
+}  // namespace leasehold::server

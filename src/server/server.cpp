@@ -1,0 +1,293 @@
+#include "server/server.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <stdexcept>
+
+#include "net/acceptor.h"
+#include "net/listener.h"
+#include "net/tls.h"
+#include "server/commons.h"
+#include "server/recurring_warning.h"
+#include "server/worker.h"
+
+namespace leasehold::server {
+namespace {
+
+protocol::Wire wire_of(WireProtocol protocol) {
+  if (protocol == WireProtocol::automatic) return protocol::Wire::automatic;
+  return protocol == WireProtocol::text ? protocol::Wire::text : protocol::Wire::binary;
+}
+
+std::shared_ptr<const net::TlsContext> load_tls(const TlsSettings& tls) {
+  return std::make_shared<const net::TlsContext>(
+      net::TlsOptions{.certificate_chain = tls.certificate_chain,
+                      .private_key = tls.private_key,
+                      .authorities = tls.authorities,
+                      .request_certificate = tls.client_certificates == ClientCertificates::request,
+                      .require_certificate = tls.client_certificates == ClientCertificates::require,
+                      .ciphers = tls.ciphers,
+                      .only_tls13 = tls.only_tls13});
+}
+
+// One worker's share. docs/limits.md gives these sums.
+net::BudgetLimits budget_of(const Settings& settings) {
+  constexpr std::size_t kMebibyte = std::size_t{1} << 20;
+  const std::size_t soft =
+      std::max((settings.memory_bytes / 16 + 2 * kMebibyte) / settings.threads, kMebibyte);
+  return {.soft_bytes = soft,
+          .hard_bytes = soft + std::max(soft, settings.max_item_bytes + kMebibyte / 2),
+          .pinned_bytes =
+              std::max(settings.memory_bytes / 4 / settings.threads, settings.max_item_bytes)};
+}
+
+std::string with_scheme(const net::Endpoint& listener, const std::string& address) {
+  if (listener.family() == AF_UNIX) return "unix:" + listener.to_string();
+  return (listener.family() == AF_INET6 ? "tcp6:" : "tcp:") + address;
+}
+
+std::string_view state_of(net::Activity activity) {
+  constexpr std::array<std::string_view, 4> kStates{"conn_waiting", "conn_nread", "conn_mwrite",
+                                                    "conn_parked"};
+  return kStates[static_cast<std::size_t>(activity)];
+}
+
+}  // namespace
+
+struct Server::Parts {
+  Parts(Settings settings, cache::Cache& cache, const Clock& clock)
+      : commons{std::move(settings), cache, clock} {}
+
+  void start_workers(net::Backend kind);
+  void stop_workers();
+  void admit(net::Descriptor socket, const net::Endpoint& peer, std::size_t listener);
+  [[nodiscard]] std::size_t session_count() const;
+  [[nodiscard]] ServerStats totals() const;
+
+  Commons commons;
+  std::vector<net::Listener> listeners;
+  std::vector<bool> encrypted;  // By listener.
+  std::vector<std::unique_ptr<Worker>> workers;
+  net::Backend backend = net::Backend::epoll;
+
+  mutable std::mutex mutex;
+  std::shared_ptr<const net::TlsContext> tls;  // Guarded by mutex.
+  ServerStats at_reset;                        // Guarded by mutex.
+
+  // Written by the acceptor's thread.
+  net::Published<std::uint64_t> admitted;
+  net::Published<std::uint64_t> rejected;
+  net::Published<std::uint64_t> pauses;
+  net::Published<bool> accepting{true};
+  RecurringWarning full{commons};
+  RecurringWarning paused{commons};
+  std::optional<net::Acceptor> acceptor;
+};
+
+void Server::Parts::start_workers(net::Backend kind) {
+  backend = kind;
+  const net::LoopOptions options{kind, budget_of(commons.settings), commons.settings.idle_timeout};
+  try {
+    for (const auto& worker : workers) worker->start(options);
+  } catch (const std::system_error&) {
+    stop_workers();
+    throw;
+  }
+}
+
+void Server::Parts::stop_workers() {
+  for (const auto& worker : workers) worker->ask_to_stop();
+  for (const auto& worker : workers) worker->join();
+}
+
+void Server::Parts::admit(net::Descriptor socket, const net::Endpoint& peer, std::size_t listener) {
+  if (session_count() >= commons.settings.max_connections) {
+    rejected.add();
+    constexpr std::string_view kRefusal = "ERROR Too many open connections\r\n";
+    if (!encrypted[listener]) send(socket.get(), kRefusal.data(), kRefusal.size(), MSG_NOSIGNAL);
+    return full.raise("refusing connections: all " +
+                      std::to_string(commons.settings.max_connections) + " are in use; raise -c");
+  }
+  std::shared_ptr<const net::TlsContext> context;
+  if (encrypted[listener]) {
+    const std::scoped_lock lock(mutex);
+    context = tls;
+  }
+  // Workers take turns, so a caller's number says where it is.
+  admitted.add();
+  const cache::CallerId id = admitted.get();
+  const net::Endpoint& named = peer.family() == AF_UNIX ? listeners[listener].endpoint : peer;
+  workers[id % workers.size()]->adopt(std::make_unique<Session>(
+      std::move(socket), context.get(), Origin{id, named.to_string(), listener}, commons.parsing));
+}
+
+std::size_t Server::Parts::session_count() const {
+  std::size_t count = 0;
+  for (const auto& worker : workers) count += worker->session_count();
+  return count;
+}
+
+ServerStats Server::Parts::totals() const {
+  const net::BudgetLimits budget = budget_of(commons.settings);
+  ServerStats sum{
+      .curr_connections = session_count(),
+      .total_connections = admitted.get(),
+      .rejected_connections = rejected.get(),
+      .listen_disabled_num = pauses.get(),
+      .accepting_conns = accepting.get(),
+      .buffer_limit_bytes = (budget.hard_bytes + 2 * budget.pinned_bytes) * workers.size()};
+  for (const auto& worker : workers) {
+    const WorkerCounters& counters = worker->counters();
+    sum.bytes_read += counters.loop.bytes_read.get();
+    sum.bytes_written += counters.loop.bytes_written.get();
+    sum.conn_yields += counters.yields.get();
+    sum.idle_kicks += counters.loop.idle_kicks.get();
+    sum.buffer_kicks += counters.loop.buffer_kicks.get();
+    sum.buffer_bytes += counters.loop.buffer_bytes.get();
+    sum.auth_cmds += counters.logins.get();
+    sum.auth_errors += counters.refused_logins.get();
+    sum.ssl_handshake_errors += counters.handshake_errors.get();
+  }
+  return sum;
+}
+
+Server::Server(Settings settings, cache::Cache& cache, const Clock& clock)
+    : parts_(std::make_unique<Parts>(std::move(settings), cache, clock)) {
+  Parts& parts = *parts_;
+  const Settings& chosen = parts.commons.settings;
+  parts.commons.verbosity = chosen.verbosity;
+  if (chosen.tls) parts.tls = load_tls(*chosen.tls);
+  for (const ListenAddress& address : chosen.addresses) {
+    for (net::Listener& listener : net::listen_tcp(address.host, address.port, chosen.backlog)) {
+      parts.listeners.push_back(std::move(listener));
+      parts.encrypted.push_back(chosen.tls && !address.plaintext);
+    }
+  }
+  if (!chosen.unix_path.empty()) {
+    parts.listeners.push_back(net::listen_unix(chosen.unix_path, chosen.unix_mask, chosen.backlog));
+    parts.encrypted.push_back(false);
+  }
+}
+
+Server::~Server() { stop(); }
+
+void Server::start(Hooks hooks) {
+  Parts& parts = *parts_;
+  Commons& commons = parts.commons;
+  const Settings& chosen = commons.settings;
+  commons.parsing = {chosen.max_item_bytes, wire_of(chosen.protocol), hooks.login};
+  commons.hooks = std::move(hooks);
+  commons.wake = [&parts](std::span<const cache::CallerId> callers) {
+    for (const cache::CallerId id : callers) parts.workers[id % parts.workers.size()]->wake(id);
+  };
+  commons.reload_tls = [this] { reload_tls(); };
+  commons.reset_stats = [&parts] {
+    parts.commons.cache.reset_stats();
+    const std::scoped_lock lock(parts.mutex);
+    parts.at_reset = parts.totals();
+  };
+
+  for (unsigned index = 0; index < chosen.threads; ++index) {
+    parts.workers.push_back(std::make_unique<Worker>(commons, index == 0));
+  }
+  try {
+    parts.start_workers(chosen.io == IoBackend::epoll ? net::Backend::epoll : net::Backend::uring);
+  } catch (const std::system_error&) {
+    if (chosen.io != IoBackend::automatic) throw;
+    parts.start_workers(net::Backend::epoll);
+  }
+
+  const auto admit = [&parts](net::Descriptor socket, const net::Endpoint& peer,
+                              std::size_t listener) {
+    parts.admit(std::move(socket), peer, listener);
+  };
+  const auto note_pause = [&parts](std::error_code cause) {
+    parts.accepting.set(!cause);
+    if (!cause) return;
+    parts.pauses.add();
+    parts.paused.raise("new connections must wait: " + cause.message());
+  };
+  parts.acceptor.emplace(parts.listeners, net::Acceptor::Handlers{admit, note_pause});
+}
+
+void Server::stop() {
+  Parts& parts = *parts_;
+  if (!parts.acceptor) return;
+  parts.acceptor.reset();
+  // Newcomers are refused from here on, instead of waiting in a backlog that nobody reads.
+  for (const net::Listener& listener : parts.listeners) shutdown(listener.socket.get(), SHUT_RDWR);
+  if (!settings().unix_path.empty()) unlink(settings().unix_path.c_str());
+  parts.stop_workers();
+}
+
+void Server::reload_tls() {
+  if (!settings().tls) return;
+  auto fresh = load_tls(*settings().tls);
+  const std::scoped_lock lock(parts_->mutex);
+  parts_->tls = std::move(fresh);
+}
+
+const Settings& Server::settings() const { return parts_->commons.settings; }
+
+std::vector<std::string> Server::addresses() const {
+  std::vector<std::string> names;
+  names.reserve(parts_->listeners.size());
+  for (const auto& listener : parts_->listeners) names.push_back(listener.endpoint.to_string());
+  return names;
+}
+
+bool Server::listens_beyond_loopback() const {
+  return !std::ranges::all_of(parts_->listeners, &net::Endpoint::is_local,
+                              &net::Listener::endpoint);
+}
+
+std::string_view Server::io_backend() const {
+  return parts_->backend == net::Backend::uring ? "uring" : "epoll";
+}
+
+unsigned Server::verbosity() const { return parts_->commons.verbosity; }
+
+ServerStats Server::stats() const {
+  using S = ServerStats;
+  const std::scoped_lock lock(parts_->mutex);
+  ServerStats stats = parts_->totals();
+  for (const auto counter :
+       {&S::total_connections, &S::rejected_connections, &S::listen_disabled_num, &S::bytes_read,
+        &S::bytes_written, &S::conn_yields, &S::idle_kicks, &S::buffer_kicks, &S::auth_cmds,
+        &S::auth_errors, &S::ssl_handshake_errors}) {
+    stats.*counter -= parts_->at_reset.*counter;
+  }
+  return stats;
+}
+
+std::vector<ConnectionInfo> Server::connections() const {
+  std::vector<ConnectionInfo> list;
+  for (const auto& [socket, endpoint] : parts_->listeners) {
+    list.push_back(
+        {socket.get(), with_scheme(endpoint, endpoint.to_string()), {}, "conn_listening"});
+  }
+  const net::Time now = parts_->commons.clock.now().at.time_since_epoch();
+  for (const auto& worker : parts_->workers) {
+    worker->visit_sessions([&](const Session& session) {
+      const std::size_t listener = session.origin.listener;
+      const auto idle = std::max(now - session.last_active(), net::Time{0});
+      list.push_back({session.descriptor(),
+                      with_scheme(parts_->listeners[listener].endpoint, session.origin.address),
+                      list[listener].address, state_of(session.activity()),
+                      static_cast<std::uint64_t>(idle / std::chrono::seconds{1})});
+    });
+  }
+  return list;
+}
+
+std::size_t Server::descriptors_needed(const Settings& settings) {
+  constexpr std::size_t kPerWorker = 3;  // Its ring or epoll instance, doorbell and alarm.
+  constexpr std::size_t kSpare = 64;     // Listeners, files and the admin port's clients.
+  return settings.max_connections + kPerWorker * settings.threads + kSpare;
+}
+
+}  // namespace leasehold::server

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "cache/cache.h"
+#include "model/clock.h"
+#include "net/connection.h"
+#include "protocol/parser.h"
+#include "protocol/request.h"
+
+namespace leasehold::server {
+
+// A request whose answer takes more than one turn: a parked read, or a listing.
+struct Unfinished {
+  explicit Unfinished(const protocol::Request& original) : request(original) {}
+
+  [[nodiscard]] bool parked() const { return request.get().kind == protocol::Kind::command; }
+
+  protocol::KeptRequest request;
+  Instant resume_at = kNever;  // Of a parked read.
+  cache::ListCursor cursor;    // Of a listing.
+  std::uint64_t listed = 0;
+};
+
+// Who is at the other end of a connection.
+struct Origin {
+  cache::CallerId id = 0;
+  std::string address;
+  std::size_t listener = 0;
+};
+
+// One client's connection, and all that the server remembers about it.
+struct Session : net::Connection {
+  Session(net::Descriptor socket, const net::TlsContext* tls, Origin from,
+          const protocol::ParserOptions& parsing)
+      : net::Connection(std::move(socket), tls),
+        parser(parsing),
+        caller(from.id, from.address),
+        origin(std::move(from)) {}
+
+  protocol::Parser parser;
+  std::unique_ptr<Unfinished> unfinished;  // While set, the requests behind it wait.
+  cache::Caller caller;
+  const Origin origin;
+};
+
+}  // namespace leasehold::server
