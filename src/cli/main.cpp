@@ -4,6 +4,7 @@
 
 #include "cache_commands.h"
 #include "command.h"
+#include "drill_command.h"
 
 namespace leasehold::cli {
 namespace {
@@ -19,6 +20,7 @@ constexpr Subcommand kSubcommands[] = {
     {"set", "Store a value", set_command},
     {"invalidate", "Invalidate keys or prefixes, and the leases on them", invalidate_command},
     {"stats", "Print the servers' statistics", stats_command},
+    {"drill", "Show a stale set and a herd, and how each strategy fares", drill_command},
 };
 
 // Names the first stray argument, unless it could be a password or a URL that holds one.

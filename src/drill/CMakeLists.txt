@@ -1,0 +1,4 @@
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+leasehold_room(drill USES model source
+  LIBS leasehold::client fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

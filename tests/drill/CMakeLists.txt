@@ -1,0 +1,1 @@
+leasehold_test(drill leasehold_drill)
