@@ -1,0 +1,26 @@
+# The libFuzzer targets. They need Clang and instrumented sources, so this is a project of its own:
+# scripts/fuzz builds and runs it.
+cmake_minimum_required(VERSION 3.25)
+project(leasehold_fuzz LANGUAGES CXX)
+
+cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
+include(${root}/cmake/Rooms.cmake)
+include_directories(${root}/src ${root}/include ${root}/tests)
+add_compile_options(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
+  -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+add_link_options(-fsanitize=fuzzer,address,undefined)
+
+# leasehold_fuzzer(NAME source...) builds NAME_fuzzer.cpp with sources named from the top folder.
+# Its seeds are in seeds/NAME/, and its dictionary, if any, is NAME.dict.
+function(leasehold_fuzzer name)
+  list(TRANSFORM ARGN PREPEND ${root}/)
+  leasehold_program(${name}_fuzzer SOURCES ${name}_fuzzer.cpp ${ARGN})
+endfunction()
+
+file(GLOB protocol_sources CONFIGURE_DEPENDS ${root}/src/protocol/*.cpp)
+add_library(wire STATIC wire.cpp ${root}/src/model/clock.cpp ${protocol_sources})
+leasehold_configure(wire)
+foreach(name IN ITEMS text meta binary)
+  leasehold_fuzzer(${name})
+  target_link_libraries(${name}_fuzzer PRIVATE wire)
+endforeach()

@@ -1,0 +1,1 @@
+leasehold_test(protocol leasehold_protocol)
