@@ -163,8 +163,9 @@ Step parse_admin_packet(Parsing& parsing, const PacketHeader& header) {
       parsing.request.command.exptime = delayed_flush ? load_exptime(body.data()) : 0;
       return parsing.answer({}, Kind::flush);
     case Opcode::stat:
+      if (body == "reset") return parsing.answer({}, Kind::reset_stats);
       parsing.request.argument = body;
-      return parsing.answer({}, body == "reset" ? Kind::reset_stats : Kind::stats);
+      return parsing.answer({}, Kind::stats);
     default:
       return parsing.answer({});
   }
