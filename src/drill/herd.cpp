@@ -73,7 +73,8 @@ class Herd {
   client::Options reader_options() {
     client::Options options = venue_.options;
     options.coalesce = false;
-    options.max_connections = options.max_fallbacks = workload_.readers;
+    options.max_fallbacks = workload_.readers;
+    options.max_connections = 2 * options.max_fallbacks;  // Only part of a pool may park.
     options.on_error = [this](const client::Error& error) {
       const std::scoped_lock lock{mutex_};
       if (measured_.cache_errors++ == 0) measured_.first_cache_error = error.what();
