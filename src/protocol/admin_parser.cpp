@@ -111,7 +111,7 @@ Step parse_admin(Parsing& parsing, std::string_view verb, Words words) {
   if (verb == "cache_memlimit") return parse_memory_limit(parsing, words);
   if (verb == "lru_crawler") return parse_crawler(parsing, words);
   if (verb == "refresh_certs") return parsing.answer("OK", Kind::refresh_certs);
-  if (verb == "shutdown") return parsing.answer("ERROR: shutdown not enabled", Kind::shutdown);
+  if (verb == "shutdown") return parsing.answer("ERROR: shutdown not enabled");
   // A web page can make a browser post commands to us, after a first line that ends like this.
   if (verb == "quit" || words.last().starts_with("HTTP/")) return parsing.answer_and_close({});
   return parsing.answer(kError);

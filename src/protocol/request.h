@@ -27,7 +27,6 @@ enum class Kind : std::uint8_t {
   verbosity,       // Level `number`; write_done.
   memory_limit,    // `number` MiB; write_done or write_failure.
   refresh_certs,   // write_done or write_failure.
-  shutdown,        // No answer if it is allowed; otherwise write_done refuses it.
 };
 
 // The shape of the answer.

@@ -122,7 +122,7 @@ class Conversation {
   void administer(const Request& request) {
     constexpr std::array kKinds{"",        "",      "login",        "bad-login", "stats",
                                 "reset",   "dump",  "metadump",     "sample",    "flush",
-                                "verbose", "limit", "certificates", "shutdown"};
+                                "verbose", "limit", "certificates"};
     const Kind kind = request.kind;
     if (kind != Kind::canned) {
       asked_ += kKinds.at(static_cast<std::size_t>(kind));

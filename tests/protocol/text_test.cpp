@@ -88,7 +88,7 @@ TEST(Text, ChangesInPlace) {
 }
 
 TEST(Text, Administration) {
-  expect("version\r\nGET k\r\n\r\nshutdown\r\nquit\r\nmn\r\n", kMiss, "shutdown;close;",
+  expect("version\r\nGET k\r\n\r\nshutdown\r\nquit\r\nmn\r\n", kMiss, "close;",
          "VERSION 1.6.45\r\nERROR\r\nERROR\r\nERROR: shutdown not enabled\r\n");
   expect("stats \r\nstats unknown\r\nstats reset\r\n", kMiss, "stats;stats unknown;reset;",
          "STAT pid 7\r\nEND\r\nERROR\r\nRESET\r\n");
