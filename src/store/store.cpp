@@ -94,6 +94,10 @@ StoreStats Store::stats() const {
   return result;
 }
 
+void Store::reset_stats() {
+  stats_ = {stats_.items, stats_.item_bytes, stats_.stale_items, stats_.stale_bytes};
+}
+
 // Replaces a record where it lies, if the new one fits there.
 bool Store::overwrite(Record record, Record::Shape shape, const Attributes& attributes,
                       const Value& value, Instant now) {

@@ -91,6 +91,8 @@ class Store {
   std::uint64_t scan(std::uint64_t cursor, const std::function<void(Item)>& visit);
 
   [[nodiscard]] StoreStats stats() const;
+  // Zeroes the counts of events.
+  void reset_stats();
 
  private:
   // A key's place in eviction.
