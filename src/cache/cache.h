@@ -1,12 +1,16 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "cache/caller.h"
+#include "cache/context.h"
 #include "model/clock.h"
 #include "model/command.h"
 #include "model/key.h"
@@ -17,8 +21,8 @@
 
 namespace leasehold::cache {
 
-// Names a connection in wake-ups. The server chooses it, and never uses one twice.
-using CallerId = std::uint64_t;
+class Operation;
+struct Shard;
 
 struct CacheOptions {
   std::size_t memory_bytes = std::size_t{64} << 20;
@@ -26,24 +30,6 @@ struct CacheOptions {
   unsigned threads = 4;  // Only sizes the number of shards.
   bool evict = true;
   std::uint64_t seed = 0;  // Keys the hash. Random in production.
-};
-
-// One thread's side of every call: the time going in, the consequences coming out.
-struct Context {
-  Moment now;
-  // Parked callers to resume. The server delivers and clears them; a spurious one is harmless.
-  std::vector<CallerId> wakeups;
-  // Stale sets to log. The server clears them.
-  std::vector<Incident> incidents;
-  // Backs Result::value until the next call with this context.
-  std::vector<char> scratch;
-};
-
-// One connection's misses, leases and parked read. Used by one thread at a time, and handed to
-// Cache::disconnect before it is destroyed.
-class Caller {
- public:
-  Caller(CallerId id, std::string address);
 };
 
 struct CacheStats {
@@ -69,6 +55,7 @@ struct ListCursor {
 class Cache {
  public:
   Cache(const CacheOptions& options, Policies policies, Moment start);
+  ~Cache();
 
   // A batch is hashed, then its buckets are prefetched, then its items, and then it is executed.
   [[nodiscard]] Key key(std::string_view text) const;
@@ -108,6 +95,26 @@ class Cache {
   [[nodiscard]] CacheStats stats() const;
   [[nodiscard]] Findings findings() const;
   void reset_stats();
+
+ private:
+  [[nodiscard]] Shard& shard_of(std::uint64_t hash) const;
+  void execute_other(Operation& operation, const Caller& caller, const Command& command, Key key,
+                     Context& context, Result& result);
+  [[nodiscard]] bool extend(Operation& operation, const Command& command, Key key, Context& context);
+  void close_displaced(Caller& caller, Context& context);
+  void invalidate_prefix(const Caller& caller, const Command& command, Context& context);
+  void close(const lease::Miss& miss, Context& context);
+  // These two take shards' locks, one at a time.
+  [[nodiscard]] std::optional<Value> stage(std::string_view bytes, Shard& own, Context& context);
+  void make_room(std::size_t segments, Shard& own, Context& context);
+
+  const CacheOptions options_;
+  const std::size_t lease_budget_bytes_;  // Set aside from the limit for leases, misses and floors.
+  store::Arena arena_;
+  const store::Hasher hasher_;
+  std::vector<std::unique_ptr<Shard>> shards_;  // A power of two.
+  std::atomic<std::size_t> limit_bytes_;
+  std::atomic<std::uint64_t> samples_taken_ = 0;
 };
 
 }  // namespace leasehold::cache

@@ -36,11 +36,11 @@ Guard::Entry& Guard::obtain(Key key, Instant now) {
   return entry;
 }
 
-std::uint64_t Guard::open(Entry& entry, Miss::Kind kind, Instant now) {
+Miss Guard::open(Entry& entry, Miss::Kind kind, Instant now) {
   ++entry.open_misses;
   if (kind == Miss::Kind::loading) ++entry.loaders;
   entry.suspicion.loading_until = now + entry.suspicion.lifetime;
-  return sequence_.next();
+  return {entry.key().hash, sequence_.next(), now, kind};
 }
 
 void Guard::count_herd(Key key, const PrefixPolicy& rule, std::uint32_t misses) {
@@ -49,7 +49,7 @@ void Guard::count_herd(Key key, const PrefixPolicy& rule, std::uint32_t misses) 
   ledger_.note_collisions(key.text, misses);
 }
 
-Miss Guard::open(Key key, Miss::Kind kind, const PrefixPolicy& rule, Turn& turn) {
+Miss Guard::open(Key key, Miss::Kind kind, const PrefixPolicy& rule, const Turn& turn) {
   const Instant now = turn.now.at;
   Entry& entry = obtain(key, now);
   const bool pooled = rule.policy.guard == GuardMode::pooled;
@@ -62,7 +62,7 @@ Miss Guard::open(Key key, Miss::Kind kind, const PrefixPolicy& rule, Turn& turn)
       entry.unproven_herd = std::min(entry.unproven_herd + 1, entry.loaders);
     }
   }
-  return {key.hash, open(entry, kind, now), now, kind};
+  return open(entry, kind, now);
 }
 
 Hindsight Guard::close(const Miss& miss) {
@@ -84,7 +84,7 @@ Hindsight Guard::close(const Miss& miss) {
   return hindsight;
 }
 
-void Guard::settle(Entry& entry, Turn& turn) {
+void Guard::settle(Entry& entry, const Turn& turn) {
   const Instant now = turn.now.at;
   if (!entry.waiters.empty()) {
     if (entry.loaders == 0) {
@@ -96,7 +96,7 @@ void Guard::settle(Entry& entry, Turn& turn) {
   }
 }
 
-void Guard::settle(std::uint64_t hash, Turn& turn) {
+void Guard::settle(std::uint64_t hash, const Turn& turn) {
   if (Entry* entry = table_.find_if(hash, [](const Entry&) { return true; })) settle(*entry, turn);
 }
 
@@ -118,7 +118,7 @@ bool Guard::park(Key key, Waiter& waiter) {
   return true;
 }
 
-void Guard::unpark(Key key, Waiter& waiter, Turn& turn) {
+void Guard::unpark(Key key, Waiter& waiter, const Turn& turn) {
   Entry& entry = *table_.find(key);
   entry.waiters.remove(waiter);
   if (turn.now.at >= waiter.deadline) {
@@ -132,7 +132,7 @@ bool Guard::has_waiters(Key key) const {
   return entry != nullptr && !entry->waiters.empty();
 }
 
-void Guard::overtake(Entry& entry, Turn& turn) {
+void Guard::overtake(Entry& entry, const Turn& turn) {
   entry.overtaken_tick = sequence_.next();
   entry.overtaken_at = turn.now.at;
   entry.overtaken_by = turn.address;
@@ -141,11 +141,11 @@ void Guard::overtake(Entry& entry, Turn& turn) {
   settle(entry, turn);
 }
 
-void Guard::overtake(Key key, Turn& turn) {
+void Guard::overtake(Key key, const Turn& turn) {
   if (Entry* entry = table_.find(key)) overtake(*entry, turn);
 }
 
-void Guard::invalidate(Key key, Turn& turn) {
+void Guard::invalidate(Key key, const Turn& turn) {
   const Instant now = turn.now.at;
   clean_since_[key.hash % clean_since_.size()] = now + Duration{1};
   suspicions_[suspicion_slot(key)].invalidate(now);
@@ -155,7 +155,7 @@ void Guard::invalidate(Key key, Turn& turn) {
   }
 }
 
-void Guard::invalidate_prefix(std::string_view prefix, Turn& turn) {
+void Guard::invalidate_prefix(std::string_view prefix, const Turn& turn) {
   const Instant now = turn.now.at;
   clean_since_.fill(now + Duration{1});
   for (Suspicion& slot : suspicions_) slot.invalidate(now);
@@ -167,7 +167,7 @@ void Guard::invalidate_prefix(std::string_view prefix, Turn& turn) {
 }
 
 void Guard::note_stored(Key key, const std::shared_ptr<const Delivery>& delivery,
-                        const Policies& policies, Turn& turn) {
+                        const Policies& policies, const Turn& turn) {
   Entry* entry = table_.find(key);
   if (entry == nullptr) return;
   if (entry->unproven_herd > 0) count_herd(key, policies.match(key.text), entry->unproven_herd);
@@ -197,7 +197,7 @@ Instant Guard::limit_for_touch(Key key, Instant now) const {
   return now < limit ? limit : kNever;
 }
 
-void Guard::sweep(Turn& turn) {
+void Guard::sweep(const Turn& turn) {
   table_.sweep([&](Entry& entry) { settle(entry, turn); });
 }
 

@@ -34,11 +34,11 @@ class Guard {
   Guard(Sequence& sequence, Ledger& ledger, std::size_t budget_bytes)
       : sequence_(sequence), ledger_(ledger), table_(budget_bytes) {}
 
-  [[nodiscard]] Miss open(Key key, Miss::Kind kind, const PrefixPolicy& rule, Turn& turn);
+  [[nodiscard]] Miss open(Key key, Miss::Kind kind, const PrefixPolicy& rule, const Turn& turn);
   // Follow with settle(), once the command that spent the miss has had its effect.
   Hindsight close(const Miss& miss);
   // If nobody is loading the key any more, wakes one parked reader to do it.
-  void settle(std::uint64_t hash, Turn& turn);
+  void settle(std::uint64_t hash, const Turn& turn);
   // Whether the key may have been invalidated at or after that time.
   [[nodiscard]] bool slot_invalidated_since(std::uint64_t hash, Instant since) const;
 
@@ -46,22 +46,22 @@ class Guard {
   void note_lost_value(Key key, Instant now);
   // False when the reader should miss at once.
   [[nodiscard]] bool park(Key key, Waiter& waiter);
-  void unpark(Key key, Waiter& waiter, Turn& turn);
+  void unpark(Key key, Waiter& waiter, const Turn& turn);
   [[nodiscard]] bool has_waiters(Key key) const;
 
-  void invalidate(Key key, Turn& turn);
-  void invalidate_prefix(std::string_view prefix, Turn& turn);
+  void invalidate(Key key, const Turn& turn);
+  void invalidate_prefix(std::string_view prefix, const Turn& turn);
   // A write by somebody who was not filling a miss.
-  void overtake(Key key, Turn& turn);
+  void overtake(Key key, const Turn& turn);
   // `delivery` may be null if nobody is parked.
   void note_stored(Key key, const std::shared_ptr<const Delivery>& delivery,
-                   const Policies& policies, Turn& turn);
+                   const Policies& policies, const Turn& turn);
 
   // `pooled`: when a value written now must expire at the latest, and one merely touched.
   [[nodiscard]] Instant limit_for_write(Key key, const Policy& policy, Instant now);
   [[nodiscard]] Instant limit_for_touch(Key key, Instant now) const;
 
-  void sweep(Turn& turn);
+  void sweep(const Turn& turn);
   [[nodiscard]] std::size_t size() const { return table_.size(); }
   [[nodiscard]] std::size_t bytes() const { return table_.bytes(); }
 
@@ -95,10 +95,10 @@ class Guard {
   using Entry = KeyTable<State>::Entry;
 
   Entry& obtain(Key key, Instant now);
-  std::uint64_t open(Entry& entry, Miss::Kind kind, Instant now);
+  Miss open(Entry& entry, Miss::Kind kind, Instant now);
   void count_herd(Key key, const PrefixPolicy& rule, std::uint32_t misses);
-  void overtake(Entry& entry, Turn& turn);
-  void settle(Entry& entry, Turn& turn);  // May erase the entry.
+  void overtake(Entry& entry, const Turn& turn);
+  void settle(Entry& entry, const Turn& turn);  // May erase the entry.
   [[nodiscard]] std::size_t suspicion_slot(Key key) const { return key.hash % suspicions_.size(); }
 
   Sequence& sequence_;

@@ -87,7 +87,7 @@ Grant Leases::grant(Entry& entry, CallerId holder, const Terms& terms, Instant n
   return hand_out(entry, lease, holder, terms, now);
 }
 
-void Leases::serve_waiters(Entry& entry, Turn& turn) {
+void Leases::serve_waiters(Entry& entry, const Turn& turn) {
   const Instant now = turn.now.at;
   while (!entry.waiters.empty()) {
     const Instant due = next_grant(entry, now);
@@ -104,7 +104,7 @@ void Leases::serve_waiters(Entry& entry, Turn& turn) {
   }
 }
 
-void Leases::settle(Entry& entry, Turn& turn) {
+void Leases::settle(Entry& entry, const Turn& turn) {
   const Instant now = turn.now.at;
   std::erase_if(entry.leases, [&](const Lease& lease) { return now >= lease.forgotten_at; });
   serve_waiters(entry, turn);
@@ -113,11 +113,11 @@ void Leases::settle(Entry& entry, Turn& turn) {
   }
 }
 
-void Leases::settle(Key key, Turn& turn) {
+void Leases::settle(Key key, const Turn& turn) {
   if (Entry* entry = table_.find(key)) settle(*entry, turn);
 }
 
-std::optional<Grant> Leases::ask(Key key, const Terms& terms, Turn& turn) {
+std::optional<Grant> Leases::ask(Key key, const Terms& terms, const Turn& turn) {
   const Instant now = turn.now.at;
   Entry& entry = obtain(key, now);
   serve_waiters(entry, turn);
@@ -125,11 +125,11 @@ std::optional<Grant> Leases::ask(Key key, const Terms& terms, Turn& turn) {
   return grant(entry, turn.caller, terms, now);
 }
 
-void Leases::share(Key key, std::uint64_t token, Turn& turn) {
+void Leases::share(Key key, std::uint64_t token, const Turn& turn) {
   shared_lease(obtain(key, turn.now.at), token, Secrecy::shared, turn.now.at);
 }
 
-Grant Leases::claim(Key key, std::uint64_t token, Secrecy secrecy, const Terms& terms, Turn& turn) {
+Grant Leases::claim(Key key, std::uint64_t token, Secrecy secrecy, const Terms& terms, const Turn& turn) {
   const Instant now = turn.now.at;
   Entry& entry = obtain(key, now);
   // Parked readers are not pushed back by a dialect that never waits its turn.
@@ -151,7 +151,7 @@ bool Leases::is_held(Key key, Instant now) const {
          });
 }
 
-bool Leases::park(Key key, Waiter& waiter, Turn& turn) {
+bool Leases::park(Key key, Waiter& waiter, const Turn& turn) {
   Entry& entry = obtain(key, turn.now.at);
   if (entry.waiters.full()) return false;
   waiter.arrival = sequence_.next();
@@ -162,7 +162,7 @@ bool Leases::park(Key key, Waiter& waiter, Turn& turn) {
   return true;
 }
 
-void Leases::unpark(Key key, Waiter& waiter, Turn& turn) {
+void Leases::unpark(Key key, Waiter& waiter, const Turn& turn) {
   Entry& entry = *table_.find(key);
   entry.waiters.remove(waiter);
   settle(entry, turn);
@@ -174,7 +174,7 @@ bool Leases::has_waiters(Key key) const {
 }
 
 bool Leases::deliver(Key key, const std::shared_ptr<const Delivery>& delivery, std::uint64_t before,
-                     Turn& turn) {
+                     const Turn& turn) {
   Entry* entry = table_.find(key);
   return entry != nullptr && entry->waiters.deliver(delivery, before, turn);
 }
@@ -202,7 +202,7 @@ Verdict Leases::redeem(Key key, std::uint64_t token, std::optional<std::uint64_t
   return verdict;
 }
 
-void Leases::overtake(Entry& entry, Cause cause, Turn& turn) {
+void Leases::overtake(Entry& entry, Cause cause, const Turn& turn) {
   const std::uint64_t tick = sequence_.next();
   for (Lease& lease : entry.leases) {
     lease.superseded = lease.superseded || cause == Cause::newer_value;
@@ -213,17 +213,17 @@ void Leases::overtake(Entry& entry, Cause cause, Turn& turn) {
   settle(entry, turn);
 }
 
-void Leases::overtake(Key key, Cause cause, Turn& turn) {
+void Leases::overtake(Key key, Cause cause, const Turn& turn) {
   if (Entry* entry = table_.find(key)) overtake(*entry, cause, turn);
 }
 
-void Leases::overtake_prefix(std::string_view prefix, Cause cause, Turn& turn) {
+void Leases::overtake_prefix(std::string_view prefix, Cause cause, const Turn& turn) {
   table_.for_each([&](Entry& entry) {
     if (entry.key().text.starts_with(prefix)) overtake(entry, cause, turn);
   });
 }
 
-bool Leases::release(Key key, std::uint64_t token, Turn& turn) {
+bool Leases::release(Key key, std::uint64_t token, const Turn& turn) {
   Entry* entry = table_.find(key);
   if (entry == nullptr || find_lease(*entry, token, turn.now.at) == nullptr) return false;
   std::erase_if(entry->leases, [&](const Lease& lease) { return lease.token == token; });
@@ -232,7 +232,7 @@ bool Leases::release(Key key, std::uint64_t token, Turn& turn) {
   return true;
 }
 
-void Leases::disconnect(std::uint64_t hash, std::uint64_t token, Turn& turn) {
+void Leases::disconnect(std::uint64_t hash, std::uint64_t token, const Turn& turn) {
   Lease* lease = nullptr;
   Entry* entry = table_.find_if(hash, [&](Entry& candidate) {
     lease = find_lease(candidate, token, turn.now.at);
@@ -243,7 +243,7 @@ void Leases::disconnect(std::uint64_t hash, std::uint64_t token, Turn& turn) {
   settle(*entry, turn);
 }
 
-void Leases::sweep(Turn& turn) {
+void Leases::sweep(const Turn& turn) {
   table_.sweep([&](Entry& entry) { settle(entry, turn); });
 }
 

@@ -54,38 +54,38 @@ class Leases {
       : sequence_(sequence), fences_(fences), ledger_(ledger), table_(budget_bytes) {}
 
   // A lease, if a grant is due and no parked reader is owed it.
-  [[nodiscard]] std::optional<Grant> ask(Key key, const Terms& terms, Turn& turn);
+  [[nodiscard]] std::optional<Grant> ask(Key key, const Terms& terms, const Turn& turn);
 
   // memcached's dialect: share() remembers a public token; claim() also makes the caller its
   // holder.
-  void share(Key key, std::uint64_t token, Turn& turn);
+  void share(Key key, std::uint64_t token, const Turn& turn);
   [[nodiscard]] Grant claim(Key key, std::uint64_t token, Secrecy secrecy, const Terms& terms,
-                            Turn& turn);
+                            const Turn& turn);
   [[nodiscard]] bool is_valid(Key key, std::uint64_t token, Instant now) const;
   // Whether a valid lease is within its lifetime, which holds off the next claim.
   [[nodiscard]] bool is_held(Key key, Instant now) const;
 
   // False when the key's queue is full.
-  [[nodiscard]] bool park(Key key, Waiter& waiter, Turn& turn);
-  void unpark(Key key, Waiter& waiter, Turn& turn);
+  [[nodiscard]] bool park(Key key, Waiter& waiter, const Turn& turn);
+  void unpark(Key key, Waiter& waiter, const Turn& turn);
   [[nodiscard]] bool has_waiters(Key key) const;
   // Answers the readers who arrived before the tick. False if there were none.
   bool deliver(Key key, const std::shared_ptr<const Delivery>& delivery, std::uint64_t before,
-               Turn& turn);
+               const Turn& turn);
 
   // Spends the token. Follow with settle(), once parked readers have been given what is theirs.
   [[nodiscard]] Verdict redeem(Key key, std::uint64_t token, std::optional<std::uint64_t> version,
                                Instant now);
   // Gives a grant that has fallen due to the longest-waiting reader.
-  void settle(Key key, Turn& turn);
+  void settle(Key key, const Turn& turn);
 
-  void overtake(Key key, Cause cause, Turn& turn);
-  void overtake_prefix(std::string_view prefix, Cause cause, Turn& turn);
-  bool release(Key key, std::uint64_t token, Turn& turn);
+  void overtake(Key key, Cause cause, const Turn& turn);
+  void overtake_prefix(std::string_view prefix, Cause cause, const Turn& turn);
+  bool release(Key key, std::uint64_t token, const Turn& turn);
   // The caller's connection closed: it no longer works on the lease, which stays valid.
-  void disconnect(std::uint64_t hash, std::uint64_t token, Turn& turn);
+  void disconnect(std::uint64_t hash, std::uint64_t token, const Turn& turn);
 
-  void sweep(Turn& turn);
+  void sweep(const Turn& turn);
   [[nodiscard]] std::size_t size() const { return table_.size(); }
   [[nodiscard]] std::size_t bytes() const { return table_.bytes(); }
 
@@ -120,9 +120,9 @@ class Leases {
   Lease& shared_lease(Entry& entry, std::uint64_t token, Secrecy secrecy, Instant now);
   Grant hand_out(Entry& entry, Lease& lease, CallerId holder, const Terms& terms, Instant now);
   Grant grant(Entry& entry, CallerId holder, const Terms& terms, Instant now);
-  void overtake(Entry& entry, Cause cause, Turn& turn);
-  void serve_waiters(Entry& entry, Turn& turn);
-  void settle(Entry& entry, Turn& turn);  // May erase the entry.
+  void overtake(Entry& entry, Cause cause, const Turn& turn);
+  void serve_waiters(Entry& entry, const Turn& turn);
+  void settle(Entry& entry, const Turn& turn);  // May erase the entry.
 
   Sequence& sequence_;
   const Fences& fences_;

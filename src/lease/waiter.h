@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "lease/open_misses.h"
 #include "lease/turn.h"
 #include "model/value.h"
 
@@ -51,7 +52,7 @@ struct Waiter {
   // The answers. Whoever sets one takes the waiter out of its queue and wakes it.
   std::shared_ptr<const Delivery> delivery;
   std::optional<Grant> grant;
-  std::optional<std::uint64_t> miss;  // The tick of the unseen lease that it now holds.
+  std::optional<Miss> miss;  // The unseen lease that it now holds.
 };
 
 // The readers parked on one key, longest-waiting first.
@@ -68,7 +69,7 @@ class WaiterQueue {
     waiter.place.reset();
   }
 
-  Waiter& wake_first(Turn& turn) {
+  Waiter& wake_first(const Turn& turn) {
     Waiter& waiter = first();
     remove(waiter);
     turn.wakeups.push_back(waiter.caller);
@@ -76,7 +77,7 @@ class WaiterQueue {
   }
 
   // Answers those who arrived before the tick. False if there were none.
-  bool deliver(const std::shared_ptr<const Delivery>& delivery, std::uint64_t before, Turn& turn) {
+  bool deliver(const std::shared_ptr<const Delivery>& delivery, std::uint64_t before, const Turn& turn) {
     const std::size_t parked = waiters_.size();
     while (!empty() && first().arrival < before) wake_first(turn).delivery = delivery;
     return waiters_.size() < parked;

@@ -1,0 +1,1 @@
+leasehold_room(cache USES store lease)

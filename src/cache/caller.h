@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cache/context.h"
+#include "lease/open_misses.h"
+#include "lease/waiter.h"
+
+namespace leasehold::cache {
+
+// One connection's misses, leases and parked read. Used by one thread at a time, and handed to
+// Cache::disconnect before it is destroyed.
+class Caller {
+ public:
+  Caller(CallerId id, std::string address) : id_(id), address_(std::move(address)) {}
+  Caller(const Caller&) = delete;  // Its waiter may be in a queue.
+  Caller& operator=(const Caller&) = delete;
+
+ private:
+  friend class Cache;
+  friend class Operation;
+
+  // A lease beyond this many is not ended by a disconnect, only by its lifetime.
+  static constexpr std::size_t kMaxHeldLeases = 256;
+
+  struct HeldLease {
+    std::uint64_t hash = 0;
+    std::uint64_t token = 0;
+  };
+
+  struct ParkedRead {
+    std::string key;
+    bool guarded = false;  // Behind an unseen lease.
+    lease::Waiter waiter;
+  };
+
+  void hold(std::uint64_t hash, std::uint64_t token) {
+    if (leases_.size() == kMaxHeldLeases) leases_.erase(leases_.begin());
+    leases_.push_back({hash, token});
+  }
+
+  void let_go(std::uint64_t token) {
+    const auto held = std::ranges::find(leases_, token, &HeldLease::token);
+    if (held != leases_.end()) leases_.erase(held);
+  }
+
+  CallerId id_;
+  std::string address_;
+  // Pushed out of `misses_` by the current command; to be closed under its own shard's lock.
+  std::optional<lease::Miss> displaced_;
+  lease::OpenMisses misses_;
+  std::vector<HeldLease> leases_;
+  std::optional<ParkedRead> parked_;
+};
+
+}  // namespace leasehold::cache

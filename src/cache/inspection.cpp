@@ -1,0 +1,99 @@
+// Looking at the cache without changing it: statistics, listings and samples.
+
+#include <algorithm>
+#include <random>
+
+#include "cache/cache.h"
+#include "cache/shard.h"
+
+namespace leasehold::cache {
+namespace {
+
+// One step of a scan, under the shard's lock. Returns the next cursor.
+std::uint64_t list_current(Shard& shard, std::uint64_t cursor, std::string_view prefix,
+                           std::vector<ListedItem>& items) {
+  const Moment now = shard.now;
+  return shard.shelf.store().scan(cursor, [&](store::Item item) {
+    const store::Attributes attributes = item.attributes();
+    if (attributes.state != store::State::current || !item.key().starts_with(prefix) ||
+        shard.shelf.end_of(item.key(), attributes) <= now.at) {
+      return;
+    }
+    const bool expires = attributes.expires_at != kNever;
+    items.push_back({.key = std::string{item.key()},
+                     .expires_unix = expires ? now.to_unix_seconds(attributes.expires_at) : -1,
+                     .accessed_unix = now.to_unix_seconds(now.at) - item.idle_seconds(now.at),
+                     .cas = shard.cas_of(attributes),
+                     .flags = attributes.flags,
+                     .value_bytes = item.value_bytes(),
+                     .total_bytes = item.total_bytes(),
+                     .fetched = item.fetched()});
+  });
+}
+
+}  // namespace
+
+bool Cache::list(ListCursor& cursor, std::vector<ListedItem>& items, Context& context) {
+  if (cursor.shard >= shards_.size()) return false;
+  Shard& shard = *shards_[cursor.shard];
+  const auto lock = shard.enter(context);
+  cursor.position = list_current(shard, cursor.position, {}, items);
+  if (cursor.position == 0) ++cursor.shard;
+  return cursor.shard < shards_.size();
+}
+
+std::vector<ListedItem> Cache::sample(std::size_t count, std::string_view prefix,
+                                      Context& context) {
+  constexpr std::size_t kMaxSteps = 64;
+  std::mt19937_64 random{options_.seed + samples_taken_++};
+  std::vector<ListedItem> items;
+  const std::size_t first_shard = random();
+  for (std::size_t step = 0; step < kMaxSteps && items.size() < count; ++step) {
+    Shard& shard = *shards_[(first_shard + step) % shards_.size()];
+    {
+      const auto lock = shard.enter(context);
+      list_current(shard, random(), prefix, items);
+    }
+    if (items.size() < count && step + 1 < kMaxSteps) continue;
+    std::ranges::sort(items, {}, &ListedItem::key);
+    items.erase(std::ranges::unique(items, {}, &ListedItem::key).begin(), items.end());
+  }
+  std::ranges::shuffle(items, random);
+  items.resize(std::min(items.size(), count));
+  return items;
+}
+
+CacheStats Cache::stats() const {
+  CacheStats stats{.limit_bytes = limit_bytes_, .segment_bytes = arena_.segment_bytes()};
+  for (const auto& shard : shards_) {
+    const std::lock_guard lock{shard->mutex};
+    shard->ledger.add_to(stats.counters, stats.waits);
+    stats.store += shard->shelf.store().stats();
+    stats.lease_bytes += shard->leases.bytes() + shard->guard.bytes() + shard->fences.bytes();
+    stats.leased_keys += shard->leases.size() + shard->guard.size() + shard->fences.size();
+    stats.parked_readers += shard->parked_readers;
+  }
+  stats.used_bytes = arena_.used_bytes() + stats.lease_bytes;
+  return stats;
+}
+
+Findings Cache::findings() const {
+  Findings findings;
+  for (const auto& shard : shards_) {
+    const std::lock_guard lock{shard->mutex};
+    shard->ledger.add_to(findings);
+  }
+  const auto rules = policies();
+  for (PrefixReport& report : findings.prefixes) report.guard = rules->of(report.prefix).guard;
+  return findings;
+}
+
+void Cache::reset_stats() {
+  for (const auto& shard : shards_) {
+    const std::lock_guard lock{shard->mutex};
+    shard->ledger = {};
+    shard->shelf.store().reset_stats();
+  }
+}
+
+}  // namespace leasehold::cache

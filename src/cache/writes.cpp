@@ -1,0 +1,246 @@
+// Writes that carry no token, and what every stored value sets off.
+
+#include <algorithm>
+#include <charconv>
+
+#include "cache/operation.h"
+#include "model/parse.h"
+
+namespace leasehold::cache {
+namespace {
+
+// As memcached reads a counter: it may be padded with white space, and have a plus sign.
+std::optional<std::uint64_t> parse_counter(const Value& value) {
+  constexpr std::string_view kPadding{" \t\n\v\f\r\0", 7};
+  if (value.shared) return std::nullopt;
+  std::string_view text = value.tail;
+  text.remove_prefix(std::min(text.find_first_not_of(kPadding.substr(0, 6)), text.size()));
+  if (text.starts_with('+')) text.remove_prefix(1);
+  return parse_number<std::uint64_t>(text.substr(0, text.find_first_of(kPadding)));
+}
+
+}  // namespace
+
+store::Attributes Operation::new_attributes() const {
+  return {.flags = command_.flags.value_or(0),
+          .expires_at = command_.exptime ? shard_.now.expiry(*command_.exptime) : kNever};
+}
+
+bool Operation::put(const Value& value, store::Attributes& attributes) {
+  attributes.sequence = shard_.sequence.next();
+  attributes.chosen_cas = command_.new_cas;
+  if (!items().put(key_, items().find(key_), attributes, value, now())) {
+    count(Counter::store_no_memory);
+    result_.status = Status::out_of_memory;
+    return false;
+  }
+  count(Counter::total_items);
+  describe(attributes);
+  return true;
+}
+
+void Operation::write(const Value& value, store::Attributes attributes, Author author) {
+  result_.number = value.size();
+  if (attributes.expires_at <= now()) {
+    attributes.sequence = shard_.sequence.next();
+    attributes.chosen_cas = command_.new_cas;
+    describe(attributes);
+    invalidate(shard_.find(key_));
+    return;
+  }
+  if (const Policy& rules = policy(); rules.guard == GuardMode::pooled) {
+    const Instant limit = shard_.guard.limit_for_write(key_, rules, now());
+    if (limit < attributes.expires_at) {
+      attributes.expires_at = limit;
+      count(Counter::guard_short_lived);
+    }
+  }
+  if (!put(value, attributes)) {
+    announce_invalidation();
+    return;
+  }
+  std::shared_ptr<const lease::Delivery> delivery;
+  if (shard_.parked_readers > 0 &&
+      (shard_.leases.has_waiters(key_) || shard_.guard.has_waiters(key_))) {
+    delivery = delivery_of(value, attributes);
+    shard_.leases.deliver(key_, delivery, lease::kEveryone, turn());
+  }
+  shard_.leases.overtake(key_, lease::Cause::newer_value, turn());
+  shard_.guard.note_stored(key_, delivery, *shard_.policies, turn());
+  if (author == Author::writer) shard_.guard.overtake(key_, turn());
+}
+
+// Changing part of a marked value does not make the rest of it current.
+void Operation::rewrite(const Value& value, store::Attributes attributes) {
+  if (attributes.state == store::State::current || attributes.stale_since == kNever) {
+    attributes.state = store::State::current;
+    write(value, attributes, Author::writer);
+    return;
+  }
+  attributes.state = store::State::marked;
+  const bool stored = put(value, attributes);
+  result_.number = value.size();
+  wrote_nothing(result_.status);
+  if (stored) shard_.leases.share(key_, result_.cas, turn());
+}
+
+// The writer meant to change the key, so what fillers have read may be old.
+void Operation::wrote_nothing(Status why) {
+  result_.status = why;
+  shard_.leases.overtake(key_, lease::Cause::invalidation, turn());
+  shard_.guard.overtake(key_, turn());
+}
+
+void Operation::save(const Value& value) {
+  count(Counter::cmd_set);
+  const std::optional<SpentMiss> spent = spend_miss();
+  if (command_.cas && command_.op != Op::add) {
+    store_with_token(value);
+  } else if (command_.op != Op::replace) {
+    set_or_add(value, spent);
+  } else if (visible(shard_.find(key_))) {
+    write(value, new_attributes(), Author::writer);
+  } else {
+    wrote_nothing(Status::not_stored);
+  }
+  settle(spent);
+}
+
+void Operation::set_or_add(const Value& value, const std::optional<SpentMiss>& spent) {
+  const bool add = command_.op == Op::add;
+  if (add && (visible(shard_.find(key_)) || guard_stops(spent))) {
+    result_.status = Status::not_stored;
+    if (policy().guard != GuardMode::off) {
+      remember_miss({.hash = key_.hash, .at = now(), .kind = lease::Miss::Kind::refused_add});
+    }
+  } else if (!add && guard_stops(spent)) {
+    // As if stored and evicted at once: it may have been a writer's newer value.
+    store::Attributes attributes = new_attributes();
+    attributes.sequence = shard_.sequence.next();
+    describe(attributes);
+    result_.number = value.size();
+    shard_.retire(key_, shard_.find(key_), now());
+    shard_.leases.overtake(key_, lease::Cause::invalidation, turn());
+  } else {
+    write(value, new_attributes(), spent && spent->is_miss() ? Author::filler : Author::writer);
+  }
+}
+
+bool Operation::guard_stops(const std::optional<SpentMiss>& spent) {
+  const bool matched = spent && spent->is_miss();
+  const bool overtaken =
+      matched ? spent->hindsight.overtaken
+              : command_.op == Op::set && shard_.guard.slot_invalidated_since(
+                                              key_.hash, caller_.misses_.oldest_forgotten());
+  if (!overtaken) return false;
+  const GuardMode mode = policy().guard;
+  if (mode != GuardMode::observe && mode != GuardMode::exclusive) return false;
+  const bool stops = mode == GuardMode::exclusive;
+  if (matched && spent->hindsight.overtaken_at) {
+    report_stale_set(*spent, stops);
+  } else {
+    count(Counter::guard_presumed_stale_sets);
+  }
+  return stops;
+}
+
+void Operation::report_stale_set(const SpentMiss& spent, bool stopped) {
+  const auto unix_time = [&](Instant at) { return shard_.now.unix_time - (now() - at); };
+  PrefixReport& report = group();
+  count(Counter::guard_stale_sets);
+  ++report.stale_sets;
+  if (stopped) {
+    count(Counter::guard_stale_sets_stopped);
+    ++report.stale_sets_stopped;
+  }
+  shard_.ledger.note_incident(context_.incidents.emplace_back(
+      Incident{.key = std::string{key_.text},
+               .filler = caller_.address_,
+               .invalidator = spent.hindsight.overtaken_by,
+               .missed_unix = unix_time(spent.miss.at),
+               .invalidated_unix = unix_time(*spent.hindsight.overtaken_at),
+               .set_unix = shard_.now.unix_time,
+               .stopped = stopped}));
+}
+
+void Operation::fail(Status why) {
+  const std::optional<SpentMiss> spent = spend_miss();
+  count(why == Status::too_large ? Counter::store_too_large : Counter::store_no_memory);
+  result_.status = why;
+  if (command_.cas && command_.dialect != Dialect::classic && give_up_lease()) {
+    // A fill that cannot be stored changes no value, and lets the next reader try.
+  } else if (command_.dialect == Dialect::meta || (command_.op == Op::set && !command_.cas)) {
+    invalidate(shard_.find(key_));
+  } else if (command_.op != Op::add && !command_.cas) {
+    wrote_nothing(why);
+  }
+  settle(spent);
+}
+
+std::uint64_t Operation::read_for_extending(Value& value) {
+  const Found found = shard_.find(key_);
+  if (!visible(found)) return 0;
+  value = items().read(found.item, context_.scratch.data());
+  return found.attributes.sequence;
+}
+
+bool Operation::extend(const Joined& joined) {
+  const Found found = shard_.find(key_);
+  if ((visible(found) ? found.attributes.sequence : 0) != joined.base_sequence) return false;
+  count(Counter::cmd_set);
+  const std::optional<SpentMiss> spent = spend_miss();
+  if (!visible(found) && !command_.vivify) {
+    wrote_nothing(Status::not_stored);
+  } else if (visible(found) && fails_optional_cas(found)) {
+    result_.status = Status::mismatch;
+  } else if (joined.status != Status::ok) {
+    wrote_nothing(joined.status);
+  } else if (visible(found)) {
+    rewrite(joined.value, found.attributes);
+  } else {
+    write(joined.value,
+          {.flags = command_.flags.value_or(0), .expires_at = shard_.now.expiry(*command_.vivify)},
+          Author::writer);
+  }
+  settle(spent);
+  return true;
+}
+
+void Operation::count_up_or_down() {
+  const std::optional<SpentMiss> spent = spend_miss();
+  const Found found = shard_.find(key_);
+  const bool up = command_.op == Op::increment;
+  if (!visible(found)) {
+    if (command_.vivify) {
+      write_number(command_.initial, {.expires_at = shard_.now.expiry(*command_.vivify)});
+    } else {
+      count(up ? Counter::incr_misses : Counter::decr_misses);
+      wrote_nothing(Status::absent);
+    }
+  } else if (fails_optional_cas(found)) {
+    result_.status = Status::mismatch;
+  } else if (const auto old = parse_counter(items().read(found.item, context_.scratch.data()))) {
+    count(up ? Counter::incr_hits : Counter::decr_hits);
+    items().note_read(found.item, now());
+    store::Attributes attributes = found.attributes;
+    if (command_.exptime) attributes.expires_at = shard_.now.expiry(*command_.exptime);
+    write_number(up ? *old + command_.delta : *old - std::min(*old, command_.delta), attributes);
+  } else {
+    wrote_nothing(Status::not_numeric);
+  }
+  settle(spent);
+}
+
+void Operation::write_number(std::uint64_t number, const store::Attributes& attributes) {
+  char* const digits = context_.scratch.data();
+  result_.value.tail = {digits, std::to_chars(digits, digits + context_.scratch.size(), number).ptr};
+  rewrite(result_.value, attributes);
+  result_.number = number;
+}
+
+// To append and arithmetic, as in memcached, a CAS of 0 means none.
+bool Operation::fails_optional_cas(const Found& found) const {
+  return command_.cas.value_or(0) != 0 && *command_.cas != shard_.cas_of(found.attributes);
+}
+
+}  // namespace leasehold::cache
