@@ -67,7 +67,7 @@ void Operation::refuse(const Value& value, const Verdict& verdict, const Found& 
     count(Counter::fills_handed_off);
   }
   if (command_.mark_stale && found.provisional()) {
-    store_late_as_marked(value, overtaken ? verdict.overtaken_at : Instant{}, found);
+    store_late_as_marked(value, overtaken ? verdict.overtaken_at : kLongAgo, found);
   } else if (is_fill && verdict.newest_copy && (own_token || !found.provisional())) {
     keep_as_stale_copy(value, verdict.overtaken_at, found);
   }
@@ -86,9 +86,7 @@ void Operation::store_late_as_marked(const Value& value, Instant outdated_at, co
                                .flags = command_.flags.value_or(0),
                                .expires_at = found.attributes.expires_at,
                                .stale_since = outdated_at};
-  if (!put(value, attributes)) return;
-  result_.number = value.size();
-  shard_.leases.share(key_, result_.cas, turn());
+  if (put(value, attributes)) shard_.leases.share(key_, result_.cas, turn());
 }
 
 void Operation::keep_as_stale_copy(const Value& value, Instant since, const Found& found) {

@@ -95,7 +95,8 @@ class Operation {
   void write(const Value& value, store::Attributes attributes, Author author);
   void rewrite(const Value& value, store::Attributes attributes);
   void write_number(std::uint64_t number, const store::Attributes& attributes);
-  // Gives the attributes their CAS. On failure the key has no item.
+  // Both give the attributes their CAS. When put() fails the key has no item.
+  void answer_as_if_stored(const Value& value, store::Attributes& attributes);
   [[nodiscard]] bool put(const Value& value, store::Attributes& attributes);
   void wrote_nothing(Status why);
   [[nodiscard]] store::Attributes new_attributes() const;

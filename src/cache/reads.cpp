@@ -158,6 +158,7 @@ void Operation::accept(const lease::Grant& grant) {
 
 bool Operation::acceptable_stale(const Found& found) const {
   if (!found.is(State::stale) && !found.is(State::marked)) return false;
+  if (found.attributes.stale_since == kLongAgo) return false;
   const Duration age = now() - found.attributes.stale_since;
   if (command_.dialect == Dialect::mcrouter) return age < policy().stale_for;
   return command_.stale_age_ms.value_or(0) > 0 && age <= Duration{*command_.stale_age_ms};

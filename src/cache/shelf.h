@@ -12,6 +12,9 @@
 
 namespace leasehold::cache {
 
+// The `stale_since` of a value outdated at an unknown time: too old for any reader.
+inline constexpr Instant kLongAgo{};
+
 // What is stored under a key. Valid until the store next changes.
 struct Found {
   store::Item item;

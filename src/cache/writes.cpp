@@ -26,25 +26,27 @@ store::Attributes Operation::new_attributes() const {
           .expires_at = command_.exptime ? shard_.now.expiry(*command_.exptime) : kNever};
 }
 
-bool Operation::put(const Value& value, store::Attributes& attributes) {
+void Operation::answer_as_if_stored(const Value& value, store::Attributes& attributes) {
   attributes.sequence = shard_.sequence.next();
   attributes.chosen_cas = command_.new_cas;
+  describe(attributes);
+  result_.number = value.size();
+}
+
+bool Operation::put(const Value& value, store::Attributes& attributes) {
+  answer_as_if_stored(value, attributes);
   if (!items().put(key_, items().find(key_), attributes, value, now())) {
     count(Counter::store_no_memory);
     result_.status = Status::out_of_memory;
     return false;
   }
   count(Counter::total_items);
-  describe(attributes);
   return true;
 }
 
 void Operation::write(const Value& value, store::Attributes attributes, Author author) {
-  result_.number = value.size();
   if (attributes.expires_at <= now()) {
-    attributes.sequence = shard_.sequence.next();
-    attributes.chosen_cas = command_.new_cas;
-    describe(attributes);
+    answer_as_if_stored(value, attributes);
     invalidate(shard_.find(key_));
     return;
   }
@@ -79,7 +81,6 @@ void Operation::rewrite(const Value& value, store::Attributes attributes) {
   }
   attributes.state = store::State::marked;
   const bool stored = put(value, attributes);
-  result_.number = value.size();
   wrote_nothing(result_.status);
   if (stored) shard_.leases.share(key_, result_.cas, turn());
 }
@@ -108,21 +109,19 @@ void Operation::save(const Value& value) {
 
 void Operation::set_or_add(const Value& value, const std::optional<SpentMiss>& spent) {
   const bool add = command_.op == Op::add;
+  store::Attributes attributes = new_attributes();
   if (add && (visible(shard_.find(key_)) || guard_stops(spent))) {
     result_.status = Status::not_stored;
     if (policy().guard != GuardMode::off) {
       remember_miss({.hash = key_.hash, .at = now(), .kind = lease::Miss::Kind::refused_add});
     }
-  } else if (!add && guard_stops(spent)) {
-    // As if stored and evicted at once: it may have been a writer's newer value.
-    store::Attributes attributes = new_attributes();
-    attributes.sequence = shard_.sequence.next();
-    describe(attributes);
-    result_.number = value.size();
+  } else if (!add && attributes.expires_at > now() && guard_stops(spent)) {
+    // The current value goes too: this may have been a writer's newer one.
+    answer_as_if_stored(value, attributes);
     shard_.retire(key_, shard_.find(key_), now());
     shard_.leases.overtake(key_, lease::Cause::invalidation, turn());
   } else {
-    write(value, new_attributes(), spent && spent->is_miss() ? Author::filler : Author::writer);
+    write(value, attributes, spent && spent->is_miss() ? Author::filler : Author::writer);
   }
 }
 
