@@ -100,7 +100,8 @@ class Cache {
   [[nodiscard]] Shard& shard_of(std::uint64_t hash) const;
   void execute_other(Operation& operation, const Caller& caller, const Command& command, Key key,
                      Context& context, Result& result);
-  [[nodiscard]] bool extend(Operation& operation, const Command& command, Key key, Context& context);
+  [[nodiscard]] bool extend(Operation& operation, const Command& command, Key key,
+                            Context& context);
   void close_displaced(Caller& caller, Context& context);
   void invalidate_prefix(const Caller& caller, const Command& command, Context& context);
   void close(const lease::Miss& miss, Context& context);

@@ -11,8 +11,8 @@ bool Operation::park(bool guarded, Duration longest) {
   const Instant deadline = now() + std::min(longest, lease::kLongestPark);
   Caller::ParkedRead& parked = caller_.parked_.emplace(Caller::ParkedRead{
       .guarded = guarded,
-      .waiter = {.caller = caller_.id_, .parked_at = now(), .deadline = deadline,
-                 .resume_at = deadline}});
+      .waiter = {
+          .caller = caller_.id_, .parked_at = now(), .deadline = deadline, .resume_at = deadline}});
   lease::Waiter& waiter = parked.waiter;
   if (!guarded) waiter.terms = terms();
   if (!(guarded ? shard_.guard.park(key_, waiter) : shard_.leases.park(key_, waiter, turn()))) {

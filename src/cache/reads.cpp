@@ -50,10 +50,12 @@ void Operation::answer_hit(const Found& found) {
 }
 
 void Operation::offer_refresh(const Found& found) {
-  const bool due =
-      found.attributes.expires_at - now() < std::chrono::seconds{command_.refresh_below_s.value_or(0)};
+  const bool due = found.attributes.expires_at - now() <
+                   std::chrono::seconds{command_.refresh_below_s.value_or(0)};
   if (!asks_for_lease()) {
-    share_or_claim(found, lease::Secrecy::shared_with_writers, due);
+    // Were this lease forgotten, its token would still work as a plain CAS, past any floor.
+    const bool safe = due && !shard_.fences.around(key_, now()).stands(now());
+    share_or_claim(found, lease::Secrecy::shared_with_writers, safe);
   } else if (due) {
     if (const auto grant = shard_.leases.ask(key_, terms(), turn())) accept(*grant);
   }

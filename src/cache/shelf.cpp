@@ -18,8 +18,7 @@ Instant Shelf::end_by_watermarks(std::string_view key, const store::Attributes& 
 
 void Shelf::retire(Key key, const Found& found, Instant since, const Policy& policy, Instant now) {
   if (!found.current()) since = found.attributes.stale_since;
-  if (found.is(store::State::placeholder) || since == kLongAgo ||
- now - since >= policy.stale_for) {
+  if (found.is(store::State::placeholder) || since == kLongAgo || now - since >= policy.stale_for) {
     store_.erase(key, found.item);
   } else if (!found.is(store::State::stale)) {
     store_.update(

@@ -232,7 +232,8 @@ void Operation::count_up_or_down() {
 
 void Operation::write_number(std::uint64_t number, const store::Attributes& attributes) {
   char* const digits = context_.scratch.data();
-  result_.value.tail = {digits, std::to_chars(digits, digits + context_.scratch.size(), number).ptr};
+  result_.value.tail = {digits,
+                        std::to_chars(digits, digits + context_.scratch.size(), number).ptr};
   rewrite(result_.value, attributes);
   result_.number = number;
 }

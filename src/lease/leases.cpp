@@ -129,7 +129,8 @@ void Leases::share(Key key, std::uint64_t token, const Turn& turn) {
   shared_lease(obtain(key, turn.now.at), token, Secrecy::shared, turn.now.at);
 }
 
-Grant Leases::claim(Key key, std::uint64_t token, Secrecy secrecy, const Terms& terms, const Turn& turn) {
+Grant Leases::claim(Key key, std::uint64_t token, Secrecy secrecy, const Terms& terms,
+                    const Turn& turn) {
   const Instant now = turn.now.at;
   Entry& entry = obtain(key, now);
   // Parked readers are not pushed back by a dialect that never waits its turn.

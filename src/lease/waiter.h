@@ -77,7 +77,8 @@ class WaiterQueue {
   }
 
   // Answers those who arrived before the tick. False if there were none.
-  bool deliver(const std::shared_ptr<const Delivery>& delivery, std::uint64_t before, const Turn& turn) {
+  bool deliver(const std::shared_ptr<const Delivery>& delivery, std::uint64_t before,
+               const Turn& turn) {
     const std::size_t parked = waiters_.size();
     while (!empty() && first().arrival < before) wake_first(turn).delivery = delivery;
     return waiters_.size() < parked;

@@ -93,8 +93,9 @@ TEST_F(Commands, ConcurrentAppendsAndIncrementsLoseNothing) {
         cache::Caller caller{id, "thread"};
         cache::Context context{.now = server.context().now};
         for (int round = 0; round < 300; ++round) {
-          for (const Command& command : {Command{.op = Op::append, .key = kKey, .value = "0123456789abcdef"},
-                                         Command{.op = Op::increment, .key = "count"}}) {
+          for (const Command& command :
+               {Command{.op = Op::append, .key = kKey, .value = "0123456789abcdef"},
+                Command{.op = Op::increment, .key = "count"}}) {
             std::ignore = server.cache().execute(caller, command, server.cache().key(command.key),
                                                  false, context);
           }

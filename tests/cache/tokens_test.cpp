@@ -156,9 +156,8 @@ TEST_F(Grants, DueAtOnceWhenTheFillCameBack) {
 }
 
 TEST_F(Grants, PacedAfterAnOvertakeAReleaseOrADisconnect) {
-  const std::vector<std::function<void()>> endings{[&] { writer.remove(); },
-                                                   [&] { EXPECT_EQ(ana.release(), "ok"); },
-                                                   [&] { ana.reconnect(); }};
+  const std::vector<std::function<void()>> endings{
+      [&] { writer.remove(); }, [&] { EXPECT_EQ(ana.release(), "ok"); }, [&] { ana.reconnect(); }};
   for (const auto& end : endings) {
     ASSERT_EQ(ana.ask(), "lease");
     pass(30ms);

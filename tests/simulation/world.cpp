@@ -1,0 +1,134 @@
+#include "world.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace leasehold::simulation {
+namespace {
+
+constexpr std::array kModes{GuardMode::off, GuardMode::observe, GuardMode::exclusive,
+                            GuardMode::pooled};
+
+// The start of every cached value.
+struct Stamp {
+  std::uint64_t version = 0;
+  Instant tolerated_until;
+};
+
+Policy random_policy(Dice& dice) {
+  return {.lease_lifetime = dice.pick({60ms, 400ms, 2000ms}),
+          .lease_pace = dice.pick({0ms, 10ms, 100ms}),
+          .lease_min_interval = dice.pick({0ms, 0ms, 30ms}),
+          .stale_for = dice.pick({0ms, 300ms, 10'000ms}),
+          .floor_for = kWorstLag + dice.pick({1ms, 1000ms}),
+          .guard_wait = dice.pick({0ms, 20ms, 100ms}),
+          .guard_ttl = dice.pick({30ms, 1000ms})};
+}
+
+Policies one_prefix_per_mode(Policy policy) {
+  std::vector<PrefixPolicy> prefixes;
+  for (const GuardMode mode : kModes) {
+    policy.guard = mode;
+    prefixes.push_back({std::string{to_string(mode)} + ":", policy});
+  }
+  return Policies{policy, std::move(prefixes)};
+}
+
+std::uint64_t version_at(const std::vector<Event>& events, Instant at) {
+  return std::prev(std::ranges::upper_bound(events, at, {}, &Event::at))->version;
+}
+
+}  // namespace
+
+World::World(std::uint64_t seed)
+    : dice(seed),
+      policy(random_policy(dice)),
+      replica(dice.pick({Replica::unused, Replica::unused, Replica::versions, Replica::embargo})),
+      server({.memory_bytes = dice.pick<std::size_t>({2, 4}) << 20,
+              .threads = dice.pick({1U, 2U}),
+              .seed = seed},
+             one_prefix_per_mode(policy)) {
+  server.wakeup_delay = [this] { return dice.up_to(kSlowestWakeup); };
+  for (const GuardMode mode : kModes) {
+    for (const char* id : {":1", ":2"}) rows.push_back({std::string{to_string(mode)} + id, mode});
+  }
+}
+
+std::uint64_t World::commit(Row& row) {
+  log_.push_back({server.now(), log_.size()});
+  row.commits.push_back(log_.back());
+  return log_.back().version;
+}
+
+void World::acknowledge(Row& row, std::uint64_t version) {
+  if (version > row.acknowledged.back().version) {
+    row.acknowledged.push_back({server.now(), version});
+  }
+}
+
+Snapshot World::load(const Row& row, Duration lag) const {
+  const Instant at = std::max(server.now() - lag, caught_up_at_);
+  return {version_at(row.commits, at), version_at(log_, at)};
+}
+
+void World::restart() {
+  caught_up_at_ = server.now();
+  server.restart();
+}
+
+std::string World::encode(const Snapshot& snapshot, bool untraceable) {
+  const Stamp stamp{snapshot.version, untraceable ? server.now() + policy.guard_ttl : Instant{}};
+  std::string value(sizeof stamp + dice.below(dice.one_in(50) ? 40'000 : 100), '.');
+  std::memcpy(value.data(), &stamp, sizeof stamp);
+  return value;
+}
+
+void World::read(fake::Server::Connection connection, const Row& row, Command command,
+                 fake::Server::OnAnswer on_answer) {
+  command.key = row.key;
+  const Event needed{server.now(), row.acknowledged.back().version};
+  Duration oldest_stale = -1ms;
+  if (command.stale_age_ms) {
+    oldest_stale = Duration{*command.stale_age_ms};
+  } else if (command.dialect == Dialect::mcrouter) {
+    oldest_stale = policy.stale_for;
+  } else if (command.dialect == Dialect::meta && !command.wait_ms && command.op == Op::get) {
+    oldest_stale = Duration::max();
+  }
+  server.send(connection, command,
+              [=, this, &row, on_answer = std::move(on_answer)](const fake::Answer& answer) {
+                judge(row, answer, needed, oldest_stale);
+                on_answer(answer);
+              });
+}
+
+void World::judge(const Row& row, const fake::Answer& answer, Event needed, Duration oldest_stale) {
+  if (answer.status != Status::ok) return;
+  if (answer.text.empty()) {
+    if (oldest_stale == Duration::max() && (answer.granted || answer.busy)) return;
+    fail(row, "a placeholder was served as a value");
+  }
+  ++answers_judged;
+  Stamp stamp;
+  std::memcpy(static_cast<void*>(&stamp), answer.text.data(), sizeof stamp);
+  if (!answer.stale) {
+    if (stamp.version >= needed.version || needed.at < stamp.tolerated_until) return;
+    fail(row, "version " + std::to_string(stamp.version) + " was served as current after " +
+                  std::to_string(needed.version) + " was acknowledged");
+  }
+  if (oldest_stale < 0ms) fail(row, "a stale value went to a reader who did not accept one");
+  const auto outdated =
+      std::ranges::upper_bound(row.acknowledged, stamp.version, {}, &Event::version);
+  if (outdated != row.acknowledged.end() && stamp.tolerated_until == Instant{} &&
+      server.now() - outdated->at > oldest_stale) {
+    fail(row, "a stale value was older than its reader accepted");
+  }
+}
+
+void World::fail(const Row& row, const std::string& what) const {
+  throw Violation{"operation " + std::to_string(server.operations()) + ", key " + row.key + ": " +
+                  what};
+}
+
+}  // namespace leasehold::simulation

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "fake_server.h"
+
+namespace leasehold::simulation {
+
+using namespace std::chrono_literals;
+
+struct Violation : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Avoids the standard distributions, whose results differ between standard libraries.
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : engine_(seed) {}
+  std::uint64_t below(std::uint64_t limit) { return engine_() % limit; }
+  bool one_in(std::uint64_t odds) { return below(odds) == 0; }
+  Duration up_to(Duration longest) { return Duration{below(longest.count() + 1)}; }
+  template <class Choice>
+  Choice pick(std::initializer_list<Choice> choices) {
+    return choices.begin()[below(choices.size())];
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+inline constexpr Duration kWorstLag = 150ms;
+inline constexpr Duration kSlowestWakeup = 3ms;
+
+// How writers keep a lagging replica's values out of the cache.
+enum class Replica : std::uint8_t { unused, versions, embargo };
+
+struct Event {
+  Instant at;
+  std::uint64_t version = 0;  // A position in the database's log.
+};
+
+struct Row {
+  std::string key;
+  GuardMode guard = GuardMode::off;
+  std::vector<Event> commits{{}};
+  std::vector<Event> acknowledged{{}};  // Invalidations, each newer than the one before.
+};
+
+// What a filler read, and so what it caches.
+struct Snapshot {
+  std::uint64_t version = 0;
+  std::uint64_t position = 0;
+};
+
+// The database, the cache in front of it, and the judge of the cache's answers.
+class World {
+ public:
+  explicit World(std::uint64_t seed);
+
+  std::uint64_t commit(Row& row);
+  void acknowledge(Row& row, std::uint64_t version);
+  [[nodiscard]] Snapshot load(const Row& row, Duration lag) const;
+  // A restart loses floors and embargoes, so the promise needs the replica to have caught up.
+  void restart();
+
+  // `untraceable` is a fill under `pooled`, which may be old for `guard-ttl`.
+  [[nodiscard]] std::string encode(const Snapshot& snapshot, bool untraceable);
+  // Sends a read, and throws Violation if its answer breaks the promise.
+  void read(fake::Server::Connection connection, const Row& row, Command command,
+            fake::Server::OnAnswer on_answer);
+  [[noreturn]] void fail(const Row& row, const std::string& what) const;
+
+  Dice dice;
+  Policy policy;
+  Replica replica;
+  std::vector<Row> rows;
+  fake::Server server;
+  std::uint64_t answers_judged = 0;
+
+ private:
+  void judge(const Row& row, const fake::Answer& answer, Event needed, Duration oldest_stale);
+
+  std::vector<Event> log_{{}};
+  Instant caught_up_at_;
+};
+
+}  // namespace leasehold::simulation
