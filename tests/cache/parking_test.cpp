@@ -94,11 +94,11 @@ TEST_F(Parking, TheGrantIsOnTimeWhenTheFirstInLineHasLeft) {
 
 TEST_F(Parking, AGrantThatWasNeverHeardPassesOn) {
   ana.ask();
+  writer.remove();
   ben.wait();
   cleo.wait();
-  writer.remove();
   server.wakeup_delay = [] { return 10ms; };
-  pass(105ms);
+  ana.fill("refused");
   ben.reconnect();
   pass(10ms);
   EXPECT_EQ(cleo.answer(), "lease");
