@@ -53,6 +53,7 @@ class Herd {
     for (int key = 0; key < workload_.keys; ++key) {
       if (is_left_stale(key)) ++measured_.keys_left_stale;
     }
+    measured_.machine_was_busy = loop_.overslept_share() > 0.01;
     measured_.reads = latencies_.size();
     measured_.p50 = percentile(latencies_, 50);
     measured_.p99 = percentile(latencies_, 99);

@@ -7,6 +7,7 @@ namespace {
 
 constexpr Micros kTick = Duration{50};
 constexpr Micros kLongestSleep = Duration{250};
+constexpr Micros kNoticeablyLate = Duration{5};
 // Lets every thread pass the gate before the first arrival is due.
 constexpr Micros kHeadStart = Duration{50};
 
@@ -53,13 +54,22 @@ void OpenLoop::sleep_until(Micros time) const {
   }
 }
 
+double OpenLoop::overslept_share() const {
+  std::size_t arrivals = 0;
+  for (const auto& stream : streams_) arrivals += stream->schedule.size();
+  return arrivals == 0 ? 0 : static_cast<double>(overslept_) / static_cast<double>(arrivals);
+}
+
 void OpenLoop::work(Stream& stream) {
   open_.wait(false);
   try {
     for (std::size_t index = stream.next++; index < stream.schedule.size(); index = stream.next++) {
-      sleep_until(stream.schedule[index].due);
+      const Arrival& arrival = stream.schedule[index];
+      const bool in_time = now() < arrival.due;
+      sleep_until(arrival.due);
       if (abandoned_) break;
-      stream.job(stream.schedule[index]);
+      if (in_time && now() > arrival.due + kNoticeablyLate) ++overslept_;
+      stream.job(arrival);
     }
   } catch (...) {
     fail(std::current_exception());

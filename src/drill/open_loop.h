@@ -33,6 +33,10 @@ class OpenLoop {
   [[nodiscard]] Micros now() const;
   void sleep_until(Micros time) const;
 
+  // The share of arrivals that began noticeably late although a thread was waiting for them, which
+  // is the machine's doing and not the jobs'.
+  [[nodiscard]] double overslept_share() const;
+
  private:
   struct Stream {
     std::vector<Arrival> schedule;
@@ -50,6 +54,7 @@ class OpenLoop {
   std::atomic<bool> open_{false};
   std::atomic<bool> abandoned_{false};
   std::atomic<std::size_t> finished_{0};
+  std::atomic<std::size_t> overslept_{0};
   std::exception_ptr error_;  // Written by whoever sets `abandoned_`.
 };
 

@@ -30,6 +30,7 @@ struct Measurement {
   std::uint64_t killed_fillers = 0;
   std::uint64_t cache_errors = 0;
   std::string first_cache_error;
+  bool machine_was_busy = false;  // More than 1% of the load began late for want of a processor.
   Micros p50{};
   Micros p99{};
   std::vector<Micros> queries;  // When each query of the source began, in order.

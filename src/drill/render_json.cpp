@@ -42,6 +42,7 @@ Json json_of(const Outcome& outcome, const Measurement& measurement) {
   json["stalled_fillers"] = measurement.stalled_fillers;
   json["killed_fillers"] = measurement.killed_fillers;
   json["cache_errors"] = measurement.cache_errors;
+  json["machine_was_busy"] = measurement.machine_was_busy;
   return json;
 }
 

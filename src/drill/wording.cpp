@@ -1,6 +1,6 @@
 #include "drill/wording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace leasehold::drill {
 namespace {
@@ -89,11 +89,18 @@ std::vector<std::string> caveats(const Outcome& outcome) {
   for (const auto& [strategy, reason] : outcome.omissions) {
     lines.push_back(fmt::format("{} was left out: {}.", to_string(strategy), reason));
   }
+  std::vector<std::string_view> disturbed;
   for (const Measurement& measurement : outcome.measurements) {
+    if (measurement.machine_was_busy) disturbed.push_back(to_string(measurement.strategy));
     if (measurement.cache_errors == 0) continue;
     lines.push_back(fmt::format(
         "{} met {}, so its row is not a fair one. The first: {}.", to_string(measurement.strategy),
         counted(measurement.cache_errors, "cache error"), measurement.first_cache_error));
+  }
+  if (!disturbed.empty()) {
+    lines.push_back(fmt::format(
+        "The machine was too busy to keep time during {}: expect other figures on an idle one.",
+        fmt::join(disturbed, ", ")));
   }
   return lines;
 }

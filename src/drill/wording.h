@@ -38,7 +38,7 @@ using Cells = std::array<std::string, kColumns.size()>;
 // How leases compared with plain look-aside. Empty unless both ran.
 [[nodiscard]] std::vector<std::string> verdict(const Outcome& outcome);
 
-// Strategies that were left out, and runs that met errors.
+// Strategies that were left out, and runs that met errors or a busy machine.
 [[nodiscard]] std::vector<std::string> caveats(const Outcome& outcome);
 
 }  // namespace leasehold::drill

@@ -93,6 +93,12 @@ TEST(Render, GroupsThousands) {
   EXPECT_EQ(grouped(1234567.4), "1,234,567");
 }
 
+TEST(Render, SaysWhichRunsABusyMachineDisturbed) {
+  const Outcome outcome{.measurements = {{.strategy = Strategy::plain, .machine_was_busy = true},
+                                         {.strategy = Strategy::leases}}};
+  EXPECT_THAT(caveats(outcome), ElementsAre(HasSubstr("too busy to keep time during plain:")));
+}
+
 TEST(Render, OtherPeoplesTextStaysText) {
   const Outcome outcome{.cache = "<i>cache",
                         .source = "<i>source\xff",
