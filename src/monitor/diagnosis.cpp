@@ -1,0 +1,165 @@
+#include "monitor/diagnosis.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "monitor/escape.h"
+
+namespace leasehold::monitor {
+namespace {
+
+constexpr std::array kPrefixCounts{&PrefixReport::misses,         &PrefixReport::herd_misses,
+                                   &PrefixReport::stale_sets,     &PrefixReport::stale_sets_stopped,
+                                   &PrefixReport::queries_spared, &PrefixReport::fills_refused};
+
+constexpr std::string_view kChoiceOfMode =
+    "Choose “exclusive” if each connection serves one caller (PHP, Django), and “pooled” behind a "
+    "pool or a proxy (Rails, Go, twemproxy).";
+
+std::uint64_t let_in(const PrefixReport& report) {
+  return report.stale_sets - std::min(report.stale_sets, report.stale_sets_stopped);
+}
+
+bool is_guarded(const PrefixReport& report) {
+  return report.guard == GuardMode::exclusive || report.guard == GuardMode::pooled;
+}
+
+std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
+  std::string digits = std::to_string(count);
+  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
+  return fmt::format("{} {}", digits, count == 1 ? one : many);
+}
+
+std::string ago(Duration elapsed) {
+  const std::uint64_t seconds = elapsed.count() / 1000;
+  if (seconds < 10) return "just now";
+  if (seconds < 120) return counted(seconds, "second", "seconds") + " ago";
+  if (seconds < 7200) return counted(seconds / 60, "minute", "minutes") + " ago";
+  return counted(seconds / 3600, "hour", "hours") + " ago";
+}
+
+std::string keys_under(const std::string& prefix) {
+  return prefix.empty() ? "keys with no prefix" : "“" + printable(prefix) + "”";
+}
+
+// A prefix that has to be escaped would not match if pasted, so the flag is offered instead.
+std::string setting_for(const std::string& prefix, std::string_view name, std::string_view value) {
+  if (prefix.empty() || printable(prefix) != prefix) return fmt::format("--{} {}", name, value);
+  return fmt::format("[prefix.{}]\n{} = \"{}\"", literal(prefix), name, value);
+}
+
+Verdict stale_set_verdict(const std::string& prefix, const PrefixCase& seen, Instant now) {
+  return {Verdict::Kind::stale_set,
+          let_in(seen.since),
+          "You have stale sets on " + keys_under(prefix),
+          fmt::format("{} cached a value that had been invalidated while it was loading, most "
+                      "recently {}. Such a value stays wrong until it expires or is deleted.",
+                      counted(let_in(seen.since), "fill", "fills"), ago(now - seen.last_stale_set)),
+          fmt::format("Turn on the guard to drop such fills. {}", kChoiceOfMode),
+          setting_for(prefix, "guard", "exclusive")};
+}
+
+Verdict herd_verdict(const std::string& prefix, const PrefixCase& seen, Instant now) {
+  Verdict verdict{
+      Verdict::Kind::herd,
+      seen.since.herd_misses,
+      "You have a thundering herd on " + keys_under(prefix),
+      fmt::format("{} missed a key that another was already loading, up to {} a second, most "
+                  "recently {}. Each of them queries your database.",
+                  counted(seen.since.herd_misses, "reader", "readers"), seen.worst_burst,
+                  ago(now - seen.last_herd)),
+      fmt::format("Turn on the guard so that they wait for one load. {}", kChoiceOfMode),
+      setting_for(prefix, "guard", "exclusive")};
+  if (is_guarded(seen.latest)) {
+    verdict.title = "A herd gets past the guard on " + keys_under(prefix);
+    verdict.advice =
+        "If loads take longer than guard-wait, raise it, staying under your clients' time-out. "
+        "Multi-key reads and keys never cached before cannot wait: those need a client with "
+        "leases.";
+    verdict.setting = setting_for(prefix, "guard-wait", "300ms");
+  }
+  return verdict;
+}
+
+Verdict protection_verdict(const std::string& prefix, const PrefixCase& seen) {
+  const std::uint64_t stopped = seen.since.stale_sets_stopped + seen.since.fills_refused;
+  return {Verdict::Kind::protecting, stopped + seen.since.queries_spared,
+          fmt::format("{} protecting {}", is_guarded(seen.latest) ? "The guard is" : "Leases are",
+                      keys_under(prefix)),
+          fmt::format("{} spared and {} refused.",
+                      counted(seen.since.queries_spared, "query", "queries"),
+                      counted(stopped, "outdated fill", "outdated fills"))};
+}
+
+Verdict quiet_verdict(std::uint64_t misses, GuardMode default_guard) {
+  if (default_guard == GuardMode::off) {
+    return {Verdict::Kind::unknown,
+            0,
+            "The guard is off, so herds and stale sets go unseen",
+            "Only prefixes with a mode of their own, and clients that take leases, are watched.",
+            "Observing changes no answer and no timing.",
+            "--guard observe"};
+  }
+  if (misses == 0) {
+    return {Verdict::Kind::unknown, 0, "Nothing to judge yet",
+            "Herds and stale sets both begin with a miss, and none has been seen. Send traffic "
+            "here and this page will say whether you have either."};
+  }
+  return {Verdict::Kind::clean, 0, "No herd and no stale set",
+          fmt::format("Neither was found in {}. A write that never deletes its key cannot be seen "
+                      "from here: “leasehold probe” finds those.",
+                      counted(misses, "miss", "misses"))};
+}
+
+PrefixCase carried_forward(PrefixCase seen, const PrefixReport& report, Instant now) {
+  const bool reset = std::ranges::any_of(
+      kPrefixCounts, [&](auto count) { return report.*count < seen.latest.*count; });
+  if (reset) seen = {.latest = {.guard = report.guard}};
+  // What came between the two readings may belong to either mode, so it counts for neither.
+  if (report.guard != seen.latest.guard) return {.latest = report};
+
+  const std::uint64_t burst = report.herd_misses - seen.latest.herd_misses;
+  seen.worst_burst = std::max(seen.worst_burst, burst);
+  if (burst >= Diagnosis::kHerdSize) seen.last_herd = now;
+  if (let_in(report) > let_in(seen.latest)) seen.last_stale_set = now;
+  for (const auto count : kPrefixCounts) seen.since.*count += report.*count - seen.latest.*count;
+  seen.latest = report;
+  return seen;
+}
+
+}  // namespace
+
+void Diagnosis::add(const Reading& reading) {
+  now_ = reading.now.at;
+  default_guard_ = reading.default_guard;
+  auto earlier = std::exchange(cases_, {});
+  for (const PrefixReport& report : reading.findings.prefixes) {
+    const auto known = earlier.try_emplace(report.prefix, PrefixCase{{.guard = report.guard}});
+    cases_[report.prefix] = carried_forward(known.first->second, report, now_);
+  }
+}
+
+std::vector<Verdict> Diagnosis::verdicts() const {
+  std::vector<Verdict> verdicts;
+  std::uint64_t misses = 0;
+  for (const auto& [prefix, seen] : cases_) {
+    misses += seen.since.misses;
+    if (!is_guarded(seen.latest) && let_in(seen.since) > 0) {
+      verdicts.push_back(stale_set_verdict(prefix, seen, now_));
+    }
+    if (seen.worst_burst >= kHerdSize) verdicts.push_back(herd_verdict(prefix, seen, now_));
+    if (Verdict verdict = protection_verdict(prefix, seen); verdict.weight > 0) {
+      verdicts.push_back(std::move(verdict));
+    }
+  }
+  if (verdicts.empty()) return {quiet_verdict(misses, default_guard_)};
+  std::ranges::sort(verdicts, [](const Verdict& one, const Verdict& other) {
+    return one.kind != other.kind ? one.kind < other.kind : one.weight > other.weight;
+  });
+  return verdicts;
+}
+
+}  // namespace leasehold::monitor

@@ -1,0 +1,81 @@
+#include "server/flag_values.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <stdexcept>
+
+#include "model/parse.h"
+
+namespace leasehold::server {
+
+std::string_view trim_blanks(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+}
+
+std::vector<std::string_view> split_list(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find(separator), text.size());
+    if (const auto part = trim_blanks(text.substr(0, end)); !part.empty()) parts.push_back(part);
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return parts;
+}
+
+std::uint32_t number_between(std::string_view text, std::uint32_t least, std::uint32_t most) {
+  const auto number = parse_number<std::uint32_t>(text);
+  if (number && *number >= least && *number <= most) return *number;
+  throw std::invalid_argument(
+      fmt::format("expected a whole number from {} to {}, not '{}'", least, most, text));
+}
+
+std::uint16_t port_number(std::string_view text) {
+  return static_cast<std::uint16_t>(number_between(text, 0, UINT16_MAX));
+}
+
+std::size_t item_size(std::string_view text) {
+  const bool kibibytes = text.ends_with('k') || text.ends_with('K');
+  const bool mebibytes = text.ends_with('m') || text.ends_with('M');
+  const auto count =
+      parse_number<std::uint32_t>(text.substr(0, text.size() - (kibibytes || mebibytes ? 1 : 0)));
+  const std::size_t bytes = std::size_t{count.value_or(0)} << (mebibytes ? 20 : kibibytes ? 10 : 0);
+  if (bytes >= 1024 && bytes <= std::size_t{1} << 30) return bytes;
+  throw std::invalid_argument(fmt::format("expected a size from 1k to 1024m, not '{}'", text));
+}
+
+unsigned permission_bits(std::string_view octal) {
+  unsigned bits = 0;
+  const auto [stop, error] = std::from_chars(octal.begin(), octal.end(), bits, 8);
+  if (error == std::errc{} && stop == octal.end() && bits <= 0777) return bits;
+  throw std::invalid_argument(fmt::format("expected an octal mode such as 0770, not '{}'", octal));
+}
+
+std::string absolute_path(std::string_view text) {
+  if (text.empty()) throw std::invalid_argument("expected the name of a file");
+  return std::filesystem::absolute(text);
+}
+
+ListenAddress listen_address(std::string_view text, std::uint16_t default_port) {
+  constexpr std::string_view kNoTls = "notls:";
+  ListenAddress address{.port = default_port, .plaintext = text.starts_with(kNoTls)};
+  std::string_view host = text.substr(address.plaintext ? kNoTls.size() : 0);
+  if (std::ranges::count(host, ':') == 1 || host.find("]:") != std::string_view::npos) {
+    const std::size_t colon = host.rfind(':');
+    address.port = port_number(host.substr(colon + 1));
+    host = host.substr(0, colon);
+  }
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  if (host.empty() || host.find_first_of("[]") != std::string_view::npos) {
+    throw std::invalid_argument(
+        fmt::format("expected HOST, HOST:PORT or [IPV6]:PORT, not '{}'", text));
+  }
+  address.host = host == "*" ? "" : host;
+  return address;
+}
+
+}  // namespace leasehold::server

@@ -1,0 +1,149 @@
+#include "server/service.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <optional>
+#include <random>
+
+#include "cache/cache.h"
+#include "monitor/admin_server.h"
+#include "server/admin.h"
+#include "server/credentials.h"
+#include "server/incident_log.h"
+#include "server/log.h"
+#include "server/policy_file.h"
+#include "server/process.h"
+#include "server/server.h"
+#include "server/stats.h"
+
+namespace leasehold::server {
+namespace {
+
+constexpr std::size_t kAdminDescriptors = 80;
+
+std::string comma_separated(const std::vector<std::string>& words) {
+  std::string list;
+  for (const std::string& word : words) list += (list.empty() ? "" : ", ") + word;
+  return list;
+}
+
+cache::CacheOptions cache_options(const Options& options) {
+  std::random_device entropy;
+  return {.memory_bytes = options.settings.memory_bytes,
+          .max_item_bytes = options.settings.max_item_bytes,
+          .threads = options.settings.threads,
+          .evict = options.evict,
+          .seed = std::uniform_int_distribution<std::uint64_t>{}(entropy)};
+}
+
+template <typename Load>
+void reload_or_keep(std::string_view what, Load load) {
+  try {
+    load();
+    log_line(fmt::format("reloaded the {}", what));
+  } catch (const std::exception& error) {
+    log_line(fmt::format("{}; keeping the old {}", error.what(), what));
+  }
+}
+
+// The parts of a server, in the order in which they may start.
+class Service {
+ public:
+  // Reads every file and binds every port, so it is all that needs root.
+  explicit Service(const Options& options)
+      : options_(options),
+        cache_(cache_options(options), load_policies(options.policy_file, options.policy),
+               clock_.now()),
+        server_(options.settings, cache_, clock_) {
+    if (!options.auth_file.empty()) credentials_.load(options.auth_file);
+    if (options.admin_port) admin_.emplace(options.admin_host, *options.admin_port);
+  }
+
+  void start() {
+    const Observed observed{options_, cache_, server_, clock_};
+    server_.start(hooks(observed));
+    if (admin_) {
+      add_admin_pages(*admin_, observed);
+      admin_->start();
+    }
+    announce();
+  }
+
+  void reload() {
+    if (!options_.policy_file.empty()) {
+      reload_or_keep("policy", [&] {
+        cache_.set_policies(load_policies(options_.policy_file, options_.policy));
+      });
+    }
+    if (!options_.auth_file.empty()) {
+      reload_or_keep("logins", [&] { credentials_.load(options_.auth_file); });
+    }
+    if (options_.settings.tls) reload_or_keep("certificates", [&] { server_.reload_tls(); });
+  }
+
+ private:
+  Hooks hooks(const Observed& observed) {
+    Hooks hooks;
+    hooks.stats = [observed](std::string_view group) { return stats_group(observed, group); };
+    if (!options_.auth_file.empty()) {
+      hooks.login = [this](std::string_view user, std::string_view password) {
+        return credentials_.accepts(user, password);
+      };
+    }
+    hooks.incident = [this](const Incident& incident) {
+      if (const auto line = incidents_.line_for(incident, clock_.now().at)) log_line(*line);
+    };
+    hooks.warn = log_line;
+    hooks.shutdown = Signals::order_stop;
+    return hooks;
+  }
+
+  void announce() const {
+    if (!options_.ignored.empty()) {
+      log_line("ignoring options that mean nothing here: " + comma_separated(options_.ignored));
+    }
+    if (server_.listens_beyond_loopback() && options_.auth_file.empty() && !options_.settings.tls) {
+      log_line(
+          "warning: listening beyond loopback with neither login (-Y) nor TLS (-Z): whoever can "
+          "reach the port can read and change every key");
+    }
+    if (admin_) log_line("dashboard and metrics at " + admin_->url());
+    log_line(fmt::format("listening on {} (version {}, {} MiB, {} threads, {}, guard {})",
+                         comma_separated(server_.addresses()), LEASEHOLD_VERSION,
+                         options_.settings.memory_bytes >> 20, options_.settings.threads,
+                         server_.io_backend(), to_string(cache_.policies()->defaults().guard)));
+  }
+
+  const Options& options_;
+  Clock clock_;
+  Credentials credentials_;
+  IncidentLog incidents_;
+  cache::Cache cache_;
+  Server server_;
+  std::optional<monitor::AdminServer> admin_;
+};
+
+}  // namespace
+
+void run_service(const Options& options) {
+  std::optional<Account> account;
+  if (!options.user.empty() && geteuid() == 0) account.emplace(options.user);
+  std::optional<Daemon> daemon;
+  if (options.daemon) daemon.emplace();
+  const Signals signals;
+  allow_descriptors(Server::descriptors_needed(options.settings) +
+                    (options.admin_port ? kAdminDescriptors : 0));
+  if (options.core_dumps) allow_core_dumps();
+
+  std::optional<PidFile> pid_file;  // Goes only after the ports are free again.
+  Service service{options};
+  if (options.lock_memory) lock_mapped_memory();
+  if (!options.pid_file.empty()) pid_file.emplace(options.pid_file);
+  if (account) account->assume(options.settings.unix_path);
+  service.start();
+  if (daemon) daemon->detach(options.settings.verbosity > 0);
+  while (signals.wait() == Signals::Order::reload) service.reload();
+}
+
+}  // namespace leasehold::server

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/options.h"
+
+namespace leasehold::server {
+
+// Turns this process into the server, and returns when a signal or a client has stopped it.
+// Throws std::exception, with one line for the user, if it cannot start.
+void run_service(const Options& options);
+
+}  // namespace leasehold::server
