@@ -159,7 +159,7 @@ void choose_meta_operation(Request& request, MetaFlags& flags) {
 
 }  // namespace
 
-Step parse_meta(Parsing& parsing, Form form, Words words) {
+[[gnu::flatten]] Step parse_meta(Parsing& parsing, Form form, Words words) {
   Request& request = parsing.request;
   const std::string_view key = words.next();
   if (key.empty()) return parsing.answer(form == Form::meta_debug ? kBadFormat : kError);

@@ -64,7 +64,7 @@ void write_lease_flags(const Request& request, const Result& result, Pen& pen) {
   if (result.granted) pen.write(" W");
 }
 
-void write_meta_get(const Request& request, const Result& result, Output& output) {
+[[gnu::flatten]] void write_meta_get(const Request& request, const Result& result, Output& output) {
   const Wording& wording = request.wording;
   const bool found = result.status == Status::ok;
   const bool leased = result.granted || result.busy || result.stale;

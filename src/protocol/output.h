@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstring>
 #include <memory>
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -12,18 +11,9 @@
 namespace leasehold::protocol {
 
 // Bytes waiting to be sent: small ones copied into one growing buffer, and large values held by
-// reference between them. Appending may move the buffer, so while the kernel reads from one Output,
-// write to another and swap them. Moving an Output does not move its bytes.
+// reference between them.
 class Output {
  public:
-  Output() = default;
-  Output(Output&& other) noexcept { swap(other); }
-  Output& operator=(Output&& other) noexcept {
-    Output(std::move(other)).swap(*this);
-    return *this;
-  }
-  void swap(Output& other) noexcept;
-
   // Room for up to `bytes` more. Write there, then pass the end of what was written to commit.
   [[nodiscard]] char* reserve(std::size_t bytes) {
     if (capacity_ - end_ < bytes) grow(bytes);
@@ -41,22 +31,19 @@ class Output {
     append(value.tail);
   }
 
-  // Bytes not yet consumed, those held by reference included.
-  [[nodiscard]] std::size_t size() const { return end_ - begin_ + referred_bytes_; }
+  // Those held by reference included.
+  [[nodiscard]] std::size_t size() const { return end_ + referred_bytes_; }
   [[nodiscard]] bool empty() const { return size() == 0; }
   // The part of size() that is held by reference.
   [[nodiscard]] std::size_t referred_bytes() const { return referred_bytes_; }
   // Of the buffer. Assign a new Output to give it back.
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
 
-  // Fills `pieces` with the first unconsumed bytes, in order, and returns how many it used. They
-  // stay valid until the next append or consume.
-  [[nodiscard]] std::size_t gather(std::span<std::string_view> pieces) const;
-  // Calls `visitor(bytes, owner)` for all unconsumed bytes, in order. The owner is null for bytes
-  // in the buffer, and those may be none.
+  // Calls `visitor(bytes, owner)` for all bytes, in order. The owner is null for bytes in the
+  // buffer, which may be none, and stay valid until the next append.
   template <typename Visitor>
   void visit(Visitor visitor) const {
-    std::size_t offset = begin_;
+    std::size_t offset = 0;
     for (const Reference& reference : references_) {
       visitor(std::string_view(buffer_.get() + offset, reference.offset - offset), nullptr);
       visitor(reference.bytes, reference.owner);
@@ -64,8 +51,7 @@ class Output {
     }
     visitor(std::string_view(buffer_.get() + offset, end_ - offset), nullptr);
   }
-  // Drops the first `bytes`, at most size().
-  void consume(std::size_t bytes);
+  void clear();
 
  private:
   // A piece of a shared value, to be sent before the buffer's byte at `offset`.
@@ -80,7 +66,6 @@ class Output {
 
   std::unique_ptr<char[]> buffer_;
   std::size_t capacity_ = 0;
-  std::size_t begin_ = 0;
   std::size_t end_ = 0;
   std::vector<Reference> references_;
   std::size_t referred_bytes_ = 0;

@@ -1,12 +1,22 @@
 #include "protocol/parser.h"
 
 #include <algorithm>
+#include <cstring>
+#include <type_traits>
 
 #include "protocol/packet.h"
 #include "protocol/parsing.h"
 
 namespace leasehold::protocol {
 namespace {
+
+// Copies a blank: GCC turns `part = {}` into `rep stos`, which takes longer than parsing a `get`.
+template <typename Part>
+void blank(Part& part) {
+  static_assert(std::is_trivially_copyable_v<Part>);
+  static constexpr Part kBlank{};
+  std::memcpy(&part, &kBlank, sizeof part);
+}
 
 // Returns how much of the input belongs to a request that was refused.
 std::size_t skip_refused(ParserState& state, std::string_view input) {
@@ -36,8 +46,8 @@ Step Parser::parse(std::string_view input, Request& request) {
   if (input.empty()) return {.consumed = skipped, .needed = 1};
 
   request.closes = false;
-  request.wording = {};
-  request.command = {};
+  blank(request.wording);
+  blank(request.command);
   request.argument = {};
   request.number = 0;
   Parsing parsing{*options_, state_, input, request};

@@ -73,7 +73,7 @@ Step parse_read(Parsing& parsing, Form form, bool touches, Words words) {
   return parse_read_key(parsing, words.position() - parsing.input.data());
 }
 
-Step parse_store(Parsing& parsing, Op op, Form form, Words words) {
+[[gnu::flatten]] Step parse_store(Parsing& parsing, Op op, Form form, Words words) {
   Command& command = parsing.request.command;
   begin_command(parsing.request, op, form, words.next());
   const std::string_view lease = form == Form::lease_set ? words.next() : "";
@@ -215,7 +215,8 @@ Step parse_text(Parsing& parsing) {
   return parse_line(parsing);
 }
 
-Step parse_data_block(Parsing& parsing, std::string_view length, std::string_view error) {
+[[gnu::flatten]] Step parse_data_block(Parsing& parsing, std::string_view length,
+                                       std::string_view error) {
   constexpr std::uint32_t kLongest = std::numeric_limits<std::int32_t>::max() - 2;
   const auto bytes = parse_number<std::uint32_t>(length);
   if (!bytes || *bytes > kLongest) [[unlikely]] {

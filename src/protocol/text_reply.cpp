@@ -6,7 +6,8 @@ namespace {
 // mcrouter's token for "somebody else fills".
 constexpr std::uint64_t kHotMiss = 1;
 
-void write_text_read(const Request& request, const Result& result, Output& output) {
+[[gnu::flatten]] void write_text_read(const Request& request, const Result& result,
+                                      Output& output) {
   const Form form = request.wording.form;
   const std::string_view key = request.command.key;
   const bool found = result.status == Status::ok;

@@ -124,7 +124,7 @@ void Pipeline::finish_round() {
 }
 
 void Pipeline::forget_replies() {
-  output_.consume(output_.size());
+  output_.clear();
   bytes_before_turn_ = copied_before_turn_ = 0;
   if (output_.capacity() > 4 * kFlushBytes) output_ = {};
 }

@@ -8,33 +8,19 @@ Value in_pieces() {
   return {std::make_shared<SharedBytes>(SharedBytes{{"large ", "", "value "}, 12}), "tail"};
 }
 
-TEST(Output, SharedBytesAreReferredToUntilSent) {
+TEST(Output, SharedBytesAreHeldAndNotCopied) {
   const Value value = in_pieces();
+  const std::string more(5000, 'm');
   Output output;
   output.append("<");
   output.append(value);
-  std::array<std::string_view, 8> pieces;
-  ASSERT_EQ(output.gather(pieces), 4U);
-  EXPECT_TRUE(pieces[1].data() == value.shared->pieces[0].data());
-  output.consume(12);
+  output.append(more);
+  EXPECT_EQ(bytes_of(output), "<large value tail" + more);
+  EXPECT_EQ(output.referred_bytes(), 12U);
   EXPECT_TRUE(value.shared.use_count() > 1);
-  output.consume(1);
+  output.clear();
+  EXPECT_TRUE(output.empty());
   EXPECT_TRUE(value.shared.use_count() == 1);
-}
-
-TEST(Output, KeepsItsOrderThroughShortSendsAndGrowth) {
-  const std::string first = "<large value taillarge value tail";
-  const std::string more(5000, 'm');
-  for (std::size_t sent = 0; sent <= first.size(); ++sent) {
-    Output output;
-    output.append("<");
-    output.append(in_pieces());
-    output.append(in_pieces());
-    output.consume(sent);
-    output.append(more);
-    EXPECT_EQ(output.size(), first.size() - sent + more.size());
-    EXPECT_EQ(drain(output), first.substr(sent) + more);
-  }
 }
 
 TEST(Output, AnswersSurroundASharedValue) {

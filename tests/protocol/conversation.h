@@ -17,13 +17,10 @@ inline void require(bool condition, const char* what) {
   if (!condition) throw std::logic_error(what);
 }
 
-inline std::string drain(Output& output) {
+inline std::string bytes_of(const Output& output) {
   std::string bytes;
-  std::array<std::string_view, 1> piece;
-  while (output.gather(piece) != 0) {
-    bytes += piece[0];
-    output.consume(piece[0].size());
-  }
+  output.visit([&](std::string_view piece, const auto&) { bytes += piece; });
+  require(bytes.size() == output.size(), "the output miscounted");
   return bytes;
 }
 
@@ -95,7 +92,7 @@ class Conversation {
   Transcript hang_up() {
     Request request;
     if (parser_.cut_short(input_, request)) asked_ += describe(request.command) + ";";
-    return {asked_, drain(output_)};
+    return {asked_, bytes_of(output_)};
   }
 
  private:
@@ -120,8 +117,8 @@ class Conversation {
   }
 
   void administer(const Request& request) {
-    constexpr std::array kKinds{"",        "",      "login",        "bad-login", "stats",
-                                "reset",   "dump",  "metadump",     "sample",    "flush",
+    constexpr std::array kKinds{"",        "",      "login",       "bad-login", "stats",
+                                "reset",   "dump",  "metadump",    "sample",    "flush",
                                 "verbose", "limit", "certificates"};
     const Kind kind = request.kind;
     if (kind != Kind::canned) {
