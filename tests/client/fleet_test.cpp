@@ -1,0 +1,125 @@
+// Several servers: where keys go, and the calls that reach them all.
+
+#include <libmemcached/memcached.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "stand_ins.h"
+
+namespace leasehold::client::test {
+namespace {
+
+// Nothing connects: both libraries only compute.
+TEST(Ketama, PlacesKeysAsLibmemcachedDoes) {
+  for (const int count : {2, 3, 4, 5, 7, 10, 25, 47, 61, 100}) {
+    const std::unique_ptr<memcached_st, decltype(&memcached_free)> theirs{memcached_create(nullptr),
+                                                                          memcached_free};
+    Options options{.servers = {}};
+    for (int i = 0; i < count; ++i) {
+      const std::string host = i == 2 ? "::1" : "127.0.0." + std::to_string(i + 1);
+      const auto port = static_cast<in_port_t>(11211 + i % 3);
+      if (i == 3) {
+        options.servers.emplace_back("/absent/socket");
+        memcached_server_add_unix_socket(theirs.get(), "/absent/socket");
+        continue;
+      }
+      options.servers.push_back((i == 2 ? "[::1]" : host) + ':' + std::to_string(port));
+      memcached_server_add(theirs.get(), host.c_str(), port);
+    }
+    memcached_behavior_set(theirs.get(), MEMCACHED_BEHAVIOR_KETAMA_WEIGHTED, 1);
+    const Client ours{options};
+    for (int i = 0; i < 3000; ++i) {
+      const std::string key = "usér:" + std::to_string(i);
+      const std::size_t index = memcached_generate_hash(theirs.get(), key.data(), key.size());
+      ASSERT_EQ(ours.server_for(key), options.servers.at(index)) << count << " servers, " << key;
+    }
+  }
+}
+
+class Pair : public testing::Test {
+ protected:
+  Pair() {
+    for (int i = 0; i < 100; ++i) keys.push_back("user:" + std::to_string(i));
+    for (const std::string& key : keys) cache.set(key, "v1");
+  }
+  [[nodiscard]] bool is_on_first(const std::string& key) const {
+    return cache.server_for(key) == first.address();
+  }
+
+  Daemon first{Kind::leasehold};
+  Daemon second{Kind::leasehold};
+  Client cache{
+      {.servers = {first.address(), second.address()}, .timeout = kPatience, .retry_pause = 1ms}};
+  Strings keys;
+};
+
+TEST_F(Pair, ADeadServersKeysAreNeverMoved) {
+  const long on_second = second.stat("curr_items");
+  EXPECT_EQ(100 - on_second, std::ranges::count_if(keys, [&](auto& k) { return is_on_first(k); }));
+  first.stop();
+  const auto results = cache.get_many(
+      keys, [](std::span<const Load> loads) { return std::vector<Loaded>(loads.size(), {"v2"}); });
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    EXPECT_EQ(told(results[i]), is_on_first(keys[i]) ? "fallback v2" : "hit v1");
+  }
+  EXPECT_EQ(second.stat("curr_items"), on_second);
+
+  // The living server is served all the same.
+  EXPECT_TRUE(throws<Unavailable>(first.address(), [&] { cache.invalidate_many(keys); }));
+  Client survivor{second.options()};
+  for (const std::string& key : keys) EXPECT_FALSE(survivor.peek(key));
+  EXPECT_TRUE(throws<Unavailable>(first.address(), [&] { cache.invalidate_prefix("user:"); }));
+  EXPECT_EQ(second.stat("prefix_invalidations"), 1);
+}
+
+TEST_F(Pair, ListsSamplesAndPrefixesCoverEveryServer) {
+  cache.set("a b:1", "v1");
+  const auto stats = cache.stats();
+  ASSERT_EQ(stats.size(), 2U);
+  EXPECT_EQ(stats[1].server, second.address());
+
+  Strings listed;
+  cache.list_keys("user:", [&](const KeyInfo& info) {
+    EXPECT_EQ(cache.peek(info.key).value().cas, info.cas);
+    listed.push_back(info.key);
+  });
+  EXPECT_TRUE(std::ranges::is_permutation(listed, keys));
+
+  const std::vector<KeyInfo> sample = cache.sample_keys(5, "user:");
+  EXPECT_TRUE(!sample.empty() && sample.size() <= 10) << sample.size();
+  for (const KeyInfo& info : sample) {
+    EXPECT_TRUE(info.key.starts_with("user:"));
+    EXPECT_LT(std::chrono::abs(std::chrono::system_clock::now() - info.last_access), 1h);
+  }
+
+  cache.invalidate_prefix("user:", {.version = 9});
+  for (const std::string& key : keys) EXPECT_EQ(cache.look_up(key).lease.value().floor, 9U);
+  EXPECT_TRUE(cache.peek("a b:1"));
+  cache.invalidate_prefix("a b");
+  EXPECT_FALSE(cache.peek("a b:1"));
+}
+
+TEST(Inspection, APeekLeavesNoTraceAndOddKeysAreListedAsTheyAre) {
+  for (const Kind kind : {Kind::memcached, Kind::leasehold}) {
+    const Daemon daemon{kind};
+    Client cache{daemon.options()};
+    const std::string key = "odd key%\n";
+    const auto was_fetched = [&] {
+      std::vector<KeyInfo> listed;
+      cache.list_keys("odd ", [&](const KeyInfo& info) { listed.push_back(info); });
+      EXPECT_EQ(listed.at(0).key, key);
+      return listed.at(0).fetched;
+    };
+    cache.set(key, "v1");
+    const Entry entry = cache.peek(key).value();
+    EXPECT_FALSE(was_fetched());
+    EXPECT_EQ(cache.find(key).value().cas, entry.cas);
+    EXPECT_TRUE(was_fetched());
+    cache.set(key, "v1");
+    EXPECT_NE(cache.peek(key).value().cas, entry.cas);
+  }
+}
+
+}  // namespace
+}  // namespace leasehold::client::test
