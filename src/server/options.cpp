@@ -142,8 +142,6 @@ FlagGroup access_flags(OptionsDraft& draft) {
             sets(draft.settings.flush_enabled, false)},
            {'X', "disable-dumping", nullptr, "refuse to list keys",
             sets(draft.settings.dump_enabled, false)},
-           {'A', "enable-shutdown", nullptr, "obey the shutdown command",
-            sets(draft.settings.shutdown_enabled, true)},
            {'o', "extended", "LIST",
             "idle_timeout=SECONDS, ssl_chain_cert=FILE, ssl_key=FILE,\n"
             "ssl_ca_cert=FILE, ssl_verify_mode=0..3, ssl_ciphers=LIST,\nssl_min_version=2|3",
@@ -181,6 +179,10 @@ FlagGroup memcached_only_flags() {
            {'e', "memory-file", "FILE", "",
             [](std::string_view) {
               throw std::invalid_argument("a memory file is not supported: every start is empty");
+            }},
+           {'A', "enable-shutdown", nullptr, "",
+            [](std::string_view) {
+              throw std::invalid_argument("the shutdown command is not supported: send SIGTERM");
             }},
            {'f', "slab-growth-factor", "N"},
            {'n', "slab-min-size", "N"},

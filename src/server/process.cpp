@@ -111,8 +111,6 @@ Signals::Order Signals::wait() const {
   return number == SIGHUP ? Order::reload : Order::stop;
 }
 
-void Signals::order_stop() { kill(getpid(), SIGTERM); }
-
 void allow_descriptors(std::size_t needed) {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);

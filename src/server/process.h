@@ -55,7 +55,6 @@ class Signals {
 
   Signals();
   [[nodiscard]] Order wait() const;
-  static void order_stop();  // From any thread.
 
  private:
   sigset_t awaited_{};

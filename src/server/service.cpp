@@ -95,7 +95,6 @@ class Service {
       if (const auto line = incidents_.line_for(incident, clock_.now().at)) log_line(*line);
     };
     hooks.warn = log_line;
-    hooks.shutdown = Signals::order_stop;
     return hooks;
   }
 

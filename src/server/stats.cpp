@@ -127,7 +127,7 @@ void write_settings_stats(const Observed& observed, StatWriter& stat) {
   stat("evictions", on_or_off(options.evict));
   stat("domain_socket", path_or_null(settings.unix_path));
   stat("umask", fmt::format("{:o}", settings.unix_mask));
-  stat("shutdown_command", yes_or_no(settings.shutdown_enabled));
+  stat("shutdown_command", "no");
   stat("num_threads", settings.threads);
   stat("cas_enabled", "yes");
   stat("tcp_backlog", settings.backlog);
