@@ -20,6 +20,10 @@ void save(char* to, T value) {
   std::memcpy(to, static_cast<const void*>(&value), sizeof(T));
 }
 
+// Into the second-level cache. On an AMD EPYC guest, first-level prefetches of scattered addresses
+// measured five times slower than these.
+inline void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+
 // Reads memory that another thread may be writing. The result may be anything, so it must only
 // choose what to prefetch, and the memory must stay mapped.
 template <typename T>

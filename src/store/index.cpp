@@ -103,7 +103,7 @@ std::uint64_t Index::scan(std::uint64_t cursor, const std::function<void(Record)
   const auto homes = static_cast<std::size_t>(home(page, last) - bucket) + 1;
   for (std::size_t seen = 1; seen <= kBuckets; ++seen, bucket = after(bucket)) {
     for (unsigned slots = bucket->occupied(); slots != 0; slots &= slots - 1) {
-      __builtin_prefetch(record_in(*bucket, first(slots)).data());
+      prefetch(record_in(*bucket, first(slots)).data());
     }
     for (unsigned slots = bucket->occupied(); slots != 0; slots &= slots - 1) {
       const Record record = record_in(*bucket, first(slots));
@@ -152,8 +152,8 @@ void Index::rehash(Page page) {
     if (ahead < kBuckets) {
       for (unsigned slots = buckets[ahead].occupied(); slots != 0; slots &= slots - 1) {
         const char* const record = record_in(buckets[ahead], first(slots)).data();
-        __builtin_prefetch(record);
-        __builtin_prefetch(record + 40);
+        prefetch(record);
+        prefetch(record + 40);
       }
     }
     if (ahead < kLookahead) continue;

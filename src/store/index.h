@@ -29,19 +29,19 @@ class Index {
   Index& operator=(const Index&) = delete;
 
   // Hints, safe beside a writer.
-  void prefetch_bucket(std::uint64_t hash) const { __builtin_prefetch(glimpse_home(hash)); }
+  void prefetch_bucket(std::uint64_t hash) const { prefetch(glimpse_home(hash)); }
   void prefetch_record(std::uint64_t hash) const {
     const Bucket* bucket = glimpse_home(hash);
     const unsigned slots = Bucket::match(glimpse(bucket->front()), Bucket::tag_of(hash));
     if (slots == 0) {
-      if (glimpse(&bucket->overflow) != 0) __builtin_prefetch(after(bucket));
+      if (glimpse(&bucket->overflow) != 0) prefetch(after(bucket));
       return;
     }
     const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base_) +
                                    (bucket->glimpse_location(first(slots)) << alignment_bits_);
     for (std::uintptr_t line = 0; line < 3; ++line) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the arena.
-      __builtin_prefetch(reinterpret_cast<const void*>(address + line * 64));
+      prefetch(reinterpret_cast<const void*>(address + line * 64));
     }
   }
 
