@@ -11,8 +11,6 @@ namespace leasehold::cache {
 namespace {
 
 constexpr std::size_t kMiB = std::size_t{1} << 20;
-// Kept free, so that a store can compact and grow its index without evicting first.
-constexpr std::size_t kSpareSegments = 4;
 
 std::size_t shard_count(const CacheOptions& options) {
   const std::size_t wanted = options.threads == 1 ? 1 : std::size_t{options.threads} * 4;
@@ -176,8 +174,8 @@ std::optional<Value> Cache::stage(std::string_view bytes, Shard& own, Context& c
 
 // Takes from the fatter of the writer's shard and one in turn, which keeps the shards even.
 void Cache::make_room(std::size_t segments, Shard& own, Context& context) {
-  const auto wanted = static_cast<std::ptrdiff_t>(segments + kSpareSegments);
-  std::size_t steps_left = 64 * (segments + kSpareSegments);
+  const auto wanted = static_cast<std::ptrdiff_t>(segments + store::Store::kPutSegments);
+  std::size_t steps_left = 64 * (segments + store::Store::kPutSegments);
   for (std::size_t idle = 0; arena_.available() < wanted && idle <= shards_.size(); --steps_left) {
     if (steps_left == 0) return;
     Shard& other = *shards_[context.next_victim++ % shards_.size()];

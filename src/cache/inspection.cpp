@@ -92,6 +92,7 @@ void Cache::reset_stats() {
   for (const auto& shard : shards_) {
     const std::lock_guard lock{shard->mutex};
     shard->ledger = {};
+    shard->shelf.store().reset_stats();
   }
 }
 

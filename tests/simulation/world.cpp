@@ -12,6 +12,7 @@ constexpr std::array kModes{GuardMode::off, GuardMode::observe, GuardMode::exclu
 
 // The start of every cached value.
 struct Stamp {
+  std::uint64_t not_a_digit = '#';  // So that arithmetic never succeeds.
   std::uint64_t version = 0;
   Instant tolerated_until;
 };
@@ -78,7 +79,8 @@ void World::restart() {
 }
 
 std::string World::encode(const Snapshot& snapshot, bool untraceable) {
-  const Stamp stamp{snapshot.version, untraceable ? server.now() + policy.guard_ttl : Instant{}};
+  const Stamp stamp{.version = snapshot.version,
+                    .tolerated_until = untraceable ? server.now() + policy.guard_ttl : Instant{}};
   std::string value(sizeof stamp + dice.below(dice.one_in(50) ? 40'000 : 100), '.');
   std::memcpy(value.data(), &stamp, sizeof stamp);
   return value;
