@@ -76,7 +76,7 @@ def churn(lab: Lab) -> list[Row]:
             before = server.resident_bytes()
             refill = _leased(server, {**items, **LOOK_ASIDE})
             # A third of the keys are absent at any time. The last pass brings them all back.
-            mixed = {**refill, "order": "uniform", "gets": 67, "deletes": 33, "seconds": 1}
+            mixed: Plan = {**refill, "order": "uniform", "gets": 67, "deletes": 33, "seconds": 1}
             refills = 0
             while refills < 5 * lab.keys:
                 refills += server.run({**mixed, "seed": refills + 2}).misses

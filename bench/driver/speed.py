@@ -49,7 +49,7 @@ def twitter(lab: Lab) -> list[Row]:
     rows = []
     for cluster, shape in TWITTER_CLUSTERS.items():
         keys = lab.keys if int(shape["value_bytes"]) < 1000 else lab.keys // 10
-        plan = {**shape, "order": "zipf", "keys": keys}
+        plan: Plan = {**shape, "order": "zipf", "keys": keys}
         rows += [{"Cluster": str(cluster)} | row for row in _compare(lab, plan, [max(lab.depths)])]
     return rows
 
