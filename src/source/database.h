@@ -24,6 +24,12 @@ class Unavailable : public Error {
   using Error::Error;
 };
 
+// A value did not suit its type or an operation, as when `abc` is bound to an integer.
+class BadValue : public Error {
+ public:
+  using Error::Error;
+};
+
 using Cell = std::optional<std::string>;  // Empty for NULL. A blob or bytea is its raw bytes.
 using Row = std::vector<Cell>;
 using Rows = std::vector<Row>;

@@ -76,7 +76,7 @@ class Postgres final : public Database {
     values.reserve(parameters.size());
     for (const std::string& parameter : parameters) {
       if (parameter.find('\0') != std::string::npos) {
-        throw Error(redact(url_) + ": a parameter holds a NUL byte");
+        throw BadValue(redact(url_) + ": a parameter holds a NUL byte");
       }
       values.push_back(parameter.c_str());
     }
@@ -104,6 +104,7 @@ class Postgres final : public Database {
     const std::string message = redact(url_) + ": " + one_line(cause ? cause : PQresStatus(status));
     // Class 57 is a time-out, a cancellation or a shutdown.
     if (!state || std::string_view(state).starts_with("57")) throw Unavailable(message);
+    if (std::string_view(state).starts_with("22")) throw BadValue(message);
     throw Error(message);
   }
 
