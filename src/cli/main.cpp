@@ -5,6 +5,8 @@
 #include "cache_commands.h"
 #include "command.h"
 #include "drill_command.h"
+#include "follow_command.h"
+#include "probe_command.h"
 
 namespace leasehold::cli {
 namespace {
@@ -20,6 +22,8 @@ constexpr Subcommand kSubcommands[] = {
     {"set", "Store a value", set_command},
     {"invalidate", "Invalidate keys or prefixes, and the leases on them", invalidate_command},
     {"stats", "Print the servers' statistics", stats_command},
+    {"probe", "Compare cached values with their source, to find stale keys", probe_command},
+    {"follow", "Invalidate keys as their rows change in PostgreSQL", follow_command},
     {"drill", "Show a stale set and a herd, and how each strategy fares", drill_command},
 };
 

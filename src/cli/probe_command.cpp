@@ -1,0 +1,116 @@
+#include "probe_command.h"
+
+#include <iostream>
+
+#include "model/parse.h"
+#include "probe/checks.h"
+#include "probe/report.h"
+#include "service.h"
+
+namespace leasehold::cli {
+namespace {
+
+class ProbeCommand final : public Command {
+ public:
+  explicit ProbeCommand(CLI::App& app) {
+    app.add_option("--source", source_, "postgresql://USER@HOST/DATABASE or sqlite:PATH")
+        ->type_name("URL");
+    add_parsed_list(app, "--check", checks_, "Keys, and the query for their value; repeat for more")
+        ->type_name("TEMPLATE=QUERY");
+    app.add_option("--compare", command_.text, "Judges each value: exit 0 same, 1 different")
+        ->type_name("COMMAND");
+    add_duration(app, "--compare-timeout", command_.timeout, "How long one comparison may take");
+    app.add_flag("--all", options_.all, "Check every key once, instead of sampling");
+    add_duration(app, "--duration", duration_, "Stop sampling after this long; 0s is never");
+    app.add_option("--rate", rate_, "Looks a second: 100, or with --all 0, which is no limit")
+        ->type_name("NUMBER");
+    app.add_option_function<std::vector<std::string>>(
+           "--recheck", [this](const auto& times) { read_rechecks(times); },
+           "When to look again; stale if it outlasts the last")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("TIME,...")
+        ->default_str("100ms,1s,5s");
+    app.add_flag("--repair", options_.repair, "Invalidate the stale keys");
+    app.add_flag("--json", json_, "Print the report as JSON");
+    service_.add_to(app);
+    add_server_options(app, cache_);
+    app.footer(
+        "Example: --check 'user:{id}=select name from users where id = $1'\n"
+        "Exits with 0 when clean, 1 when it found stale keys, and 2 on any error.");
+  }
+
+  Exit run() override {
+    service_.read_config();
+    options_.rate = rate_.value_or(options_.all ? 0 : options_.rate);
+    if (duration_ > Duration::zero()) {
+      if (options_.all) throw std::invalid_argument("--duration is for sampling, not for --all");
+      options_.duration = duration_;
+    }
+    client::Client cache(cache_);
+    probe::Checks checks(checks_, source_, command_);
+    const client::ProbeReport report = watch(cache, checks);
+
+    checks.require_source_up();
+    if (report.checked == 0 && !checks.refusal().empty()) {
+      throw std::runtime_error("the source refused every key: " + checks.refusal());
+    }
+    if (options_.all && !report.finished && report.stale_found == 0) {
+      throw std::runtime_error("stopped before every key was checked");
+    }
+    if (report.checked == 0) log_line("warning: no cached key fits a --check, so none was checked");
+    std::cout << (json_ ? probe::as_json(report) : probe::as_text(report));
+    return report.stale_found > 0 ? Exit::negative : Exit::ok;
+  }
+
+ private:
+  void read_rechecks(const std::vector<std::string>& times) {
+    options_.rechecks.clear();
+    for (const std::string& text : times) {
+      const std::optional<Duration> time = parse_duration(CLI::detail::trim_copy(text));
+      if (!time || *time <= (options_.rechecks.empty() ? Duration{} : options_.rechecks.back())) {
+        throw CLI::ValidationError("--recheck", "expected rising times, such as 100ms,1s,5s");
+      }
+      options_.rechecks.push_back(*time);
+    }
+  }
+
+  client::ProbeReport watch(client::Client& cache, probe::Checks& checks) const {
+    constexpr int kSecondsBetweenSummaries = 10;
+    const StopSignals stop;
+    Latest<client::ProbeReport> latest;
+    const auto admin =
+        service_.serve([&](monitor::Metrics& out) { probe::write_metrics(latest.get(), out); }, {});
+
+    client::ProbeOptions options = options_;
+    options.prefixes = checks.prefixes();
+    if (!options.all) {
+      options.on_stale = [](const client::StaleKey& stale) { log_line(probe::describe(stale)); };
+    }
+    options.on_progress = [&, seconds = 0](const client::ProbeReport& report) mutable {
+      checks.require_source_up();
+      latest.set(report);
+      if (++seconds % kSecondsBetweenSummaries == 0) log_line(probe::one_line_summary(report));
+    };
+    return client::probe(cache, std::bind_front(&probe::Checks::compare, &checks), options,
+                         stop.token());
+  }
+
+  std::string source_;
+  std::vector<probe::Check> checks_;
+  probe::CompareCommand command_;
+  client::ProbeOptions options_;
+  client::Options cache_;
+  ServiceOptions service_;
+  Duration duration_{};
+  std::optional<double> rate_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> probe_command(CLI::App& app) {
+  return std::make_unique<ProbeCommand>(app);
+}
+
+}  // namespace leasehold::cli

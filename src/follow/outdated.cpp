@@ -1,0 +1,26 @@
+#include "follow/outdated.h"
+
+#include <algorithm>
+
+namespace leasehold::follow {
+
+void Outdated::add_key(std::size_t rule, std::string key) {
+  if (prefixes_.contains(rule)) return;
+  std::vector<std::string>& keys = keys_[rule];
+  // The old and the new row mostly have one key, and so do neighbours under a coarse template.
+  if (!keys.empty() && keys.back() == key) return;
+  keys.push_back(std::move(key));
+  ++key_count_;
+}
+
+void Outdated::add_prefix(std::size_t rule) {
+  prefixes_.insert(rule);
+  if (const auto covered = keys_.extract(rule)) key_count_ -= covered.mapped().size();
+}
+
+void Outdated::limit(std::size_t max_keys) {
+  const auto count = [](const Keys::value_type& entry) { return entry.second.size(); };
+  while (key_count_ > max_keys) add_prefix(std::ranges::max_element(keys_, {}, count)->first);
+}
+
+}  // namespace leasehold::follow

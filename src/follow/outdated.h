@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace leasehold::follow {
+
+// Keys and whole prefixes that must be invalidated. Rules are named by their index.
+class Outdated {
+ public:
+  using Keys = std::map<std::size_t, std::vector<std::string>>;
+
+  void add_key(std::size_t rule, std::string key);
+  void add_prefix(std::size_t rule);
+
+  // Replaces keys by their rule's prefix, the most numerous first, until at most `max_keys` remain.
+  void limit(std::size_t max_keys);
+
+  [[nodiscard]] const Keys& keys() const { return keys_; }
+  [[nodiscard]] const std::set<std::size_t>& prefixes() const { return prefixes_; }
+  [[nodiscard]] std::size_t key_count() const { return key_count_; }
+  [[nodiscard]] bool empty() const { return keys_.empty() && prefixes_.empty(); }
+
+ private:
+  Keys keys_;  // Of no rule in prefixes_.
+  std::set<std::size_t> prefixes_;
+  std::size_t key_count_ = 0;
+};
+
+}  // namespace leasehold::follow

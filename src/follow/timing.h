@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <deque>
+
+#include "follow/position.h"
+
+namespace leasehold::follow {
+
+using Steady = std::chrono::steady_clock;
+
+// Pauses that double up to a ceiling.
+class Backoff {
+ public:
+  Backoff(Steady::duration first, Steady::duration longest)
+      : first_(first), longest_(longest), next_(first) {}
+
+  [[nodiscard]] Steady::duration next() {
+    const Steady::duration pause = next_;
+    next_ = std::min(next_ * 2, longest_);
+    return pause;
+  }
+
+  void reset() { next_ = first_; }
+
+ private:
+  Steady::duration first_;
+  Steady::duration longest_;
+  Steady::duration next_;
+};
+
+// How long ago the source was first seen beyond what the cache has been told. It needs no
+// agreement between the two machines' clocks.
+class LagMeter {
+ public:
+  void source_at(Lsn position, Steady::time_point now) {
+    constexpr std::size_t kMaxSightings = 4096;
+    if (sightings_.size() == kMaxSightings) {
+      sightings_.back().position = position;  // Errs towards more lag.
+    } else {
+      sightings_.push_back({position, now});
+    }
+  }
+
+  // Positions before and after a reconnection cannot be compared, but the time behind counts on.
+  void restart_at(Lsn position, Steady::time_point now) {
+    sightings_ = {{position, sightings_.empty() ? now : sightings_.front().time}};
+  }
+
+  void cache_at(Lsn position) {
+    while (!sightings_.empty() && sightings_.front().position <= position) sightings_.pop_front();
+  }
+
+  [[nodiscard]] Steady::duration lag(Steady::time_point now) const {
+    return sightings_.empty() ? Steady::duration::zero() : now - sightings_.front().time;
+  }
+
+ private:
+  struct Sighting {
+    Lsn position;
+    Steady::time_point time;
+  };
+  std::deque<Sighting> sightings_;
+};
+
+}  // namespace leasehold::follow

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "leasehold/probe.h"
+#include "model/clock.h"
+#include "monitor/metrics.h"
+
+// A probe's findings for people, programs and Prometheus. None shows a value.
+namespace leasehold::probe {
+
+[[nodiscard]] std::string describe(const client::StaleKey& stale);
+[[nodiscard]] std::string one_line_summary(const client::ProbeReport& report);
+[[nodiscard]] std::string as_text(const client::ProbeReport& report);
+[[nodiscard]] std::string as_json(const client::ProbeReport& report);
+void write_metrics(const client::ProbeReport& report, monitor::Metrics& metrics);
+
+}  // namespace leasehold::probe
