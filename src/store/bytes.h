@@ -22,7 +22,10 @@ void save(char* to, T value) {
 
 // Into the second-level cache. On an AMD EPYC guest, first-level prefetches of scattered addresses
 // measured five times slower than these.
-inline void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+inline void prefetch(const void* address) {
+  __builtin_prefetch(address, 0, 2);
+  asm volatile("");  // Or GCC deletes calls to functions that only prefetch, as having no effect.
+}
 
 // Reads memory that another thread may be writing. The result may be anything, so it must only
 // choose what to prefetch, and the memory must stay mapped.
