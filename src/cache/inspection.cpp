@@ -81,10 +81,8 @@ Findings Cache::findings() const {
   Findings findings;
   for (const auto& shard : shards_) {
     const std::lock_guard lock{shard->mutex};
-    shard->ledger.add_to(findings);
+    shard->ledger.add_to(findings, *shard->policies);
   }
-  const auto rules = policies();
-  for (PrefixReport& report : findings.prefixes) report.guard = rules->of(report.prefix).guard;
   return findings;
 }
 

@@ -16,11 +16,18 @@ void merge_top(std::vector<Element>& top, const List& more, Rank rank, std::size
   if (top.size() > limit) top.resize(limit);
 }
 
+// Up to the first colon. Django puts its version in front, as in ":1:price:7", so that is skipped.
+std::string_view natural_prefix(std::string_view key) {
+  const std::size_t name = key.starts_with(':') ? key.find_first_not_of(":0123456789") : 0;
+  const std::size_t colon = key.find(':', name);
+  return key.substr(0, colon != std::string_view::npos ? colon + 1 : key.rfind(':') + 1);
+}
+
 }  // namespace
 
 PrefixReport& Ledger::group(std::string_view key, const PrefixPolicy& rule) {
   const bool configured = !rule.prefix.empty();
-  std::string_view prefix = configured ? rule.prefix : key.substr(0, key.find(':') + 1);
+  std::string_view prefix = configured ? rule.prefix : natural_prefix(key);
   auto found = groups_.find(prefix);
   if (found == groups_.end()) {
     if (!configured && groups_.size() >= kMaxGroups) prefix = {};
@@ -59,11 +66,15 @@ void Ledger::add_to(Counters& counters, WaitHistogram& waits) const {
   waits.total += waits_.total;
 }
 
-void Ledger::add_to(Findings& findings) const {
-  for (const auto& [prefix, report] : groups_) {
+void Ledger::add_to(Findings& findings, const Policies& policies) const {
+  for (const auto& [own_prefix, report] : groups_) {
+    const bool listed =
+        findings.prefixes.size() < kMaxGroups || policies.match(own_prefix).prefix == own_prefix ||
+        std::ranges::binary_search(findings.prefixes, own_prefix, {}, &PrefixReport::prefix);
+    const std::string prefix = listed ? own_prefix : "";
     auto total = std::ranges::lower_bound(findings.prefixes, prefix, {}, &PrefixReport::prefix);
     if (total == findings.prefixes.end() || total->prefix != prefix) {
-      total = findings.prefixes.insert(total, PrefixReport{prefix});
+      total = findings.prefixes.insert(total, PrefixReport{prefix, policies.of(prefix).guard});
     }
     total->misses += report.misses;
     total->herd_misses += report.herd_misses;

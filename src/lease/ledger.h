@@ -25,7 +25,7 @@ class Ledger {
 
   void add_to(Counters& counters, WaitHistogram& waits) const;
   // Keeps `findings` in its stated order, and bounded.
-  void add_to(Findings& findings) const;
+  void add_to(Findings& findings, const Policies& policies) const;
 
  private:
   Counters counters_;

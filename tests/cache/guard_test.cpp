@@ -38,6 +38,19 @@ TEST_F(Observe, AHerdIsCountedButLookupsThatNeverFillAreNot) {
   EXPECT_EQ(counted(Counter::guard_stale_sets), 0);
 }
 
+TEST_F(Observe, KeysAreGroupedUnderABoundedListOfPrefixes) {
+  for (const char* key : {":1:price:7", ":1:menu", "user:1:name", "plain"}) ana.get(key);
+  std::vector<std::string> prefixes;
+  const Findings findings = server.cache().findings();
+  for (const PrefixReport& report : findings.prefixes) {
+    prefixes.push_back(report.prefix);
+  }
+  EXPECT_EQ(prefixes, (std::vector<std::string>{"", ":1:", ":1:price:", "user:"}));
+
+  for (int id = 0; id < 1000; ++id) ana.get(std::to_string(id) + ":name");
+  EXPECT_LE(server.cache().findings().prefixes.size(), 65);
+}
+
 TEST_F(Observe, OffSeesNothing) {
   use({.guard = GuardMode::off});
   ana.get();
