@@ -1,0 +1,6 @@
+find_package(fmt REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
+leasehold_room(server USES cache monitor net protocol LIBS fmt::fmt OpenSSL::Crypto PkgConfig::toml)
+leasehold_program(leasehold-server SOURCES main.cpp LIBS leasehold_server)
+target_compile_definitions(leasehold_server PUBLIC LEASEHOLD_VERSION="${PROJECT_VERSION}")
