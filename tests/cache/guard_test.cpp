@@ -42,9 +42,7 @@ TEST_F(Observe, KeysAreGroupedUnderABoundedListOfPrefixes) {
   for (const char* key : {":1:price:7", ":1:menu", "user:1:name", "plain"}) ana.get(key);
   std::vector<std::string> prefixes;
   const Findings findings = server.cache().findings();
-  for (const PrefixReport& report : findings.prefixes) {
-    prefixes.push_back(report.prefix);
-  }
+  std::ranges::transform(findings.prefixes, std::back_inserter(prefixes), &PrefixReport::prefix);
   EXPECT_EQ(prefixes, (std::vector<std::string>{"", ":1:", ":1:price:", "user:"}));
 
   for (int id = 0; id < 1000; ++id) ana.get(std::to_string(id) + ":name");
