@@ -1,0 +1,117 @@
+"""TLS on the server's side."""
+
+import shutil
+import signal
+import socket
+import ssl
+import subprocess
+
+import pytest
+from harness import SERVER, eventually, free_port
+
+
+@pytest.fixture(scope="module")
+def certificates(tmp_path_factory):
+    """Self-signed certificates, each in one file with its key."""
+    folder = tmp_path_factory.mktemp("certificates")
+    for name in ("server", "renewed", "client", "stranger"):
+        request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout -"
+        subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=DNS:localhost"]
+        made = subprocess.run(request.split() + subject, check=True, capture_output=True)
+        (folder / name).write_bytes(made.stdout)
+    return folder
+
+
+def connect(server, authority, identity=None, version=ssl.TLSVersion.MAXIMUM_SUPPORTED):
+    context = ssl.create_default_context(cafile=authority)
+    context.maximum_version = version
+    if identity:
+        context.load_cert_chain(identity)
+    connection = server.connect()
+    connection.reader.close()
+    connection.socket = context.wrap_socket(connection.socket, server_hostname="localhost")
+    connection.reader = connection.socket.makefile("rb")
+    return connection
+
+
+def is_served(*arguments, **options):
+    try:
+        with connect(*arguments, **options) as connection:
+            return connection.ask("mn") == "MN"
+    except (ssl.SSLError, ConnectionError):
+        return False
+
+
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+def test_large_values_pipelines_and_parking(start_server, io, certificates, version):
+    server = start_server("--io", io, "-Z", "-o", f"ssl_chain_cert={certificates}/server")
+    holder, reader = (connect(server, certificates / "server", version=version) for _ in range(2))
+    assert holder.ask("mg k v w0 N60").endswith(" W")
+    reader.send("mg k v w60000")
+    eventually(lambda: "conn_parked" in holder.stats("conns").values())
+    value = "".join(f"{number:9} " for number in range(100_000))
+    assert holder.set("k", value) == "STORED"
+    assert (reader.line(), reader.line()) == ("VA 1000000", value)
+
+    reader.send(*["mg k v"] * 12)
+    eventually(lambda: "conn_mwrite" in holder.stats("conns").values(), "back-pressure")
+    for _ in range(12):
+        assert (reader.line(), reader.line()) == ("VA 1000000", value)
+
+
+def test_plain_text_is_served_only_on_a_notls_address(start_server, io, certificates):
+    plain_port = free_port()
+    addresses = f"127.0.0.1,notls:127.0.0.1:{plain_port}"
+    server = start_server(
+        "--io", io, "-l", addresses, "-Z", "-o", f"ssl_chain_cert={certificates}/server"
+    )
+    server.connect().send("set k 0 0 1", "v")
+    eventually(lambda: "TLS handshake with 127.0.0.1" in server.log())
+    secure = connect(server, certificates / "server")
+    assert secure.stats()["ssl_handshake_errors"] == "1"
+    with socket.create_connection(("127.0.0.1", plain_port), timeout=20) as plain:
+        plain.sendall(b"get k\r\n")
+        assert plain.recv(100) == b"END\r\n"
+
+
+@pytest.mark.parametrize("mode, serves_anonymous", [(1, True), (2, False)])
+def test_client_certificates(start_server, io, certificates, mode, serves_anonymous):
+    options = f"ssl_chain_cert={certificates}/server,ssl_ca_cert={certificates}/client"
+    server = start_server("--io", io, "-Z", "-o", f"{options},ssl_verify_mode={mode}")
+    authority = certificates / "server"
+    assert is_served(server, authority, certificates / "client")
+    assert not is_served(server, authority, certificates / "stranger")
+    assert is_served(server, authority) == serves_anonymous
+
+
+def test_the_minimum_version_is_enforced(start_server, certificates):
+    server = start_server("-Z", "-o", f"ssl_chain_cert={certificates}/server,ssl_min_version=3")
+    assert is_served(server, certificates / "server")
+    assert not is_served(server, certificates / "server", version=ssl.TLSVersion.TLSv1_2)
+
+
+def test_reloading_keeps_connections_and_survives_a_bad_file(start_server, certificates, tmp_path):
+    chain = shutil.copy(certificates / "server", tmp_path / "chain")
+    server = start_server("-Z", "-o", f"ssl_chain_cert={chain}")
+    connection = connect(server, certificates / "server")
+
+    chain.write_text("half written")
+    assert connection.ask("refresh_certs").startswith("SERVER_ERROR cannot use the TLS certificate")
+    assert is_served(server, certificates / "server")
+
+    shutil.copy(certificates / "renewed", chain)
+    server.process.send_signal(signal.SIGHUP)
+    eventually(lambda: is_served(server, certificates / "renewed"))
+
+    shutil.copy(certificates / "server", chain)
+    assert connection.ask("refresh_certs") == "OK"
+    assert is_served(server, certificates / "server")
+
+
+def test_a_key_that_does_not_match_is_named(certificates):
+    options = f"ssl_chain_cert={certificates}/server,ssl_key={certificates}/stranger"
+    ended = subprocess.run(
+        [SERVER, "-p", "0", "-Z", "-o", options], capture_output=True, text=True, timeout=60
+    )
+    assert ended.returncode == 1
+    assert f"cannot use the TLS key {certificates}/stranger: key values mismatch" in ended.stderr

@@ -1,0 +1,1 @@
+leasehold_test(net leasehold_net)
