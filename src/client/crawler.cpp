@@ -49,7 +49,8 @@ void crawl(Connection& connection, const std::string& arguments, std::string_vie
 }  // namespace
 
 void crawl_all(Connection& connection, std::string_view prefix, const KeyVisitor& visit) {
-  crawl(connection, "metadump all", prefix, visit);
+  // With `all`, memcached walks its LRU lists and misses items that move between them.
+  crawl(connection, "metadump hash", prefix, visit);
 }
 
 void crawl_sample(Connection& connection, std::size_t count, std::string_view prefix,
