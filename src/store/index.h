@@ -32,16 +32,13 @@ class Index {
   void prefetch_bucket(std::uint64_t hash) const { prefetch(glimpse_home(hash)); }
   void prefetch_record(std::uint64_t hash) const {
     const Bucket* bucket = glimpse_home(hash);
-    const unsigned slots = Bucket::match(glimpse(bucket->front()), Bucket::tag_of(hash));
-    if (slots == 0) {
-      if (glimpse(&bucket->overflow) != 0) prefetch(after(bucket));
+    for (int tries = 0; tries < kHintBuckets; ++tries, bucket = after(bucket)) {
+      unsigned slots = Bucket::match(glimpse(bucket->front()), Bucket::tag_of(hash));
+      if (slots == 0 && glimpse(&bucket->overflow) != 0) continue;
+      for (; slots != 0; slots &= slots - 1) {
+        prefetch_lines(bucket->glimpse_location(first(slots)));
+      }
       return;
-    }
-    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base_) +
-                                   (bucket->glimpse_location(first(slots)) << alignment_bits_);
-    for (std::uintptr_t line = 0; line < 3; ++line) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the arena.
-      prefetch(reinterpret_cast<const void*>(address + line * 64));
     }
   }
 
@@ -73,6 +70,7 @@ class Index {
   [[nodiscard]] std::size_t pages() const { return pages_; }
 
  private:
+  static constexpr int kHintBuckets = 4;  // How far a hint follows overflow.
   static constexpr unsigned kShardBits = 8;
   static constexpr unsigned kBucketBits = 8;
   static constexpr std::size_t kBuckets = kSegmentBytes / sizeof(Bucket);
@@ -126,6 +124,16 @@ class Index {
   }
   [[nodiscard]] std::uint64_t location_of(Record record) const {
     return static_cast<std::uint64_t>(record.data() - base_) >> alignment_bits_;
+  }
+
+  // Enough of a record for a typical key and value.
+  void prefetch_lines(std::uint64_t location) const {
+    const auto address = reinterpret_cast<std::uintptr_t>(base_) + (location << alignment_bits_);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a glimpsed location may lie outside the arena.
+    const auto* const record = reinterpret_cast<const char*>(address);
+    prefetch(record);
+    prefetch(record + 64);
+    prefetch(record + 128);
   }
 
   template <typename Wanted>
