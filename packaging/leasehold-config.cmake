@@ -1,0 +1,6 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(OpenSSL)
+find_dependency(PkgConfig)
+pkg_check_modules(HIREDIS REQUIRED QUIET IMPORTED_TARGET hiredis)
+include(${CMAKE_CURRENT_LIST_DIR}/leasehold-targets.cmake)
