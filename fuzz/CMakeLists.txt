@@ -24,3 +24,7 @@ foreach(name IN ITEMS text meta binary)
   leasehold_fuzzer(${name})
   target_link_libraries(${name}_fuzzer PRIVATE wire)
 endforeach()
+
+leasehold_fuzzer(key_template src/source/key_template.cpp)
+leasehold_fuzzer(replication src/source/key_template.cpp src/client/keys.cpp src/follow/messages.cpp
+  src/follow/outdated.cpp src/follow/rule.cpp src/follow/translator.cpp)

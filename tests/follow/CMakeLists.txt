@@ -1,0 +1,1 @@
+leasehold_test(follow leasehold_follow)
