@@ -205,7 +205,7 @@ void AdminServer::serve_health(std::function<std::string()> trouble) {
 void AdminServer::serve_page(const std::string& path, const std::string& content_type,
                              std::function<std::string()> render) {
   parts_->routes[path] = [this, content_type, render = std::move(render)](evhttp_request* request) {
-    if (parts_->on_loopback && addressed_by_foreign_name(request)) {
+    if (on_loopback() && addressed_by_foreign_name(request)) {
       return Response{.status = kForbidden, .body = "Open this page as " + url() + "\n"};
     }
     return Response{.content_type = content_type, .body = render()};
@@ -242,5 +242,7 @@ void AdminServer::start() {
 }
 
 const std::string& AdminServer::url() const { return parts_->url; }
+
+bool AdminServer::on_loopback() const { return parts_->on_loopback; }
 
 }  // namespace leasehold::monitor

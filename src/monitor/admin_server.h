@@ -33,6 +33,7 @@ class AdminServer {
   void start();
 
   [[nodiscard]] const std::string& url() const;  // Like `http://127.0.0.1:9150/`.
+  [[nodiscard]] bool on_loopback() const;
 
  private:
   struct Parts;

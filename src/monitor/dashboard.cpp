@@ -59,7 +59,7 @@ std::string memory_json(const Reading::Bytes& bytes) {
 }
 
 std::string history_json(const History& history, Instant now) {
-  constexpr std::array<std::pair<std::string_view, double Interval::*>, 14> kSeries{{
+  constexpr std::array<std::pair<std::string_view, double Interval::*>, 15> kSeries{{
       {"hits", &Interval::hits},
       {"misses", &Interval::misses},
       {"leaseHits", &Interval::lease_hits},
@@ -71,6 +71,7 @@ std::string history_json(const History& history, Instant now) {
       {"refused", &Interval::fills_refused},
       {"stopped", &Interval::stale_sets_stopped},
       {"letIn", &Interval::stale_sets_let_in},
+      {"shortLived", &Interval::short_lived},
       {"meanWait", &Interval::mean_wait},
       {"p99Wait", &Interval::p99_wait},
       {"evictions", &Interval::evictions},

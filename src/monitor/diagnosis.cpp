@@ -42,7 +42,7 @@ std::string ago(Duration elapsed) {
 }
 
 std::string keys_under(const std::string& prefix) {
-  return prefix.empty() ? "keys with no prefix" : "“" + printable(prefix) + "”";
+  return prefix.empty() ? "keys with no listed prefix" : "“" + printable(prefix) + "”";
 }
 
 // A prefix that has to be escaped would not match if pasted, so the flag is offered instead.
@@ -94,7 +94,7 @@ Verdict protection_verdict(const std::string& prefix, const PrefixCase& seen) {
                       counted(stopped, "outdated fill", "outdated fills"))};
 }
 
-Verdict quiet_verdict(std::uint64_t misses, GuardMode default_guard) {
+Verdict quiet_verdict(std::uint64_t misses, GuardMode default_guard, bool any_pooled) {
   if (default_guard == GuardMode::off) {
     return {Verdict::Kind::unknown,
             0,
@@ -107,6 +107,12 @@ Verdict quiet_verdict(std::uint64_t misses, GuardMode default_guard) {
     return {Verdict::Kind::unknown, 0, "Nothing to judge yet",
             "Herds and stale sets both begin with a miss, and none has been seen. Send traffic "
             "here and this page will say whether you have either."};
+  }
+  if (any_pooled) {
+    return {Verdict::Kind::clean, 0, "No herd, and stale sets are kept short",
+            fmt::format("No herd was found in {}. “pooled” cannot tell a stale set from a good "
+                        "one, so it cuts the life of every suspect value to guard-ttl.",
+                        counted(misses, "miss", "misses"))};
   }
   return {Verdict::Kind::clean, 0, "No herd and no stale set",
           fmt::format("Neither was found in {}. A write that never deletes its key cannot be seen "
@@ -135,6 +141,7 @@ PrefixCase carried_forward(PrefixCase seen, const PrefixReport& report, Instant 
 void Diagnosis::add(const Reading& reading) {
   now_ = reading.now.at;
   default_guard_ = reading.default_guard;
+  leases_granted_ = reading.counters[Counter::lease_grants];
   auto earlier = std::exchange(cases_, {});
   for (const PrefixReport& report : reading.findings.prefixes) {
     const auto known = earlier.try_emplace(report.prefix, PrefixCase{{.guard = report.guard}});
@@ -144,9 +151,11 @@ void Diagnosis::add(const Reading& reading) {
 
 std::vector<Verdict> Diagnosis::verdicts() const {
   std::vector<Verdict> verdicts;
-  std::uint64_t misses = 0;
+  std::uint64_t misses = leases_granted_;
+  bool any_pooled = false;
   for (const auto& [prefix, seen] : cases_) {
     misses += seen.since.misses;
+    any_pooled |= seen.latest.guard == GuardMode::pooled;
     if (!is_guarded(seen.latest) && let_in(seen.since) > 0) {
       verdicts.push_back(stale_set_verdict(prefix, seen, now_));
     }
@@ -155,7 +164,7 @@ std::vector<Verdict> Diagnosis::verdicts() const {
       verdicts.push_back(std::move(verdict));
     }
   }
-  if (verdicts.empty()) return {quiet_verdict(misses, default_guard_)};
+  if (verdicts.empty()) return {quiet_verdict(misses, default_guard_, any_pooled)};
   std::ranges::sort(verdicts, [](const Verdict& one, const Verdict& other) {
     return one.kind != other.kind ? one.kind < other.kind : one.weight > other.weight;
   });

@@ -42,6 +42,7 @@ class Diagnosis {
  private:
   std::map<std::string, PrefixCase> cases_;
   Instant now_;
+  std::uint64_t leases_granted_ = 0;
   GuardMode default_guard_ = GuardMode::observe;
 };
 

@@ -53,6 +53,7 @@ Interval interval_between(const Reading& before, const Reading& after) {
       .fills_refused = rate(Counter::fills_refused),
       .stale_sets_stopped = rate(Counter::guard_stale_sets_stopped),
       .stale_sets_let_in = per_second(all_stale_sets_let_in(before), all_stale_sets_let_in(after)),
+      .short_lived = rate(Counter::guard_short_lived),
       .evictions = per_second(before.evictions, after.evictions)};
   summarize_waits(before.waits, after.waits, interval);
   return interval;

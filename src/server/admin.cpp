@@ -113,12 +113,22 @@ void export_server(Metrics& metrics, const Observed& observed) {
   export_prefixes(metrics, observed.cache.findings());
 }
 
+Findings findings_to_show(const Observed& observed) {
+  Findings findings = observed.cache.findings();
+  if (!observed.options.settings.dump_enabled) {
+    constexpr std::string_view kHidden = "(hidden by -X)";
+    for (ContendedKey& hot : findings.contended) hot.key = kHidden;
+    for (Incident& incident : findings.incidents) incident.key = kHidden;
+  }
+  return findings;
+}
+
 monitor::Reading dashboard_reading(const Observed& observed) {
   const cache::CacheStats cache = observed.cache.stats();
   return {.now = observed.clock.now(),
           .counters = cache.counters,
           .waits = cache.waits,
-          .findings = observed.cache.findings(),
+          .findings = findings_to_show(observed),
           .default_guard = observed.cache.policies()->defaults().guard,
           .memory = {.limit = cache.limit_bytes,
                      .items = cache.store.item_bytes,

@@ -38,6 +38,22 @@ std::uint16_t port_number(std::string_view text) {
   return static_cast<std::uint16_t>(number_between(text, 0, UINT16_MAX));
 }
 
+std::size_t memory_size(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::size_t count = parse_number<std::uint32_t>(text.substr(0, digits)).value_or(0);
+  const auto unit_is = [&](std::string_view name) {
+    return equal_ignoring_case(text.substr(digits), name);
+  };
+  const bool gibibytes = unit_is("g") || unit_is("gb");
+  const std::size_t mebibytes = gibibytes ? count << 10 : count;
+  if ((gibibytes || unit_is("") || unit_is("m") || unit_is("mb")) && mebibytes >= 1 &&
+      mebibytes <= 1 << 24) {
+    return mebibytes << 20;
+  }
+  throw std::invalid_argument(
+      fmt::format("expected a number of MiB, such as 64, 512m or 8g, not '{}'", text));
+}
+
 std::size_t item_size(std::string_view text) {
   const bool kibibytes = text.ends_with('k') || text.ends_with('K');
   const bool mebibytes = text.ends_with('m') || text.ends_with('M');

@@ -107,9 +107,7 @@ FlagGroup listening_flags(OptionsDraft& draft) {
 FlagGroup memory_flags(OptionsDraft& draft) {
   return {"Memory",
           {{'m', "memory-limit", "MIB", "for items, index and leases together (64)",
-            [&](std::string_view text) {
-              draft.settings.memory_bytes = std::size_t{up_to(1 << 24)(text)} << 20;
-            }},
+            reads(draft.settings.memory_bytes, memory_size)},
            {'I', "max-item-size", "SIZE", "largest item, 1k to 1024m and at most half of -m (1m)",
             reads(draft.settings.max_item_bytes, item_size)},
            {'M', "disable-evictions", nullptr, "when full, refuse writes instead of evicting",
@@ -155,7 +153,11 @@ FlagGroup process_flags(OptionsDraft& draft) {
         reads(draft.admin_port, port_number)},
        {0, "admin-listen", "HOST", "the address for that (127.0.0.1)",
         [&](std::string_view host) {
-          draft.admin_host = host;
+          const ListenAddress address = listen_address(host, 0);
+          if (address.port != 0 || address.plaintext) {
+            throw std::invalid_argument("expected a host alone: the port goes in --admin-port");
+          }
+          draft.admin_host = address.host.empty() ? "0.0.0.0" : address.host;
           draft.admin_host_given = true;
         }},
        {'d', "daemon", nullptr, "go to the background once serving", sets(draft.daemon, true)},

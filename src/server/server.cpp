@@ -240,9 +240,11 @@ std::vector<std::string> Server::addresses() const {
   return names;
 }
 
-bool Server::listens_beyond_loopback() const {
-  return !std::ranges::all_of(parts_->listeners, &net::Endpoint::is_local,
-                              &net::Listener::endpoint);
+bool Server::serves_plaintext_beyond_loopback() const {
+  for (std::size_t index = 0; index < parts_->listeners.size(); ++index) {
+    if (!parts_->encrypted[index] && !parts_->listeners[index].endpoint.is_local()) return true;
+  }
+  return false;
 }
 
 std::string_view Server::io_backend() const {

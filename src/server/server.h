@@ -83,7 +83,7 @@ class Server {
   [[nodiscard]] const Settings& settings() const;
   // What was bound, for people: `127.0.0.1:11211`, `[::1]:11211`, `/run/leasehold.sock`.
   [[nodiscard]] std::vector<std::string> addresses() const;
-  [[nodiscard]] bool listens_beyond_loopback() const;
+  [[nodiscard]] bool serves_plaintext_beyond_loopback() const;
   [[nodiscard]] std::string_view io_backend() const;  // `uring` or `epoll`, once started.
   [[nodiscard]] unsigned verbosity() const;
   [[nodiscard]] ServerStats stats() const;

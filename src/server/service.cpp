@@ -102,10 +102,13 @@ class Service {
     if (!options_.ignored.empty()) {
       log_line("ignoring options that mean nothing here: " + comma_separated(options_.ignored));
     }
-    if (server_.listens_beyond_loopback() && options_.auth_file.empty() && !options_.settings.tls) {
+    if (server_.serves_plaintext_beyond_loopback() && options_.auth_file.empty()) {
       log_line(
           "warning: listening beyond loopback with neither login (-Y) nor TLS (-Z): whoever can "
           "reach the port can read and change every key");
+    }
+    if (admin_ && !admin_->on_loopback()) {
+      log_line("warning: the dashboard shows keys and client addresses, and asks for no login");
     }
     if (admin_) log_line("dashboard and metrics at " + admin_->url());
     log_line(fmt::format("listening on {} (version {}, {} MiB, {} threads, {}, guard {})",

@@ -29,6 +29,7 @@ const PLOTS = [
     series: [
       ['refused', 'By leases', 'blue'],
       ['stopped', 'By the guard', 'green'],
+      ['shortLived', 'Cut short', 'violet'],
       ['letIn', 'Let in', 'red'],
     ],
   },

@@ -1,0 +1,30 @@
+# promtool test rules alerts_test.yml
+rule_files: [alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'leasehold_prefix_stale_sets_total{prefix="open:"}', values: 0+0x19 1+0x40}
+      - {series: 'leasehold_prefix_stale_sets_stopped_total{prefix="open:"}', values: 0+0x60}
+      - {series: 'leasehold_prefix_stale_sets_total{prefix="new:"}', values: _x20 1+0x40}
+      - {series: 'leasehold_prefix_stale_sets_stopped_total{prefix="new:"}', values: _x20 0+0x40}
+      - {series: 'leasehold_prefix_stale_sets_total{prefix="guarded:"}', values: 3+5x60}
+      - {series: 'leasehold_prefix_stale_sets_stopped_total{prefix="guarded:"}', values: 3+5x60}
+      - {series: 'leasehold_prefix_herd_misses_total{prefix="feed:"}', values: 0+1200x60}
+      - {series: 'leasehold_prefix_herd_misses_total{prefix="calm:"}', values: 0+60x60}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: LeaseholdStaleSets
+        exp_alerts:
+          - exp_labels: {severity: ticket, prefix: "open:"}
+            exp_annotations:
+              summary: "Old values were cached under 'open:': turn on the guard there."
+          - exp_labels: {severity: ticket, prefix: "new:"}
+            exp_annotations:
+              summary: "Old values were cached under 'new:': turn on the guard there."
+      - {eval_time: 50m, alertname: LeaseholdStaleSets, exp_alerts: []}
+      - eval_time: 25m
+        alertname: LeaseholdHerd
+        exp_alerts:
+          - exp_labels: {severity: ticket, prefix: "feed:"}
+            exp_annotations:
+              summary: "Readers repeat each other's queries under 'feed:'."
