@@ -102,9 +102,10 @@ class Programs:
         if name == "floor":
             return [self.build / "leasehold-bench-floor", port, 100]
         if name == "valkey":
-            # A cache takes no snapshots, and evicts only when told to.
+            # A cache takes no snapshots, and evicts only when told to. It keeps its one thread:
+            # its I/O threads spin, and slow it down on cores that the generator shares.
             flags: list[object] = ["--port", port, "--bind", "127.0.0.1", "--save", ""]
-            flags += ["--io-threads", setup.workers, "--maxclients", max(setup.connections, 10_000)]
+            flags += ["--maxclients", max(setup.connections, 10_000)]
             if setup.evicting:
                 flags += ["--maxmemory", f"{setup.megabytes}mb"]
                 flags += ["--maxmemory-policy", "allkeys-lru"]

@@ -75,7 +75,7 @@ def connections(lab: Lab) -> list[Row]:
 
 
 def two_workers(lab: Lab) -> list[Row]:
-    """Two workers. On a two-core machine the generator shares their cores."""
+    """Two workers (Valkey keeps one). With only two cores, the generator shares them."""
     return _compare(lab, {}, lab.depths, Setup(workers=2))
 
 

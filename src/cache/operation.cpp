@@ -20,6 +20,17 @@ std::int64_t Operation::ttl_s(Instant expires_at) const {
                                 0);
 }
 
+Operation::Expiries Operation::follow_ttl_flags(std::optional<Instant> before) const {
+  Expiries expiries{.stored = before.value_or(kNever)};
+  for (const char flag : command_.ttl_flags) {
+    if (flag == 'N' && !before) expiries.stored = shard_.now.expiry(*command_.vivify);
+    if (flag == 'T' && command_.exptime) expiries.stored = shard_.now.expiry(*command_.exptime);
+    if (flag == 'R') expiries.judged = expiries.stored;
+    if (flag == 't') expiries.reported = expiries.stored;
+  }
+  return expiries;
+}
+
 void Operation::describe(const store::Attributes& attributes) {
   result_.status = Status::ok;
   result_.flags = attributes.flags;

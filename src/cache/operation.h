@@ -64,6 +64,13 @@ class Operation {
     [[nodiscard]] bool is_miss() const { return miss.kind != lease::Miss::Kind::refused_add; }
   };
 
+  // An item's expiry after the command, and where the flags R and t stood.
+  struct Expiries {
+    Instant stored = kNever;
+    Instant judged = kNever;
+    Instant reported = kNever;
+  };
+
   // reads.cpp
   void answer_hit(const Found& found);
   void answer_provisional(Found found);
@@ -71,6 +78,7 @@ class Operation {
   void answer_leased_miss(const Found& found, bool may_park);
   void answer_without_value(const Found& found, const std::optional<lease::Grant>& grant);
   void offer_refresh(const Found& found);
+  [[nodiscard]] bool refresh_is_due(const Found& found) const;
   void share_or_claim(const Found& found, lease::Secrecy secrecy, bool may_claim);
   void accept(const lease::Grant& grant);
   void open_miss(lease::Miss::Kind kind);
@@ -94,7 +102,7 @@ class Operation {
   void report_stale_set(const SpentMiss& spent, bool stopped);
   void write(const Value& value, store::Attributes attributes, Author author);
   void rewrite(const Value& value, store::Attributes attributes);
-  void write_number(std::uint64_t number, const store::Attributes& attributes);
+  void write_number(std::uint64_t number, store::Attributes attributes);
   // Both give the attributes their CAS. When put() fails the key has no item.
   void answer_as_if_stored(const Value& value, store::Attributes& attributes);
   [[nodiscard]] bool put(const Value& value, store::Attributes& attributes);
@@ -131,6 +139,8 @@ class Operation {
   void describe(const store::Attributes& attributes);
   void read_value(const Found& found);
   [[nodiscard]] std::int64_t ttl_s(Instant expires_at) const;
+  // Takes the expiry before the command, or nothing for an item that the command creates.
+  [[nodiscard]] Expiries follow_ttl_flags(std::optional<Instant> before) const;
   [[nodiscard]] static std::shared_ptr<const lease::Delivery> delivery_of(
       const Value& value, const store::Attributes& attributes);
 

@@ -44,14 +44,21 @@ void Operation::answer_hit(const Found& found) {
   count_read(true);
   if (command_.dialect != Dialect::classic) {
     if (asks_for_lease() || command_.vivify) count(Counter::lease_hits);
-    if (found.attributes.expires_at != kNever && !command_.exptime) offer_refresh(found);
+    if (found.attributes.expires_at != kNever || command_.exptime) offer_refresh(found);
   }
   if (command_.exptime) apply_touch(found);
 }
 
+bool Operation::refresh_is_due(const Found& found) const {
+  const Instant expires_at = follow_ttl_flags(found.attributes.expires_at).judged;
+  if (expires_at == kNever) return false;
+  // memcached counts whole seconds, so a value just stored with T30 is not yet below R30.
+  if (!asks_for_lease()) return ttl_s(expires_at) < *command_.refresh_below_s;
+  return expires_at - now() < std::chrono::seconds{*command_.refresh_below_s};
+}
+
 void Operation::offer_refresh(const Found& found) {
-  const bool due = found.attributes.expires_at - now() <
-                   std::chrono::seconds{command_.refresh_below_s.value_or(0)};
+  const bool due = command_.refresh_below_s && refresh_is_due(found);
   if (!asks_for_lease()) {
     // Were this lease forgotten, its token would still work as a plain CAS, past any floor.
     const bool safe = due && !shard_.fences.around(key_, now()).stands(now());
@@ -75,9 +82,10 @@ void Operation::share_or_claim(const Found& found, lease::Secrecy secrecy, bool 
 
 void Operation::answer_provisional(Found found) {
   count_read(false);
-  if (!found.provisional()) {
+  const bool creates = !found.provisional();
+  if (creates) {
     store::Attributes placeholder{.state = State::placeholder,
-                                  .expires_at = shard_.now.expiry(*command_.vivify),
+                                  .expires_at = follow_ttl_flags({}).stored,
                                   .stale_since = kNever};
     if (!put({}, placeholder)) return;
     found = shard_.shelf.look(key_);
@@ -101,7 +109,10 @@ void Operation::answer_provisional(Found found) {
       count(Counter::lease_waits);
     }
   }
-  if (command_.exptime) apply_touch(found);
+  if (command_.exptime && (!creates || shard_.now.expiry(*command_.exptime) <= now())) {
+    apply_touch(found);
+  }
+  if (creates) result_.ttl_s = ttl_s(follow_ttl_flags({}).reported);
 }
 
 void Operation::answer_plain_miss(const std::optional<SpentMiss>& spent, bool may_park) {
@@ -179,8 +190,10 @@ lease::Terms Operation::terms() const {
 
 void Operation::apply_touch(const Found& found) {
   Instant expires_at = shard_.now.expiry(command_.exptime.value_or(0));
+  const Instant reported = follow_ttl_flags(found.attributes.expires_at).reported;
+  const bool reports_new = reported == expires_at;
   if (expires_at <= now()) {
-    result_.ttl_s = 0;
+    result_.ttl_s = ttl_s(reported);
     invalidate(shard_.find(key_));
   } else if (visible(found)) {
     if (policy().guard == GuardMode::pooled) {
@@ -188,7 +201,7 @@ void Operation::apply_touch(const Found& found) {
     }
     store::Attributes attributes = found.attributes;
     attributes.expires_at = expires_at;
-    result_.ttl_s = ttl_s(expires_at);
+    result_.ttl_s = ttl_s(reports_new ? expires_at : reported);
     items().update(key_, found.item, attributes, now());
   }
 }

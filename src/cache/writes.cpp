@@ -12,8 +12,7 @@ namespace {
 // As memcached reads a counter: it may be padded with white space, and have a plus sign.
 std::optional<std::uint64_t> parse_counter(const Value& value) {
   constexpr std::string_view kPadding{" \t\n\v\f\r\0", 7};
-  if (value.shared) return std::nullopt;
-  std::string_view text = value.tail;
+  std::string_view text = value.shared ? value.shared->pieces.front() : value.tail;
   text.remove_prefix(std::min(text.find_first_not_of(kPadding.substr(0, 6)), text.size()));
   if (text.starts_with('+')) text.remove_prefix(1);
   return parse_number<std::uint64_t>(text.substr(0, text.find_first_of(kPadding)));
@@ -211,31 +210,35 @@ void Operation::count_up_or_down() {
   const bool up = command_.op == Op::increment;
   if (!visible(found)) {
     if (command_.vivify) {
-      write_number(command_.initial, {.expires_at = shard_.now.expiry(*command_.vivify)});
+      result_.created = true;
+      write_number(command_.initial, {});
     } else {
       count(up ? Counter::incr_misses : Counter::decr_misses);
       wrote_nothing(Status::absent);
     }
-  } else if (fails_optional_cas(found)) {
+  } else if (found.item.value_bytes() != 0 && fails_optional_cas(found)) {
     result_.status = Status::mismatch;
   } else if (const auto old = parse_counter(items().read(found.item, context_.scratch.data()))) {
     count(up ? Counter::incr_hits : Counter::decr_hits);
     items().note_read(found.item, now());
-    store::Attributes attributes = found.attributes;
-    if (command_.exptime) attributes.expires_at = shard_.now.expiry(*command_.exptime);
-    write_number(up ? *old + command_.delta : *old - std::min(*old, command_.delta), attributes);
+    write_number(up ? *old + command_.delta : *old - std::min(*old, command_.delta),
+                 found.attributes);
   } else {
     wrote_nothing(Status::not_numeric);
   }
   settle(spent);
 }
 
-void Operation::write_number(std::uint64_t number, const store::Attributes& attributes) {
+void Operation::write_number(std::uint64_t number, store::Attributes attributes) {
+  const Expiries expiries =
+      follow_ttl_flags(result_.created ? std::nullopt : std::optional{attributes.expires_at});
+  attributes.expires_at = expiries.stored;
   char* const digits = context_.scratch.data();
   result_.value.tail = {digits,
                         std::to_chars(digits, digits + context_.scratch.size(), number).ptr};
   rewrite(result_.value, attributes);
   result_.number = number;
+  if (expiries.reported != expiries.stored) result_.ttl_s = ttl_s(expiries.reported);
 }
 
 // To append and arithmetic, as in memcached, a CAS of 0 means none.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -49,6 +50,7 @@ struct Command {
   std::optional<std::uint64_t> new_cas;  // E
   std::optional<std::int32_t> vivify;    // N: exptime of what a miss creates; with w, lifetime.
   std::optional<std::int32_t> refresh_below_s;  // R
+  std::array<char, 4> ttl_flags{'N', 'T', 'R', 't'};  // As ordered: each sees those before it.
   std::uint64_t delta = 1;                      // D
   std::uint64_t initial = 0;                    // J
 

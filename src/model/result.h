@@ -32,6 +32,7 @@ struct Result {
   bool busy = false;     // Z: somebody else fills.
   bool stale = false;    // X
   bool fetched = false;  // h: the item had been read before.
+  bool created = false;  // An arithmetic command stored its initial value.
 
   Value value;  // Of a read, or the new number of an arithmetic command, in decimal.
   std::uint32_t flags = 0;

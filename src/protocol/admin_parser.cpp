@@ -31,7 +31,7 @@ Step parse_flush(Parsing& parsing, Words words) {
 Step parse_verbosity(Parsing& parsing, Words words) {
   const auto word = read_argument(parsing.request, words);
   if (!word || word->empty()) return parsing.answer(kError);
-  const auto level = parse_number<std::uint32_t>(*word);
+  const auto level = parse_argument<std::uint32_t>(*word);
   if (!level) return parsing.answer(kBadFormat);
   parsing.request.number = *level;
   return parsing.answer("OK", Kind::verbosity);
@@ -39,7 +39,7 @@ Step parse_verbosity(Parsing& parsing, Words words) {
 
 Step parse_memory_limit(Parsing& parsing, Words words) {
   const auto word = read_argument(parsing.request, words);
-  const auto mebibytes = parse_number<std::uint64_t>(word.value_or(""));
+  const auto mebibytes = parse_argument<std::uint64_t>(word.value_or(""));
   if (!mebibytes) return parsing.answer(kError);
   if (*mebibytes < 8) {
     return parsing.answer("MEMLIMIT_TOO_SMALL cannot set maxbytes to less than 8m");
@@ -53,8 +53,8 @@ Step parse_memory_limit(Parsing& parsing, Words words) {
 
 Step parse_cachedump(Parsing& parsing, Words words) {
   if (words.count() < 2) return parsing.answer("CLIENT_ERROR bad command line");
-  const auto slab_class = parse_number<std::uint32_t>(words.next());
-  const auto limit = parse_number<std::uint32_t>(words.next());
+  const auto slab_class = parse_argument<std::uint32_t>(words.next());
+  const auto limit = parse_argument<std::uint32_t>(words.next());
   if (!slab_class || !limit) return parsing.answer(kBadFormat);
   if (*slab_class >= kSlabClassLimit) return parsing.answer("CLIENT_ERROR Illegal slab id");
   if (*slab_class != kSlabClass) return parsing.answer("END");
@@ -75,7 +75,7 @@ Step parse_metadump(Parsing& parsing, std::string_view classes) {
   bool ours = classes == "all" || classes == "hash";
   for (std::string_view rest = ours ? "" : classes; !rest.empty();) {
     const std::string_view word = rest.substr(0, rest.find(','));
-    const unsigned slab_class = parse_number<unsigned>(word).value_or(0);
+    const unsigned slab_class = parse_argument<unsigned>(word).value_or(0);
     if (slab_class == 0 || slab_class >= kSlabClassLimit) {
       return parsing.answer("BADCLASS invalid class id");
     }
@@ -92,12 +92,21 @@ Step parse_crawler(Parsing& parsing, Words words) {
   if (action == "metadump" && words.empty()) return parse_metadump(parsing, argument);
   if (action != "sample") return parsing.answer(kError);
 
-  const auto count = parse_number<std::uint32_t>(argument);
+  const auto count = parse_argument<std::uint32_t>(argument);
   const std::string_view prefix = words.next();
   if (!count || prefix.size() > kMaxKeyBytes || !words.empty()) return parsing.answer(kBadFormat);
   parsing.request.number = *count;
   parsing.request.argument = prefix;
   return parsing.answer({}, Kind::sample);
+}
+
+// These tune memcached's slabs, LRU and crawler. We have none of them, and operators' scripts
+// expect success.
+bool is_tuning(std::string_view verb, std::string_view action) {
+  if (verb == "slabs") return action == "automove" || action == "reassign";
+  if (verb == "lru") return action == "tune" || action == "mode" || action == "temp_ttl";
+  return verb == "lru_crawler" && (action == "enable" || action == "disable" || action == "crawl" ||
+                                   action == "tocrawl" || action == "sleep");
 }
 
 }  // namespace
@@ -109,6 +118,10 @@ Step parse_admin(Parsing& parsing, std::string_view verb, Words words) {
   if (verb == "flush_all") return parse_flush(parsing, words);
   if (verb == "verbosity") return parse_verbosity(parsing, words);
   if (verb == "cache_memlimit") return parse_memory_limit(parsing, words);
+  if (is_tuning(verb, Words{words}.next())) {
+    parsing.request.wording.quiet = words.last() == "noreply";
+    return parsing.answer("OK");
+  }
   if (verb == "lru_crawler") return parse_crawler(parsing, words);
   if (verb == "refresh_certs") return parsing.answer("OK", Kind::refresh_certs);
   if (verb == "shutdown") return parsing.answer("ERROR: shutdown not enabled");

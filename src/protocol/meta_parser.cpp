@@ -15,20 +15,30 @@ constexpr std::string_view kBadToken = "CLIENT_ERROR bad token in command line f
 // Reads flags into a request. It reads on after an error: a failed `ms` needs its key and mode.
 class MetaFlags {
  public:
-  explicit MetaFlags(Request& request) : request_(request) {}
+  explicit MetaFlags(Request& request) : request_(request) { request.command.ttl_flags = {}; }
 
   void read(std::string_view word) {
     const char letter = word.front();
     ++count_;
-    if (letter < 'A' || letter > 'z') return refuse("CLIENT_ERROR invalid flag");
-    if (has(letter)) return refuse("CLIENT_ERROR duplicate flag");
+    if (letter < 'A' || letter > 'z') return refuse_flag("CLIENT_ERROR invalid flag");
+    if (has(letter)) return refuse_flag("CLIENT_ERROR duplicate flag");
     seen_ |= bit(letter);
+    if (letter == 'N' || letter == 'T' || letter == 'R' || letter == 't') {
+      request_.command.ttl_flags[ttl_flags_++] = letter;
+    }
     word.remove_prefix(1);
     apply(letter, word);
   }
 
   void refuse(std::string_view error) {
     if (error_.empty()) error_ = error;
+  }
+
+  // memcached's md and ma have one answer for every fault of a flag.
+  void refuse_flag(std::string_view error) {
+    const Form form = request_.wording.form;
+    const bool terse = form == Form::meta_delete || form == Form::meta_arithmetic;
+    refuse(terse ? "CLIENT_ERROR invalid or duplicate flag" : error);
   }
 
   [[nodiscard]] bool has(char letter) const { return (seen_ & bit(letter)) != 0; }
@@ -41,7 +51,7 @@ class MetaFlags {
 
   template <typename Number>
   Number checked(std::optional<Number> number, std::string_view error = kBadToken) {
-    if (!number) refuse(error);
+    if (!number) refuse_flag(error);
     return number.value_or(0);
   }
 
@@ -67,28 +77,28 @@ class MetaFlags {
       case 'N': command.vivify = checked(parse_exptime(token)); break;
       case 'R': command.refresh_below_s = checked(parse_exptime(token)); break;
       case 'F': command.flags = checked(parse_flags(token), kBadFormat); break;
-      case 'C': command.cas = checked(parse_number<std::uint64_t>(token)); break;
-      case 'E': command.new_cas = checked(parse_number<std::uint64_t>(token)); break;
-      case 'V': command.version = checked(parse_number<std::uint64_t>(token)); break;
-      case 'w': command.wait_ms = checked(parse_number<std::uint32_t>(token)); break;
-      case 'a': command.stale_age_ms = checked(parse_number<std::uint32_t>(token)); break;
-      case 'd': command.embargo_ms = checked(parse_number<std::uint32_t>(token)); break;
+      case 'C': command.cas = checked(parse_argument<std::uint64_t>(token)); break;
+      case 'E': command.new_cas = checked(parse_argument<std::uint64_t>(token)); break;
+      case 'V': command.version = checked(parse_argument<std::uint64_t>(token)); break;
+      case 'w': command.wait_ms = checked(parse_argument<std::uint32_t>(token)); break;
+      case 'a': command.stale_age_ms = checked(parse_argument<std::uint32_t>(token)); break;
+      case 'd': command.embargo_ms = checked(parse_argument<std::uint32_t>(token)); break;
       case 'D':
-        command.delta = checked(parse_number<std::uint64_t>(token),
+        command.delta = checked(parse_argument<std::uint64_t>(token),
                                 "CLIENT_ERROR invalid numeric delta value");
         break;
       case 'J':
-        command.initial = checked(parse_number<std::uint64_t>(token),
+        command.initial = checked(parse_argument<std::uint64_t>(token),
                                   "CLIENT_ERROR invalid numeric initial value");
         break;
       case 'M':
-        if (token.size() != 1) return refuse("CLIENT_ERROR incorrect length for M token");
+        if (token.size() != 1) return refuse_flag("CLIENT_ERROR incorrect length for M token");
         mode_ = token.front();
         break;
       case 'p': case 'r': case 'g':  // These choose the operation.
       case 'P': case 'L':            // Hints for a proxy.
         break;
-      default: refuse("CLIENT_ERROR invalid flag");
+      default: refuse_flag("CLIENT_ERROR invalid flag");
     }
     // clang-format on
   }
@@ -97,6 +107,7 @@ class MetaFlags {
   std::uint64_t seen_ = 0;
   std::size_t count_ = 0;
   std::size_t returned_ = 0;
+  std::size_t ttl_flags_ = 0;
   char mode_ = 0;
   std::string_view error_;
 };
@@ -174,7 +185,7 @@ void choose_meta_operation(Request& request, MetaFlags& flags) {
   while (!words.empty()) flags.read(words.next());
   if (request.wording.base64) {
     request.command.key = decode_base64(key, request.decoded_key).value_or("");
-    if (request.command.key.empty()) flags.refuse("CLIENT_ERROR error decoding key");
+    if (request.command.key.empty()) flags.refuse_flag("CLIENT_ERROR error decoding key");
   }
   choose_meta_operation(request, flags);
 

@@ -67,6 +67,7 @@ Step parse_read(Parsing& parsing, Form form, bool touches, Words words) {
     return parsing.answer(kBadExptime);
   }
   if (words.empty()) return parsing.answer("END");
+  if (whole && words.any_longer_than(kMaxKeyBytes)) return parsing.answer(kBadFormat);
   parsing.state.read = form;
   parsing.state.several = false;
   parsing.state.exptime = exptime;
@@ -83,7 +84,7 @@ Step parse_read(Parsing& parsing, Form form, bool touches, Words words) {
   const std::string_view last = form == Form::cas ? words.next() : length;
   bool valid = command.flags && command.exptime && command.key.size() <= kMaxKeyBytes;
   if (form != Form::store) {
-    const auto cas = parse_number<std::uint64_t>(form == Form::cas ? last : lease);
+    const auto cas = parse_argument<std::uint64_t>(form == Form::cas ? last : lease);
     valid = valid && cas;
     command.cas = cas.value_or(0);
   }
@@ -109,7 +110,7 @@ Step parse_change(Parsing& parsing, Op op, Form form, Words words) {
     request.command.exptime = parse_exptime(argument);
     if (!request.command.exptime) return parsing.answer(kBadExptime);
   } else if (op != Op::remove) {
-    const auto delta = parse_number<std::uint64_t>(argument);
+    const auto delta = parse_argument<std::uint64_t>(argument);
     if (!delta) return parsing.answer("CLIENT_ERROR invalid numeric delta argument");
     request.command.delta = *delta;
   }
@@ -129,7 +130,7 @@ Step parse_text_login(Parsing& parsing, std::string_view verb, Words words) {
   constexpr std::string_view kRefused = "CLIENT_ERROR authentication failure";
   if (verb != "set") return parsing.answer("CLIENT_ERROR unauthenticated");
   for (int unused = 0; unused < 3; ++unused) words.next();
-  const auto length = parse_number<std::uint32_t>(words.next());
+  const auto length = parse_argument<std::uint32_t>(words.next());
   if (!length) return parsing.answer(kBadFormat);
   if (*length > kMaxLoginBytes) {
     parsing.state.skip_bytes = std::uint64_t{*length} + 2;
@@ -218,7 +219,7 @@ Step parse_text(Parsing& parsing) {
 [[gnu::flatten]] Step parse_data_block(Parsing& parsing, std::string_view length,
                                        std::string_view error) {
   constexpr std::uint32_t kLongest = std::numeric_limits<std::int32_t>::max() - 2;
-  const auto bytes = parse_number<std::uint32_t>(length);
+  const auto bytes = parse_argument<std::uint32_t>(length);
   if (!bytes || *bytes > kLongest) [[unlikely]] {
     // A body of absurd length may really follow, and must not be read as commands.
     parsing.request.closes = parsing.state.closed =

@@ -61,6 +61,16 @@ class Words {
     return words;
   }
 
+  // Leaps from space to space, `limit` bytes at a time.
+  [[nodiscard]] bool any_longer_than(std::size_t limit) const {
+    for (std::string_view rest{at_, end_}; rest.size() > limit;) {
+      const std::size_t space = rest.rfind(' ', limit);
+      if (space == std::string_view::npos) return true;
+      rest.remove_prefix(space + 1);
+    }
+    return false;
+  }
+
  private:
   void skip_spaces() {
     while (at_ != end_ && *at_ == ' ') ++at_;
@@ -70,14 +80,23 @@ class Words {
   const char* end_;
 };
 
+// A number in a command line, where memcached allows a plus sign.
+template <std::integral Number>
+[[nodiscard]] std::optional<Number> parse_argument(std::string_view word) {
+  if (word.starts_with('+') && !word.starts_with("+-")) [[unlikely]] {
+    word.remove_prefix(1);
+  }
+  return parse_number<Number>(word);
+}
+
 // memcached reads 64 bits and keeps 32, and mcrouter relies on it: it sends 64-bit flags, and an
 // exptime of -1 as 4294967295.
 [[nodiscard]] inline std::optional<std::int32_t> parse_exptime(std::string_view word) {
-  const auto wide = parse_number<std::int64_t>(word);
+  const auto wide = parse_argument<std::int64_t>(word);
   return wide ? std::optional{static_cast<std::int32_t>(*wide)} : std::nullopt;
 }
 [[nodiscard]] inline std::optional<std::uint32_t> parse_flags(std::string_view word) {
-  const auto wide = parse_number<std::uint64_t>(word);
+  const auto wide = parse_argument<std::uint64_t>(word);
   return wide ? std::optional{static_cast<std::uint32_t>(*wide)} : std::nullopt;
 }
 

@@ -1,0 +1,218 @@
+"""Short drills. They judge what is counted and cleaned up, never how fast anything ran."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import TOOL, Service, eventually, free_port
+
+STRATEGIES = "plain lock_key version_check versioned_keys redis_token meta_leases leases".split()
+LIGHT = {
+    "duration": "300ms",
+    "keys": 2,
+    "read_rate": 200,
+    "query_time": "10ms",
+    "readers": 8,
+    "timeout": "20s",
+}
+DRILL_TABLES = "select count(*) from pg_tables where tablename like 'leasehold%%'"
+
+
+def command(*flags, program=TOOL, **options):
+    pairs = [f"--{name.replace('_', '-')}={value}" for name, value in (LIGHT | options).items()]
+    return [program, "drill", *pairs, *flags]
+
+
+def drill(*flags, status=0, env=None, **options):
+    done = subprocess.run(
+        command(*flags, **options), capture_output=True, text=True, timeout=120, env=env
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def measure(**options):
+    return json.loads(drill("--json", **options).stdout)
+
+
+def cached_keys(server):
+    with server.connect() as connection:
+        connection.send("lru_crawler metadump hash")
+        return [line.split()[0].removeprefix("key=") for line in iter(connection.line, "END")]
+
+
+def is_running(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    return False
+
+
+@contextlib.contextmanager
+def long_drill(**options):
+    """A drill that has reached its first herd."""
+    words = command(duration="10m", **options)
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    # A shell's background job inherits an ignored SIGINT, and the drill would honour that.
+    with subprocess.Popen(["env", "--default-signal=INT", *words], **pipes) as process:
+        try:
+            assert process.stderr.readline().startswith("[1/")
+            yield process
+        finally:
+            process.kill()
+
+
+def test_every_strategy_is_offered_the_same_load():
+    result = measure()
+    assert list(result["strategies"]) == STRATEGIES and result["left_out"] == {}
+    assert result["stale_set"] == {"plain": True, "leases": False}
+    for name, row in result["strategies"].items():
+        assert (row["reads"], row["invalidations"], row["cache_errors"]) == (60, 6, 0), name
+        assert row["queries_per_invalidation"] == pytest.approx(row["source_queries"] / 6)
+        assert row["p50_ms"] <= row["p99_ms"]
+    for name in ("leases", "meta_leases", "redis_token", "versioned_keys", "version_check"):
+        row = result["strategies"][name]
+        assert (row["stale_reads"], row["keys_left_stale"]) == (0, 0), name
+
+
+def test_a_stalled_filler_leaves_plain_stale_but_not_leases():
+    """The stall outlasts the run, so the stalled filler's old value is the last one set."""
+    faults = {"stall_every": "1ms", "stall_for": "1500ms", "readers": 64, "wait": "100ms"}
+    rows = measure(strategy="plain,leases", keys=1, **faults)["strategies"]
+    assert rows["leases"]["stalled_fillers"] > 0 and rows["leases"]["fallbacks"] > 0
+    assert (rows["leases"]["stale_reads"], rows["leases"]["keys_left_stale"]) == (0, 0)
+    assert rows["plain"]["source_queries"] > rows["plain"]["invalidations"]
+
+
+def test_slow_fills_make_stale_reads_without_leases():
+    """Each fill lands several writes after its query began."""
+    slow = {"duration": "1s", "write_every": "20ms", "query_time": "100ms", "readers": 64}
+    rows = measure(strategy="plain,leases", **slow)["strategies"]
+    assert rows["plain"]["stale_reads"] > 0
+    assert rows["leases"]["stale_reads"] == 0
+
+
+def test_killed_fillers_are_replaced():
+    row = measure(strategy="leases", kill_every="200ms", wait="30s")["strategies"]["leases"]
+    assert row["killed_fillers"] > 0 and row["reads"] + row["killed_fillers"] == 60
+    assert (row["fallbacks"], row["stale_reads"]) == (0, 0)
+
+
+def test_latency_counts_from_when_a_read_was_due():
+    """One reader is held up for a second, so the reads queued behind it are late too."""
+    faults = {"stall_every": "1ms", "stall_for": "1s", "readers": 1}
+    row = measure(strategy="plain", keys=1, write_every="1h", **faults)["strategies"]["plain"]
+    assert row["stalled_fillers"] == 1 and row["p50_ms"] > 500
+
+
+def test_the_story_the_table_and_the_report(tmp_path):
+    source, report = tmp_path / "<b>&shop.db", tmp_path / "report.html"
+    with contextlib.closing(sqlite3.connect(source)) as database:
+        database.execute("create table users (id)")
+        done = drill(strategy="Plain,leases", source=f"sqlite:{source}", report=report)
+        assert database.execute("select name from sqlite_master").fetchall() == [("users",)]
+    page = report.read_text()
+    for words in ("The cache stores it", "says 11, but readers get 10", "The cache refuses it"):
+        assert words in done.stdout and words in page
+    row = next(line for line in done.stdout.splitlines() if line.startswith("leases "))
+    assert "</td><td>".join(row.split()) in page
+    assert "<svg" in page and "&#60;b&#62;&#38;shop.db" in page
+    assert "src=" not in page and "href=" not in page
+
+
+def test_without_redis_it_says_what_was_left_out():
+    bare = os.environ | {"PATH": "/nonexistent"}
+    assert (
+        "redis_token was left out: cannot start redis-server"
+        in drill(duration="100ms", env=bare).stdout
+    )
+    assert "redis_token cannot run" in drill(strategy="redis_token", env=bare, status=2).stderr
+
+
+def test_real_servers_keep_only_what_was_theirs(start_server, postgres):
+    server = start_server()
+    with server.connect() as connection:
+        connection.set("theirs", "kept")
+    postgres.sql("create role guarded login superuser password 's3cret'")
+    url = postgres.url.replace("postgres@", "guarded:s3cret@")
+    done = drill(
+        "--json", strategy="lock_key,versioned_keys,leases", server=server.address, source=url
+    )
+    assert "s3cret" not in done.stdout + done.stderr
+    assert json.loads(done.stdout)["strategies"]["leases"]["stale_reads"] == 0
+    assert cached_keys(server) == ["theirs"]
+    assert postgres.value(DRILL_TABLES) == 0
+
+    refused = drill(source=url.replace("s3cret", "wr0ng"), strategy="plain", status=2).stderr
+    assert "password authentication failed" in refused and "wr0ng" not in refused
+
+
+def test_stock_memcached_and_redis(memcached):
+    port = free_port()
+    redis = Service(["redis-server", "--bind", "127.0.0.1", "--save", "", "--port", port], port)
+    try:
+        result = measure(server=memcached.address, redis=redis.address, duration="100ms")
+        with redis.connect() as connection:
+            assert connection.ask("dbsize") == ":0"
+    finally:
+        redis.kill()
+    assert list(result["strategies"]) == STRATEGIES[:-1]
+    assert "not a leasehold-server" in result["left_out"]["leases"]
+    assert cached_keys(memcached) == []
+
+
+def test_ctrl_c_removes_the_table_and_the_keys(start_server, postgres):
+    server = start_server()
+    with long_drill(server=server.address, source=postgres.url) as process:
+        assert postgres.value(DRILL_TABLES) == 1 and cached_keys(server)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=60) == -signal.SIGINT
+    assert postgres.value(DRILL_TABLES) == 0 and cached_keys(server) == []
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_its_servers_end_with_it(how):
+    with long_drill() as process:
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        assert len(children) == 2
+        process.send_signal(how)
+        assert process.wait(timeout=60) == -how
+    eventually(lambda: not any(map(is_running, children)), "the servers to end")
+
+
+def test_a_cache_that_dies_ends_the_drill(start_server):
+    server = start_server()
+    with long_drill(server=server.address, strategy="leases") as process:
+        server.kill()
+        assert process.wait(timeout=60) == 2
+        assert server.address in process.stderr.read()
+
+
+def test_the_server_is_sought_beside_the_tool(tmp_path):
+    alone = shutil.copy(TOOL, tmp_path)
+    assert f"{tmp_path}/leasehold-server: not found" in drill(program=alone, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "options, cause",
+    [
+        ({"keys": 0}, "--keys must be from 1"),
+        ({"read_rate": "many"}, "'many' is not a whole number"),
+        ({"duration": "0s"}, "--duration must be"),
+        ({"duration": "1h", "read_rate": 100_000}, "ten million"),
+        ({"lease_lifetime": "500ms"}, "whole number of seconds"),
+        ({"strategy": "magic"}, "'magic' is not one of plain,"),
+        ({"report": "/nonexistent/report.html"}, "cannot write /nonexistent/report.html"),
+        ({"source": "mysql://ana:s3cret@localhost/shop"}, "must be postgresql://"),
+        ({"server": "redis://127.0.0.1:1"}, "--redis"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(options, cause):
+    done = drill(status=2, **options)
+    assert cause in done.stderr and done.stderr.count("\n") == 1 and "s3cret" not in done.stderr
+    assert done.stdout == ""
