@@ -12,9 +12,10 @@ option(LEASEHOLD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
-set(folders src/model src/protocol src/client)
+add_subdirectory(src/model EXCLUDE_FROM_ALL)  # The client library needs only its headers.
+set(folders src/client)
 if(LEASEHOLD_PROGRAMS)
-  list(APPEND folders src/store src/lease src/cache src/net src/monitor src/server
+  list(APPEND folders src/protocol src/store src/lease src/cache src/net src/monitor src/server
     src/source src/drill src/probe src/follow src/cli)
 endif()
 if(PROJECT_IS_TOP_LEVEL)

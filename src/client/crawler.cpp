@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <string>
+#include <thread>
 
 #include "keys.h"
 #include "meta.h"
@@ -37,10 +38,21 @@ KeyInfo parse_key_info(std::string_view line) {
   return info;
 }
 
+// Returns the first line. memcached has one crawler, which stays busy a moment after each listing.
+auto begin_crawl(Connection& connection, const std::string& arguments) {
+  constexpr int kAttempts = 100;
+  for (int attempt = 1;; ++attempt) {
+    connection.send("lru_crawler " + arguments + "\r\n");
+    auto line = connection.read_line();
+    if (!line.starts_with("BUSY") || attempt == kAttempts) return line;
+    std::this_thread::sleep_for(Milliseconds{10});
+  }
+}
+
 void crawl(Connection& connection, const std::string& arguments, std::string_view prefix,
            const KeyVisitor& visit) {
-  connection.send("lru_crawler " + arguments + "\r\n");
-  for (auto line = connection.read_line(); line != "END"; line = connection.read_line()) {
+  for (auto line = begin_crawl(connection, arguments); line != "END";
+       line = connection.read_line()) {
     if (!line.starts_with("key=")) throw_unexpected(connection, line);
     if (const KeyInfo info = parse_key_info(line); info.key.starts_with(prefix)) visit(info);
   }

@@ -49,10 +49,10 @@ struct Command {
   std::optional<std::uint64_t> cas;      // C: a CAS value or a lease token.
   std::optional<std::uint64_t> new_cas;  // E
   std::optional<std::int32_t> vivify;    // N: exptime of what a miss creates; with w, lifetime.
-  std::optional<std::int32_t> refresh_below_s;  // R
+  std::optional<std::int32_t> refresh_below_s;        // R
   std::array<char, 4> ttl_flags{'N', 'T', 'R', 't'};  // As ordered: each sees those before it.
-  std::uint64_t delta = 1;                      // D
-  std::uint64_t initial = 0;                    // J
+  std::uint64_t delta = 1;                            // D
+  std::uint64_t initial = 0;                          // J
 
   std::optional<std::uint32_t> wait_ms;       // w: asks for Leasehold's own dialect.
   std::optional<std::uint32_t> stale_age_ms;  // a

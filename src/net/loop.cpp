@@ -129,7 +129,7 @@ void Loop::receive_tls(Connection& connection) {
 }
 
 void Loop::end_turn(Connection& connection, const TurnEnd& end) {
-  connection.input_.consume(end.close ? connection.input().size() : end.consumed);
+  connection.input_.consume(end.consumed);
   connection.input_.keep();
   connection.needed_ = end.needed;
   connection.held_ = end.held;

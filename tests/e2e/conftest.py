@@ -1,24 +1,47 @@
 import signal
 
 import pytest
-from harness import SERVER, Service, free_port
+from following import USERS, Scene
+from harness import SERVER, TOOL, Service, free_port
 from postgres import Postgres
+
+
+def starter(command_for):
+    """Yields a function that starts services. Each must exit cleanly, sanitizers included."""
+    services = []
+
+    def start(*arguments):
+        port = free_port()
+        services.append(Service(command_for(port, arguments), port))
+        return services[-1]
+
+    yield start
+    endings = [(service.stop(), service) for service in services]
+    for status, service in endings:
+        assert status in (0, -signal.SIGKILL, service.expected_status), service.log()
 
 
 @pytest.fixture
 def start_server():
-    """Starts leasehold-server with extra arguments. Each must exit cleanly, sanitizers included."""
-    servers = []
+    """Starts leasehold-server with extra arguments."""
+    yield from starter(lambda port, arguments: [SERVER, "-p", port, *arguments])
 
-    def start(*arguments):
-        port = free_port()
-        servers.append(Service([SERVER, "-p", port, *arguments], port))
-        return servers[-1]
 
-    yield start
-    endings = [(server.stop(), server) for server in servers]
-    for status, server in endings:
-        assert status in (0, -signal.SIGKILL), server.log()
+@pytest.fixture
+def start_tool():
+    """Starts `leasehold probe` or `leasehold follow`. Its port is the admin port."""
+    yield from starter(lambda port, arguments: [TOOL, *arguments, "--admin-port", port])
+
+
+@pytest.fixture
+def cache(start_server):
+    return start_server()
+
+
+@pytest.fixture
+def client(cache):
+    with cache.connect() as connection:
+        yield connection
 
 
 @pytest.fixture(params=["uring", "epoll"])
@@ -44,3 +67,11 @@ def memcached():
 def postgres():
     with Postgres() as database:
         yield database
+
+
+@pytest.fixture
+def scene(postgres, cache, start_tool):
+    """A cache, and a database of three users that no one follows yet."""
+    postgres.sql(USERS)
+    postgres.sql("insert into users select n, 'v1', n || '@x' from generate_series(1, 3) n")
+    return Scene(postgres, cache, start_tool)

@@ -1,11 +1,14 @@
 """Starts real servers on loopback and talks to them."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
 import tempfile
 import time
+import urllib.error
+import urllib.request
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -39,6 +42,34 @@ def eventually(condition, what="the condition", timeout=30):
     return outcome
 
 
+def fetch(port, path, **request):
+    """The status and text of a page."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    address = urllib.request.Request(f"http://127.0.0.1:{port}{path}", **request)
+    try:
+        with direct.open(address, timeout=20) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+
+
+def metrics(port):
+    lines = fetch(port, "/metrics")[1].splitlines()
+    samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+    return {name: float(value) for name, value in samples}
+
+
+def check_with_promtool(port):
+    text = fetch(port, "/metrics")[1]
+    assert "leasehold_" in text
+    subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
+
+
+def run_tool(*arguments):
+    command = [TOOL, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
 class Connection:
     """One socket speaking the text or meta protocol."""
 
@@ -69,6 +100,11 @@ class Connection:
         assert self.line() == "END"
         return value
 
+    def lease(self, key):
+        """The token of a lease on the key, or None for any other answer."""
+        granted = re.match(r"EN c(\d+) W", self.ask(f"mg {key} w0"))
+        return granted and granted[1]
+
     def stats(self, group=""):
         self.send(f"stats {group}")
         pairs = {}
@@ -96,6 +132,7 @@ class Service:
         self.command = [str(word) for word in command]
         self.port = port
         self.address = f"127.0.0.1:{port}"
+        self.expected_status = 0
         self._log = tempfile.NamedTemporaryFile()
         self.start()
 

@@ -113,6 +113,13 @@ class Postgres:
         _initdb(self._data)
         self.start()
 
+    def restart_on_a_new_timeline(self):
+        """Comes back as a standby and is promoted, as after a failover. Slots survive."""
+        self.stop()
+        _run("touch", self._data / "standby.signal")
+        self.start()
+        assert self.value("select pg_promote()")
+
     def log(self):
         return (self._folder / "log").read_text(errors="replace")
 

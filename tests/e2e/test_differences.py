@@ -8,8 +8,8 @@ import re
 import pytest
 from harness import eventually
 
+NOT_A_NUMBER = "CLIENT_ERROR cannot increment or decrement non-numeric value"
 BAD_LINE = "CLIENT_ERROR bad command line format"
-LONG_KEY = "k" * 251
 
 # Name: what is sent, a part at a time; memcached's answers; ours.
 DIFFERENCES = {
@@ -28,6 +28,16 @@ DIFFERENCES = {
         "HD c#|HD|HD|VA 3 X W|old",
         "HD c#|HD|EX|VA 3|two",
     ),
+    "appending to a stale value leaves it stale": (
+        ["ms k 1|v", "md k I", "ms k 1 MA|w", "mg k v"],
+        "HD|HD|HD|VA 2|vw",
+        "HD|HD|HD|VA 2 X W|vw",
+    ),
+    "a failed write voids a token": (
+        ["mg k c N30", "ma k", "ms k 1 C{cas}|v"],
+        f"HD c# W|{NOT_A_NUMBER}|HD",
+        f"HD c# W|{NOT_A_NUMBER}|EX",
+    ),
     "a failed set leaves no old value": (
         ["set k 0 0 1|v", "set k 0 0 1|vvvget k"],
         "STORED|CLIENT_ERROR bad data chunk|VALUE k 0 1|v|END",
@@ -38,43 +48,21 @@ DIFFERENCES = {
         f"{BAD_LINE}|VERSION #.#.#",
         BAD_LINE,
     ),
-    "keys before an overlong one are answered": (
-        ["set k 0 0 1|v", f"get k {LONG_KEY}"],
-        f"STORED|{BAD_LINE}",
-        f"STORED|VALUE k 0 1|v|{BAD_LINE}",
-    ),
     "numbers are not padded": (
         ["set k 0 0 2|10", "decr k 1", "get k"],
         "STORED|9|VALUE k 0 2|9 |END",
         "STORED|9|VALUE k 0 1|9|END",
-    ),
-    "numbers have no plus sign": (
-        ["incr k +1"],
-        "NOT_FOUND",
-        "CLIENT_ERROR invalid numeric delta argument",
-    ),
-    "t is the TTL after the whole command": (
-        ["ms k 1|v", "mg k t T100"],
-        "HD|HD t-1",
-        "HD|HD t#",
     ),
     "k follows the request's spelling": (
         ["ms k 1|v", "mg aw== b k"],
         "HD|HD kk",
         "HD|HD kaw== b",
     ),
-    "q hides a created counter": (["ma k N0 q"], "HD", ""),
-    "md and ma name the bad flag": (
-        ["md k !"],
-        "CLIENT_ERROR invalid or duplicate flag",
-        "CLIENT_ERROR invalid flag",
-    ),
     "delete ignores its time": (
         ["delete k 5"],
         f"{BAD_LINE}.  Usage: delete <key> [noreply]",
         "NOT_FOUND",
     ),
-    "there are no slabs to tune": (["slabs automove 1"], "OK", "ERROR"),
 }
 
 

@@ -16,6 +16,7 @@ import pytest
 SEEDS = range(int(os.environ.get("LEASEHOLD_SEEDS", 2)))
 STEPS = 1200
 KEYS = ["a", "b", "c", "user:7", "\xe9\x01", "k" * 180]
+SOMETIMES_BASE64 = KEYS[3:5]
 VALUES = ["", "0", "7", "99", "18446744073709551615", "18446744073709551616", "x", "1x", "-1"]
 EXPTIMES = [0, 0, 0, 1000, 3000, 2_592_000]
 PAST = 2_592_001
@@ -25,6 +26,7 @@ MALFORMED = [
     *("", "bogus", "GET a", "get", "gat x a", "incr a", "incr a x", "decr a -1", "touch a x"),
     *("delete", "flush_all x", "verbosity", "stats bogus", "mg", "mg a !", "mg a v v", "mg a Tx"),
     *("mg a b", "ma a MX", "mg a O" + "x" * 32, "delete " + "k" * 251, "mg " + "k" * 251),
+    *("incr a +1", "md a !", "ma a Dx", "get a " + "k" * 251, "slabs automove 1"),
 ]
 
 
@@ -111,24 +113,25 @@ class Dice(random.Random):
 
     def meta(self, leases=False):
         key, echo = self.key, ["k", "O17", "Pproxy", "Lpath"]
-        if self.random() < 0.2:
-            key, echo = base64.b64encode(key.encode("latin-1")).decode(), ["O17"]
+        if key in SOMETIMES_BASE64:
+            key, echo = self.choice([key, base64.b64encode(key.encode("latin-1")).decode()]), [
+                "O17"
+            ]
         compare, lifetime = f"C{self.cas}", f"T{self.exptime}"
-        # A change of TTL goes before `t`: memcached reports the TTL as of that flag's place.
-        get = [*self.some(lifetime), *self.some("v", "v", "c", "f", "s", "t", "u", "q")]
+        get = self.some(lifetime, "v", "v", "c", "f", "s", "t", "u", "q")
         store = self.some(compare, f"T{self.maybe_past()}", f"F{self.flags}", "c", "q")
         mode = "M" + self.choice("SSSEAPR")
         count = self.some(compare, lifetime, f"D{self.delta}", "J5", "M" + self.choice("ID+-"))
-        count += [*self.some(self.choice(["N2000", "q"])), *self.some("v", "t", "c")]
+        count += self.some("N2000", "q", "v", "t", "c")
         delete = self.some(compare, "q")
         if leases:
-            get = [*self.some("N3000", "R2000"), *get, "c"]
+            get, mode = [*self.some("N3000", "R2000"), *get, "c"], "MS"
             delete += self.choice([[], ["I"], ["I", "T1000"]])
         verb, length, flags = self.choice(
             [
                 *[("mg", [], get)] * 3,
                 *[("ms", [str(len(self.value))], [*store, mode])] * 2,
-                ("ma", [], count),
+                *[("ma", [], count)] * (not leases),
                 ("md", [], delete),
             ]
         )

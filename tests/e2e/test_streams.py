@@ -26,13 +26,18 @@ def test_bad_requests_are_refused_and_the_framing_is_kept(server):
     for request, refusal in [
         (["frobnicate"], "ERROR"),
         (["get " + "k" * 251], "CLIENT_ERROR bad command line format"),
-        (["set k 0 0 99999999999999999999"], "CLIENT_ERROR bad command line format"),
         (["set k 0 0 -1"], "CLIENT_ERROR bad command line format"),
         (["incr k 18446744073709551616"], "CLIENT_ERROR invalid numeric delta argument"),
         (["set k 0 0 3000000", "x" * 3_000_000], "SERVER_ERROR object too large for cache"),
     ]:
         assert connection.ask(*request) == refusal
         assert connection.ask("mn") == "MN"
+
+
+def test_a_body_of_absurd_length_is_never_read_as_commands(server):
+    connection = server.connect()
+    assert connection.ask("set k 0 0 " + "9" * 20, "mn") == "CLIENT_ERROR bad command line format"
+    assert connection.line() == ""
 
 
 def test_an_endless_line_closes_that_connection_alone(server):

@@ -27,11 +27,6 @@ def complaint(*arguments, **keywords):
     return done.stderr.decode()
 
 
-@pytest.fixture
-def cache(start_server):
-    return start_server()
-
-
 def test_version_and_help():
     assert re.fullmatch(rb"leasehold \d+\.\d+\.\d+\n", output("--version"))
     assert b"--embargo" in output("invalidate", "--help")
@@ -147,7 +142,7 @@ def test_a_server_that_is_down_is_an_error(command):
         (["set", "k", "v", "--ttl", "10"], "'10' is not a duration"),
         (["invalidate"], "name a key"),
         (["invalidate", "k", "--version", "-1"], "--version"),
-        (["invalidate", "--prefix", ""], "250"),
+        (["invalidate", "--prefix", ""], "cannot be empty"),
     ],
 )
 def test_a_mistake_is_named_in_one_line(cache, arguments, cause):

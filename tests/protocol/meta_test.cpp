@@ -29,7 +29,7 @@ TEST(Meta, FourAnswers) {
 TEST(Meta, QuietHidesOnlyWhatIsExpected) {
   expect("mg k q\r\nmd k q\r\nmn\r\n", kMiss, "meta:get k;meta:remove k;", "NF\r\nMN\r\n");
   expect("ms k 1 q\r\nv\r\nma k q v\r\nmd k q !\r\n", kHit, "meta:set k=v;meta:incr k;",
-         "CLIENT_ERROR invalid flag\r\n");
+         "CLIENT_ERROR invalid or duplicate flag\r\n");
 }
 
 TEST(Meta, Stores) {
@@ -80,7 +80,7 @@ TEST(Meta, BadFlags) {
   refuses("mg k c f h k l O P L q s t u v N1 R1 T1 w1 a1", "options flags are too long");
   refuses("mg " + std::string(251, 'k'), "bad command line format");
   refuses("ma k MX", "invalid mode for ma M token");
-  refuses("ma k D-1", "invalid numeric delta value");
+  refuses("ma k D-1", "invalid or duplicate flag");
   refuses("md k r", "flag r needs a C token");
   refuses("md k g C1", "flag g takes no C token");
 }

@@ -37,7 +37,7 @@ TEST(Text, OtherLongLinesCloseTheConnection) {
 TEST(Text, KeysEndAt250Bytes) {
   const std::string key(kMaxKeyBytes, 'k');
   expect("get " + key + "\r\n", kMiss, "get " + key + ";", "END\r\n");
-  expect("get a " + key + "k b\r\nmn\r\n", kMiss, "get a many;", kBadLine + "MN\r\n");
+  expect("get a " + key + "k b\r\nmn\r\n", kMiss, "", kBadLine + "MN\r\n");
   expect("set " + key + "k 0 0 2\r\nmn\r\nmn\r\n", kMiss, "", kBadLine + "MN\r\n");
   expect("delete " + key + "k\r\n", kMiss, "", kBadLine);
 }

@@ -1,0 +1,206 @@
+"""`leasehold follow` through crashes, gaps, lagging replicas and invisible commits."""
+
+import contextlib
+import json
+import random
+import threading
+import time
+
+import psycopg2
+import pytest
+from following import USERS, counted
+from harness import eventually, fetch, run_tool
+
+CHANGE = "update users set name = 'v2' where id = 1"
+ROWS = 200
+
+
+def test_the_first_start_and_a_new_rule_are_gaps_but_a_restart_is_not(scene):
+    keys = "user:1 user:2 name:1 other:1"
+    scene.stock(keys)
+    scene.follow().stop()
+    assert scene.absent(keys) == "user:1 user:2"
+
+    scene.stock(keys)
+    scene.database.sql(CHANGE)
+    scene.follow().stop()
+    assert scene.absent(keys) == "user:1"
+
+    scene.stock(keys)
+    scene.follow("users=user:{id}", "users=name:{id}")
+    eventually(lambda: scene.absent(keys) == "name:1")
+
+
+def test_nothing_is_acknowledged_while_the_cache_is_away(scene):
+    follower = scene.follow()
+    scene.cache.kill()
+    scene.database.sql(CHANGE)
+    committed = scene.database.value("select pg_current_wal_lsn()")
+    eventually(lambda: counted(follower, "cache_failures_total") > 1)
+    eventually(lambda: counted(follower, "lag_seconds") > 0.3)
+    assert fetch(follower.port, "/healthz")[0] == 503
+    behind = "select confirmed_flush_lsn < %s from pg_replication_slots"
+    assert scene.database.value(behind, committed)
+
+    follower.kill()
+    scene.cache.start()
+    scene.stock("user:1 user:2")
+    follower.start()
+    scene.catch_up()
+    assert scene.absent("user:1 user:2") == "user:1"
+
+
+def test_a_lost_slot_is_a_gap(scene):
+    database = scene.database
+    scene.follow().stop()
+    scene.stock("user:2")
+    database.configure("max_slot_wal_keep_size", "1MB")
+
+    def lost():
+        database.sql("create table filler as select generate_series(1, 20000); drop table filler")
+        database.sql("checkpoint")
+        return database.value("select wal_status from pg_replication_slots") == "lost"
+
+    eventually(lost)
+    scene.follower.start()
+    eventually(lambda: scene.absent("user:2"))
+    assert "the slot has lost WAL" in scene.follower.log()
+    assert scene.invalidated_by(CHANGE, "user:1") == "user:1"
+
+
+def test_another_cluster_at_the_same_address_is_a_gap(scene):
+    scene.follow()
+    scene.stock("user:2")
+    scene.database.replace_cluster()
+    scene.database.sql(USERS)
+    eventually(lambda: scene.absent("user:2"))
+
+
+def test_a_new_timeline_is_a_gap(scene):
+    scene.follow()
+    scene.stock("user:2")
+    scene.database.restart_on_a_new_timeline()
+    eventually(lambda: scene.absent("user:2"))
+
+
+def test_it_waits_until_a_commit_is_visible_and_keeps_its_stream_alive(scene):
+    database = scene.database
+    database.configure("wal_sender_timeout", "2s")
+    follower = scene.follow()
+    scene.stock("user:1")
+    writer = threading.Thread(target=database.sql, args=[CHANGE])
+    with database.synchronous_standby_absent():
+        writer.start()
+        eventually(lambda: counted(follower, "invisible_commits") == 1)
+        # A later commit that is visible proves nothing about the earlier one.
+        scene.stock("user:2")
+        database.sql("set synchronous_commit = local; update users set name = 'v2' where id = 2")
+        eventually(lambda: scene.absent("user:2"))
+        eventually(lambda: counted(follower, "lag_seconds") > 2.5)
+        assert database.value("select name from users where id = 1") == "v1"
+        assert not scene.absent("user:1")
+    writer.join()
+    eventually(lambda: scene.absent("user:1"))
+    assert counted(follower, "source_failures_total") == 0
+
+
+@pytest.mark.parametrize("options, reply", [([], "HD"), (["--versions"], "EX")])
+def test_a_fill_from_a_paused_replica(scene, client, options, reply):
+    def fill_from(replica):
+        token = eventually(lambda: client.lease("user:1"))
+        position = replica.value("select pg_last_wal_replay_lsn() - '0/0'")
+        name = replica.value("select name from users where id = 1")
+        return name, client.ask(f"ms user:1 2 C{token} V{position}", name).replace("NF", "EX")
+
+    scene.follow(options=options)
+    with scene.database.replica() as replica:
+        replica.catch_up_with(scene.database)
+        replica.pause_replay()
+        scene.database.sql(CHANGE)
+        scene.catch_up()
+        assert fill_from(replica) == ("v1", reply)
+
+        replica.resume_replay()
+        replica.catch_up_with(scene.database)
+        client.ask("delete user:1")
+        assert fill_from(replica) == ("v2", "HD")
+
+
+class Traffic:
+    """Writers that never delete, and leased readers. Each outlives its servers' restarts."""
+
+    def __init__(self, scene):
+        self.scene = scene
+        self.steps = {self.write: 0, self.read: 0}
+        self.stopped = threading.Event()
+        self.threads = [threading.Thread(target=self.run, args=[s]) for s in [*self.steps] * 2]
+        for thread in self.threads:
+            thread.start()
+
+    def run(self, step):
+        while not self.stopped.wait(0.01):
+            with contextlib.suppress(OSError, psycopg2.Error), contextlib.ExitStack() as stack:
+                cursor = stack.enter_context(
+                    contextlib.closing(self.scene.database.connect())
+                ).cursor()
+                cache = stack.enter_context(self.scene.cache.connect())
+                while not self.stopped.is_set():
+                    step(cursor, cache, random.randint(1, ROWS))
+                    self.steps[step] += 1
+
+    def write(self, cursor, _, row):
+        cursor.execute("update users set name = random()::text where id = %s", [row])
+        time.sleep(0.005)
+
+    def read(self, cursor, cache, row):
+        if token := cache.lease(f"user:{row}"):
+            cursor.execute("select name from users where id = %s", [row])
+            (name,) = cursor.fetchone()
+            cache.ask(f"ms user:{row} {len(name)} C{token}", name)
+
+    def go_on(self):
+        start = dict(self.steps)
+        eventually(lambda: all(self.steps[step] > count + 150 for step, count in start.items()))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stopped.set()
+        for thread in self.threads:
+            thread.join()
+
+
+def probe_all(scene):
+    places = ["--source", scene.database.url, "--server", scene.cache.address]
+    check = "user:{id}=select name from users where id = $1"
+    done = run_tool("probe", *places, "--check", check, "--all", "--recheck", "10ms", "--json")
+    return done.returncode, json.loads(done.stdout)
+
+
+@pytest.fixture
+def shop(scene):
+    scene.database.sql(f"insert into users select generate_series(4, {ROWS}), 'v1'")
+    return scene
+
+
+def test_no_key_stays_stale_through_the_death_of_each_party(shop):
+    follower = shop.follow()
+    with Traffic(shop) as traffic:
+        traffic.go_on()
+        shop.cache.kill()
+        shop.cache.start()
+        traffic.go_on()
+        shop.database.restart(crash=True)
+        traffic.go_on()
+        follower.kill()
+        traffic.go_on()
+    assert probe_all(shop)[0] == 1, "without the follower"
+
+    follower.start()
+    with Traffic(shop) as traffic:
+        traffic.go_on()
+    shop.catch_up()
+    status, report = probe_all(shop)
+    assert (status, report["stale_keys"]) == (0, [])
+    assert report["checked"] > 10

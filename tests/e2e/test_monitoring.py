@@ -1,0 +1,139 @@
+"""`stats`, /metrics, the alert rules and the dashboard, the last in headless Chromium."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+
+import packets
+import pytest
+from harness import ROOT, check_with_promtool, eventually, fetch, free_port, metrics
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+
+MARKUP = '<img/src=x/onerror=document.title="run">\\'
+RULES = ROOT / "examples/prometheus"
+
+
+@pytest.fixture
+def watched(start_server):
+    def start(*arguments):
+        port = free_port()
+        server = start_server("--admin-port", port, *arguments)
+        server.admin_port = port
+        return server
+
+    return start
+
+
+def stale_set(server, key):
+    with server.connect() as reader, server.connect() as writer:
+        assert reader.get(key) is None
+        writer.ask(f"delete {key}")
+        reader.set(key, "a-secret-value")
+
+
+def herd(server, key, size=20):
+    with contextlib.ExitStack() as stack:
+        readers = [stack.enter_context(server.connect()) for _ in range(size)]
+        readers[0].set(key, "a-secret-value")
+        readers[0].ask(f"delete {key}")
+        for reader in readers:
+            assert reader.get(key) is None
+        for reader in readers:
+            reader.set(key, "a-secret-value")
+
+
+def test_stats_count_the_four_answers_and_the_fills(client):
+    token = client.lease("k")
+    assert client.ask("mg k w0") == "EN Z"
+    assert client.ask(f"ms k 1 C{token}", "v") == "HD"
+    assert client.ask("mg k w0") == "HD"
+    client.ask("delete k")
+    assert "X" in client.ask("mg k w0 a5000")
+    assert client.ask(f"ms k 1 C{token}", "v") != "HD"
+    expected = {"lease_hits": 1, "lease_grants": 2, "lease_waits": 1, "lease_stale": 1}
+    expected |= {"fills_stored": 1, "fills_refused": 1, "get_hits": 1, "get_misses": 3}
+    stats = client.stats()
+    assert {name: int(stats[name]) for name in expected} == expected
+
+
+def test_stats_have_what_the_usual_monitors_require(cache, client):
+    client.set("k", "v")
+    general, slabs = client.stats(), client.stats("slabs")
+    assert {"cmd_set", "cas_hits", "cas_misses", "cas_badval"} <= general.keys()
+    assert "." in general["rusage_user"] and not any(":" in name for name in general)
+    assert {"1:cmd_set", "1:cas_hits", "1:cas_badval", "total_malloced"} <= slabs.keys()
+    assert client.stats("items")["items:1:number"] == "1"
+    assert any(name.endswith(":addr") for name in client.stats("conns"))
+    with cache.connect() as binary:
+        pairs = {r.key: r.value for r in packets.exchange(binary, packets.packet(packets.STAT))}
+    assert (pairs[b"curr_items"], pairs[b"limit_maxbytes"]) == (b"1", b"%d" % (64 << 20))
+
+
+def test_metrics_pass_promtool_whatever_the_keys(watched):
+    server = watched()
+    for key in ("user:1", MARKUP + ":1", "\xff\x01:1"):
+        stale_set(server, key)
+    check_with_promtool(server.admin_port)
+    assert metrics(server.admin_port)['leasehold_prefix_stale_sets_total{prefix="user:"}'] == 1
+
+
+def test_the_admin_port_is_read_only(watched):
+    port = watched().admin_port
+    assert fetch(port, "/healthz") == (200, "ok\n")
+    assert fetch(port, "/metrics", method="POST", data=b"")[0] == 405
+    assert fetch(port, "/nowhere")[0] == 404
+    assert fetch(port, "/dashboard.json", headers={"Host": "elsewhere.example"})[0] == 403
+
+
+def test_the_alert_rules_fire_and_use_only_real_metrics(watched):
+    subprocess.run(["promtool", "test", "rules", RULES / "alerts_test.yml"], check=True)
+    server = watched()
+    stale_set(server, "user:1")
+    real = {name.split("{")[0] for name in metrics(server.admin_port)}
+    used = set(re.findall(r"leasehold_\w+", (RULES / "alerts.yml").read_text()))
+    assert {name for name in used if not re.match("leasehold_(probe|follow)_", name)} <= real
+
+
+@pytest.fixture
+def browser():
+    options = webdriver.ChromeOptions()
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync disable-dev-shm-usage window-size=1280,1200"
+    for flag in flags.split() + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    options.binary_location = shutil.which("chromium")
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
+
+
+@pytest.mark.release_only
+def test_the_dashboard_names_each_bug_and_its_cure(watched, browser):
+    def shown(selector):
+        return browser.execute_script(f"return document.querySelector('{selector}').innerText")
+
+    server = watched()
+    origin = f"http://127.0.0.1:{server.admin_port}/"
+    browser.get(origin)
+    eventually(lambda: "Nothing to judge yet" in shown("#verdicts"))
+
+    herd(server, "feed:1")
+    eventually(lambda: "thundering herd on “feed:”" in shown("#verdicts"))
+    assert "stale sets" not in shown("#verdicts")
+    assert "feed:1" in shown("#contended")
+
+    stale_set(server, "user:" + MARKUP)
+    eventually(lambda: "stale sets on “user:”" in shown("#verdicts"))
+    assert '[prefix."user:"]\nguard = "exclusive"' in shown("#verdicts")
+    assert "user:<img/src=x" in shown("#incidents")
+    assert browser.execute_script("return document.images.length") == 0
+    assert "secret" not in browser.page_source + fetch(server.admin_port, "/dashboard.json")[1]
+
+    loaded = browser.execute_script("return performance.getEntriesByType('resource')")
+    assert loaded and all(each["name"].startswith(origin) for each in loaded)
+    assert browser.get_log("browser") == []
+
+    server.stop()
+    eventually(lambda: "does not answer" in shown("#status"))
