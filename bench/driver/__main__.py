@@ -1,29 +1,19 @@
 """The command line of scripts/bench."""
 
 import argparse
-import os
 import resource
 import shutil
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import memory, speed
+from . import follow, memory, speed
 from .lab import CACHES, Lab, Row, markdown
 from .servers import BenchError, Programs
 
 ROOT = Path(__file__).resolve().parents[2]
 SERVERS = (*CACHES, "floor")
-
-
-def follow(lab: Lab) -> list[Row]:
-    """Throughput and delay of `leasehold follow` against PostgreSQL."""
-    environment = os.environ | {"LEASEHOLD_BUILD": str(lab.programs.build)}
-    if subprocess.run([sys.executable, ROOT / "bench/follow.py"], env=environment).returncode:
-        raise BenchError("bench/follow.py failed")
-    return []
 
 
 SCENARIOS: dict[str, Callable[[Lab], list[Row]]] = {
@@ -43,7 +33,7 @@ SCENARIOS: dict[str, Callable[[Lab], list[Row]]] = {
         speed.two_workers,
         speed.epoll,
         memory.evicting,
-        follow,
+        follow.follow,
     )
 }
 

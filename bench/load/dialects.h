@@ -19,6 +19,7 @@ struct Request {
   Verb verb;
   bool first = true;
   bool last = true;
+  std::uint8_t attempts = 0;
   std::uint32_t size = 0;   // Of the value to write.
   std::uint64_t token = 0;  // The lease that a miss was given, and that its fill spends.
   std::int64_t due = 0;     // Latency counts from here.
@@ -26,7 +27,7 @@ struct Request {
   [[nodiscard]] std::string_view digits() const { return {id.data(), id.size()}; }
 };
 
-enum class Answer : std::uint8_t { hit, miss, wait, done, refused };
+enum class Answer : std::uint8_t { hit, miss, wait, done, refused, no_room };
 
 // Reads expected bytes off the front of a reply. After a failure, `cut_short` tells a reply that
 // has not all arrived from a wrong one.
@@ -117,7 +118,10 @@ class Text : public Dialect {
     if (request.verb == Verb::remove) {
       return when(reply.take("DELETED\r\n") || reply.take("NOT_FOUND\r\n"), Answer::done);
     }
-    if (request.verb != Verb::get) return when(reply.take("STORED\r\n"), Answer::done);
+    if (request.verb != Verb::get) {
+      if (reply.take("STORED\r\n")) return Answer::done;
+      return when(reply.take("SERVER_ERROR out of memory storing object\r\n"), Answer::no_room);
+    }
 
     const Reply start = reply;
     const bool hit = reply.take("VALUE ") && reply.take(prefix_) && reply.take(request.digits());

@@ -224,9 +224,18 @@ class Generator {
       ++tally_.hits;
     } else if (answer == Answer::refused) {
       ++tally_.refused;
+    } else if (answer == Answer::no_room) {
+      write_again(connection, request);
     } else if (answer != Answer::done) {
       follow_miss(connection, request, answer);
     }
+  }
+
+  // A small memcached refuses a write now and then, until its background thread has made room.
+  // Dropping the write would cost it a miss that it need not have.
+  void write_again(Connection& connection, Request request) {
+    if (++request.attempts == UINT8_MAX) throw std::runtime_error("the server is out of memory");
+    connection.follow_ups.push_back(request);
   }
 
   // A pipelined read can miss only because the key's fill is still on its way. That read is made

@@ -1,6 +1,7 @@
 #include "cache/cache.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <utility>
 
@@ -59,12 +60,23 @@ Shard& Cache::shard_of(std::uint64_t hash) const {
 
 Key Cache::key(std::string_view text) const { return hasher_(text); }
 
-void Cache::prefetch_bucket(Key key) const {
-  shard_of(key.hash).shelf.store().prefetch_bucket(key.hash);
-}
+// A prefetch that misses the TLB holds up the core, so page walks overlap only in a tight loop.
+void Cache::prefetch(std::span<const std::uint64_t> hashes) const {
+  const auto store_of = [this](std::uint64_t hash) { return &shard_of(hash).shelf.store(); };
+  std::array<const void*, kBatchSize> buckets;
+  std::ranges::transform(hashes, buckets.begin(),
+                         [&](std::uint64_t hash) { return store_of(hash)->bucket_hint(hash); });
+  for (const void* bucket : std::span(buckets).first(hashes.size())) store::prefetch(bucket);
 
-void Cache::prefetch_item(Key key) const {
-  shard_of(key.hash).shelf.store().prefetch_item(key.hash);
+  std::array<const char*, kBatchSize> items;
+  std::size_t found = 0;
+  for (const std::uint64_t hash : hashes) {
+    items[found] = store_of(hash)->item_hint(hash);
+    found += items[found] != nullptr ? 1 : 0;
+  }
+  for (const std::size_t offset : {0, 64, 128}) {  // Enough for a typical key and value.
+    for (const char* item : std::span(items).first(found)) store::prefetch(item + offset);
+  }
 }
 
 Result Cache::execute(Caller& caller, const Command& command, Key key, bool may_park,

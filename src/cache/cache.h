@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -57,10 +58,11 @@ class Cache {
   Cache(const CacheOptions& options, Policies policies, Moment start);
   ~Cache();
 
-  // A batch is hashed, then its buckets are prefetched, then its items, and then it is executed.
+  static constexpr std::size_t kBatchSize = 32;
+
   [[nodiscard]] Key key(std::string_view text) const;
-  void prefetch_bucket(Key key) const;
-  void prefetch_item(Key key) const;
+  // Fetches the buckets and items of up to kBatchSize keys, so that their cache misses overlap.
+  void prefetch(std::span<const std::uint64_t> hashes) const;
 
   // `key` is key(command.key). Pass `may_park` false when another request is behind this one.
   [[nodiscard]] Result execute(Caller& caller, const Command& command, Key key, bool may_park,

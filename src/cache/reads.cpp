@@ -44,7 +44,7 @@ void Operation::answer_hit(const Found& found) {
   count_read(true);
   if (command_.dialect != Dialect::classic) {
     if (asks_for_lease() || command_.vivify) count(Counter::lease_hits);
-    if (found.attributes.expires_at != kNever || command_.exptime) offer_refresh(found);
+    offer_refresh(found);
   }
   if (command_.exptime) apply_touch(found);
 }

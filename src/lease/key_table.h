@@ -1,11 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <list>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "model/key.h"
@@ -28,8 +28,7 @@ class KeyTable {
     typename std::list<Entry>::iterator place_;
   };
 
-  explicit KeyTable(std::size_t budget_bytes)
-      : budget_(budget_bytes), buckets_(std::bit_ceil(budget_bytes / kEntryBytes + 1)) {}
+  explicit KeyTable(std::size_t budget_bytes) : budget_(budget_bytes) {}
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
@@ -111,7 +110,15 @@ class KeyTable {
     return hash & (buckets_.size() - 1);
   }
 
+  void chain(Entry& entry) {
+    entry.chain_ = std::exchange(buckets_[bucket_of(entry.hash_)], &entry);
+  }
+
   Entry& add(Key key) {
+    if (size() == buckets_.size() / 2) {
+      buckets_.assign(2 * buckets_.size(), nullptr);
+      for (Entry& entry : entries_) chain(entry);
+    }
     if (spares_.empty()) spares_.emplace_back();
     const auto place = spares_.begin();
     entries_.splice(entries_.end(), spares_, place);
@@ -119,8 +126,7 @@ class KeyTable {
     entry.place_ = place;
     entry.text_ = key.text;
     entry.hash_ = key.hash;
-    entry.chain_ = buckets_[bucket_of(key.hash)];
-    buckets_[bucket_of(key.hash)] = &entry;
+    chain(entry);
     charge(entry, 0);
     return entry;
   }
@@ -128,7 +134,7 @@ class KeyTable {
   std::size_t budget_;
   std::size_t bytes_ = 0;
   std::size_t sweep_cursor_ = 0;
-  std::vector<Entry*> buckets_;
+  std::vector<Entry*> buckets_ = std::vector<Entry*>(64);
   std::list<Entry> entries_;  // Least recently used first.
   std::list<Entry> spares_;
 };

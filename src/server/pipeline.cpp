@@ -31,7 +31,7 @@ void Pipeline::parse(Session& session, std::size_t turn) {
     slot.may_park = may_park(session, rest);
     if (slot.request.kind == protocol::Kind::command) {
       slot.key = cache_.key(slot.request.command.key);
-      cache_.prefetch_bucket(slot.key);
+      hashes_[hashed_++] = slot.key.hash;
     }
     if (++batched_ == kBatchSize) execute_batch();
   }
@@ -39,9 +39,7 @@ void Pipeline::parse(Session& session, std::size_t turn) {
 
 void Pipeline::execute_batch() {
   const auto batch = std::span(batch_).first(std::exchange(batched_, 0));
-  for (const Slot& slot : batch) {
-    if (slot.request.kind == protocol::Kind::command) cache_.prefetch_item(slot.key);
-  }
+  cache_.prefetch(std::span(hashes_).first(std::exchange(hashed_, 0)));
   for (const Slot& slot : batch) {
     Turn& turn = turns_[slot.turn];
     if (slot.turn != concluded_) advance_to(slot.turn);

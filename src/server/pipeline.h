@@ -33,7 +33,7 @@ class Pipeline {
   void wind_down() { winding_down_ = true; }
 
  private:
-  static constexpr std::size_t kBatchSize = 32;
+  static constexpr std::size_t kBatchSize = cache::Cache::kBatchSize;
   // A turn ends after this many requests, or once it has written this much.
   static constexpr unsigned kRequestsPerTurn = 256;
   static constexpr std::size_t kBytesPerTurn = std::size_t{256} << 10;
@@ -83,6 +83,8 @@ class Pipeline {
 
   std::array<Slot, kBatchSize> batch_;
   std::size_t batched_ = 0;
+  std::array<std::uint64_t, kBatchSize> hashes_{};  // Of the batch's commands.
+  std::size_t hashed_ = 0;
 
   std::vector<Turn> turns_;
   std::size_t delivered_ = 0;  // Counts of turns_, from the front.

@@ -148,7 +148,7 @@ void Store::for_each_entry(SegmentId id, Visit visit) {
       char* const entry = log_.next_entry(id, offset);
       if (entry == nullptr) break;
       const std::uint64_t hash = Fragment::begins_at(entry) ? 0 : hasher_(Record{entry}.key()).hash;
-      index_.prefetch_bucket(hash);
+      prefetch(index_.bucket_hint(hash));
       batch[size++] = {entry, hash};
     }
     if (size == 0) return;

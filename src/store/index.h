@@ -29,17 +29,19 @@ class Index {
   Index& operator=(const Index&) = delete;
 
   // Hints, safe beside a writer.
-  void prefetch_bucket(std::uint64_t hash) const { prefetch(glimpse_home(hash)); }
-  void prefetch_record(std::uint64_t hash) const {
+  [[nodiscard]] const void* bucket_hint(std::uint64_t hash) const { return glimpse_home(hash); }
+  // Where the record probably is, or null. The rare other candidates are prefetched here.
+  [[nodiscard]] const char* record_hint(std::uint64_t hash) const {
     const Bucket* bucket = glimpse_home(hash);
     for (int tries = 0; tries < kHintBuckets; ++tries, bucket = after(bucket)) {
-      unsigned slots = Bucket::match(glimpse(bucket->front()), Bucket::tag_of(hash));
-      if (slots == 0 && glimpse(&bucket->overflow) != 0) continue;
-      for (; slots != 0; slots &= slots - 1) {
-        prefetch_lines(bucket->glimpse_location(first(slots)));
+      const unsigned slots = Bucket::match(glimpse(bucket->front()), Bucket::tag_of(hash));
+      if (slots != 0) {
+        if (const unsigned others = slots & (slots - 1)) prefetch(glimpse_record(*bucket, others));
+        return glimpse_record(*bucket, slots);
       }
-      return;
+      if (glimpse(&bucket->overflow) == 0) break;
     }
+    return nullptr;
   }
 
   [[nodiscard]] Record find(Key key) const {
@@ -126,14 +128,10 @@ class Index {
     return static_cast<std::uint64_t>(record.data() - base_) >> alignment_bits_;
   }
 
-  // Enough of a record for a typical key and value.
-  void prefetch_lines(std::uint64_t location) const {
-    const auto address = reinterpret_cast<std::uintptr_t>(base_) + (location << alignment_bits_);
+  [[nodiscard]] const char* glimpse_record(const Bucket& bucket, unsigned slots) const {
+    const std::uint64_t offset = bucket.glimpse_location(first(slots)) << alignment_bits_;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): a glimpsed location may lie outside the arena.
-    const auto* const record = reinterpret_cast<const char*>(address);
-    prefetch(record);
-    prefetch(record + 64);
-    prefetch(record + 128);
+    return reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(base_) + offset);
   }
 
   template <typename Wanted>

@@ -48,8 +48,10 @@ class Store {
   Store(Arena& arena, const Hasher& hasher, bool evict);
 
   // Hints. Safe without the shard's lock.
-  void prefetch_bucket(std::uint64_t hash) const { index_.prefetch_bucket(hash); }
-  void prefetch_item(std::uint64_t hash) const { index_.prefetch_record(hash); }
+  [[nodiscard]] const void* bucket_hint(std::uint64_t hash) const {
+    return index_.bucket_hint(hash);
+  }
+  [[nodiscard]] const char* item_hint(std::uint64_t hash) const { return index_.record_hint(hash); }
 
   // Finds an item in any state, expired or not, and changes nothing.
   [[nodiscard]] Item find(Key key) const { return Item{index_.find(key)}; }

@@ -102,7 +102,7 @@ class Connection:
 
     def lease(self, key):
         """The token of a lease on the key, or None for any other answer."""
-        granted = re.match(r"EN c(\d+) W", self.ask(f"mg {key} w0"))
+        granted = re.match(r"EN c(\d+) .*W", self.ask(f"mg {key} w0"))
         return granted and granted[1]
 
     def stats(self, group=""):

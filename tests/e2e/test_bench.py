@@ -15,7 +15,7 @@ pytestmark = pytest.mark.release_only
 
 def tables(*arguments):
     command = [sys.executable, "-m", "driver", "--build", BUILD, *arguments]
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "bench")}
+    environment = os.environ | {"PYTHONPATH": f"{ROOT}/bench:{ROOT}/tests/e2e"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     lines = [line.strip("|").split("|") for line in done.stdout.splitlines() if line[:1] == "|"]

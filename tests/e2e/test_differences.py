@@ -53,6 +53,11 @@ DIFFERENCES = {
         "STORED|9|VALUE k 0 2|9 |END",
         "STORED|9|VALUE k 0 1|9|END",
     ),
+    "ma T holds when the number grows": (
+        ["ms k 1|9", "ma k T100", "mg k t"],
+        "HD|HD|HD t-1",
+        "HD|HD|HD t#",
+    ),
     "k follows the request's spelling": (
         ["ms k 1|v", "mg aw== b k"],
         "HD|HD kk",

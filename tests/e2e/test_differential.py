@@ -121,7 +121,7 @@ class Dice(random.Random):
         get = self.some(lifetime, "v", "v", "c", "f", "s", "t", "u", "q")
         store = self.some(compare, f"T{self.maybe_past()}", f"F{self.flags}", "c", "q")
         mode = "M" + self.choice("SSSEAPR")
-        count = self.some(compare, lifetime, f"D{self.delta}", "J5", "M" + self.choice("ID+-"))
+        count = self.some(compare, f"D{self.delta}", "J5", "M" + self.choice("ID+-"))
         count += self.some("N2000", "q", "v", "t", "c")
         delete = self.some(compare, "q")
         if leases:

@@ -120,6 +120,7 @@ def test_sampling_keeps_to_its_rate(cache, sqlite):
 
 def test_it_reports_while_it_runs(cache, client, sqlite, start_tool, tmp_path):
     client.set("user:5", "v0")
+    client.get("user:5")
     settings = {"source": sqlite, "server": [cache.address], "check": [CHECK], "rate": 1000}
     lines = [f"{name} = {json.dumps(value)}\n" for name, value in settings.items()]
     (path := tmp_path / "probe.toml").write_text("".join(lines))

@@ -85,8 +85,8 @@ TEST(Index, HintsNeedNoLockAndStoresShareAnArena) {
     for (std::size_t n = 0; !done; ++n) {
       const std::string text = name(n % 5000);
       const Key key = rig.hasher(text);
-      rig.store.prefetch_bucket(key.hash);
-      rig.store.prefetch_item(key.hash);
+      prefetch(rig.store.bucket_hint(key.hash));
+      prefetch(rig.store.item_hint(key.hash));
       EXPECT_LT(rig.store.segments(), 100U);
       if (n % 64 == 0) other.clear();
       EXPECT_TRUE(other.put(key, {}, {}, {.tail = text}, Instant{}));
