@@ -38,7 +38,7 @@ Ring::Ring() {
     ring_refused(result);
   }
   io_uring_register_ring_fd(&ring_);  // Only makes entering cheaper.
-  for (unsigned id = 0; id < kBufferCount; ++id) provide(id);
+  while (buffers_in_use_ < kFirstBuffers) add_buffer();
 }
 
 Ring::~Ring() {
@@ -57,6 +57,10 @@ void Ring::submit() { check_enter(io_uring_submit(&ring_)); }
 void Ring::complete(unsigned at_least) {
   check_enter(at_least == 0 ? io_uring_submit_and_get_events(&ring_)
                             : io_uring_submit_and_wait(&ring_, at_least));
+}
+
+void Ring::add_buffer() {
+  if (buffers_in_use_ < kBufferCount) provide(buffers_in_use_++);
 }
 
 void Ring::provide(unsigned id) {

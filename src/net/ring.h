@@ -44,8 +44,12 @@ class Ring {
   [[nodiscard]] char* buffer(unsigned id) { return memory_->buffers[id]; }
   // Hands a buffer back to the kernel.
   void provide(unsigned id);
+  // Call when they ran out. The kernel uses buffers in turn, so each one added becomes resident.
+  void add_buffer();
 
  private:
+  static constexpr unsigned kFirstBuffers = 8;
+
   // Indexed here, and not through io_uring_buf_ring::bufs, which some kernel headers place at the
   // wrong offset when compiled as C++. The ring's tail overlays `resv` of the first slot.
   struct alignas(65536) Memory {  // A page on every platform.
@@ -55,6 +59,7 @@ class Ring {
   static_assert(offsetof(io_uring_buf_ring, tail) == offsetof(io_uring_buf, resv));
 
   std::unique_ptr<Memory> memory_ = std::make_unique_for_overwrite<Memory>();
+  unsigned buffers_in_use_ = 0;
   std::uint16_t tail_ = 0;
   io_uring ring_{};
 };

@@ -184,7 +184,10 @@ class UringDriver final : public Driver {
     if ((flags & IORING_CQE_F_MORE) == 0) {
       socket.armed.reading = Reading::none;
       socket.cancelling = false;
-      if (result == -ENOBUFS) return starved_.push_back(descriptor);
+      if (result == -ENOBUFS) {
+        ring_.add_buffer();
+        return starved_.push_back(descriptor);
+      }
       review(descriptor);
     }
     if (polled) {
