@@ -37,7 +37,7 @@ Cells cells_of(const Outcome& outcome, const Measurement& measurement) {
 
 std::string grouped(double number) {
   std::string digits = fmt::format("{:.0f}", number);
-  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
+  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
   return digits;
 }
 

@@ -29,7 +29,7 @@ bool is_guarded(const PrefixReport& report) {
 
 std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
   std::string digits = std::to_string(count);
-  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
+  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
   return fmt::format("{} {}", digits, count == 1 ? one : many);
 }
 
