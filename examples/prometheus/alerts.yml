@@ -1,4 +1,5 @@
-# Alert rules for the /metrics of leasehold-server, scraped as the job "leasehold".
+# Alert rules for the /metrics of leasehold-server, scraped as the job "leasehold", and for those
+# of the probe and the follower, as "leasehold-probe" and "leasehold-follow".
 groups:
   - name: leasehold
     rules:
@@ -69,3 +70,28 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "Clients are turned away, and their deletes lost: raise -c or the descriptor limit."
+
+  - name: leasehold-tools
+    rules:
+      - alert: LeaseholdProbeFindsStaleKeys
+        expr: increase(leasehold_probe_stale_found_total[15m]) > 0 or leasehold_probe_stale_keys > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "Cached values differ from the database: the probe's log names the keys."
+
+      - alert: LeaseholdProbeDown
+        expr: up{job="leasehold-probe"} == 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Nothing is checking the cache against the database."
+
+      - alert: LeaseholdFollowerBehind
+        expr: >
+          up{job="leasehold-follow"} == 0
+          or leasehold_follow_healthy == 0
+          or leasehold_follow_lag_seconds > 10
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "Changes are not reaching the cache, and PostgreSQL is retaining WAL."

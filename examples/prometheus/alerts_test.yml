@@ -28,3 +28,24 @@ tests:
           - exp_labels: {severity: ticket, prefix: "feed:"}
             exp_annotations:
               summary: "Readers repeat each other's queries under 'feed:'."
+
+  - interval: 1m
+    input_series:
+      - {series: 'leasehold_probe_stale_found_total{instance="p"}', values: 0+0x9 1+0x50}
+      - {series: 'leasehold_follow_healthy{instance="f"}', values: 1+0x60}
+      - {series: 'leasehold_follow_lag_seconds{instance="f"}', values: 0+0x9 60+60x5 0+0x40}
+    alert_rule_test:
+      - eval_time: 13m
+        alertname: LeaseholdProbeFindsStaleKeys
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: p}
+            exp_annotations:
+              summary: "Cached values differ from the database: the probe's log names the keys."
+      - eval_time: 13m
+        alertname: LeaseholdFollowerBehind
+        exp_alerts:
+          - exp_labels: {severity: page, instance: f}
+            exp_annotations:
+              summary: "Changes are not reaching the cache, and PostgreSQL is retaining WAL."
+      - {eval_time: 40m, alertname: LeaseholdProbeFindsStaleKeys, exp_alerts: []}
+      - {eval_time: 40m, alertname: LeaseholdFollowerBehind, exp_alerts: []}
