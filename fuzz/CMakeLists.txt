@@ -28,3 +28,5 @@ endforeach()
 leasehold_fuzzer(key_template src/source/key_template.cpp)
 leasehold_fuzzer(replication src/source/key_template.cpp src/client/keys.cpp src/follow/messages.cpp
   src/follow/outdated.cpp src/follow/rule.cpp src/follow/translator.cpp)
+find_package(OpenSSL REQUIRED)
+target_link_libraries(replication_fuzzer PRIVATE OpenSSL::Crypto)

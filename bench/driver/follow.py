@@ -46,7 +46,8 @@ def _rows_per_second(lab: Lab, database: Any, cache: Any) -> float:
         started = time.monotonic()
         with _following(lab, database, cache):
             eventually(lambda: _invalidations(client) >= wanted, "every key's invalidation")
-            return ROWS / (time.monotonic() - started)
+            seconds = time.monotonic() - started
+    return ROWS / seconds
 
 
 def _seen_absent(client: Any, key: str) -> float:
@@ -82,7 +83,7 @@ def _delays(lab: Lab, database: Any, cache: Any) -> tuple[list[float], float]:
             if row % TIMED_EVERY == 0:
                 timed.append((sent, watcher.submit(_seen_absent, client, f"user:{row}")))
         rate = commits / (time.monotonic() - started)
-        return [seen.result() - sent for sent, seen in timed], rate
+    return [seen.result() - sent for sent, seen in timed], rate
 
 
 def follow(lab: Lab) -> list[Row]:

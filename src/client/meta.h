@@ -40,7 +40,8 @@ struct MetaReply {
 
   // Whether this is a current value. memcached's placeholder is an empty item marked W or Z.
   [[nodiscard]] bool is_value() const {
-    return success && !stale && !((won || taken) && cell.bytes.empty() && cell.flags == 0);
+    const bool placeholder = (won || taken) && cell.bytes.empty() && cell.flags == 0;
+    return success && !stale && !placeholder;
   }
 };
 

@@ -22,7 +22,7 @@ std::set<std::string> Ledger::review(const Catalogue& catalogue, const Publicati
     if (receipt == receipts_[rule]) continue;
     receipts_[rule] = receipt;
     if (publication.receipts.contains(receipt)) continue;
-    if (!gap_) gap_.emplace();
+    if (!gap_) gap_ = Gap{};
     gap_->prefixes.add_prefix(rule);
     prefixes.insert(key.prefix());
   }

@@ -195,11 +195,10 @@ TEST(Tls, BothSidesAreVerified) {
   const Folder folder;
   const std::string server = folder.certificate("server");
   const std::string caller = folder.certificate("caller");
+  const std::string files =
+      "ssl_chain_cert=" + server + ",ssl_key=" + server + ",ssl_ca_cert=" + caller;
   for (const Kind kind : {Kind::memcached, Kind::leasehold}) {
-    const Daemon daemon{kind,
-                        {"-Z", "-o",
-                         "ssl_chain_cert=" + server + ",ssl_key=" + server +
-                             ",ssl_verify_mode=2,ssl_ca_cert=" + caller}};
+    const Daemon daemon{kind, {"-Z", "-o", files, "-o", "ssl_verify_mode=2"}};
     const auto client = [&](const Tls& tls) {
       Options options = daemon.options();
       options.tls = tls;

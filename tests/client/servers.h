@@ -10,6 +10,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -52,6 +53,20 @@ inline int free_port() {
     if (close(loopback_socket(bind, port)) == 0) return port;
   }
   throw std::runtime_error{"no free port"};
+}
+
+// Whether a socket on this local port is listening or connected.
+inline bool is_open(int port) {
+  constexpr int kEstablished = 1;
+  constexpr int kListening = 10;
+  std::ifstream table{"/proc/net/tcp"};
+  for (std::string line; std::getline(table, line);) {
+    int local = 0;
+    int state = 0;
+    std::sscanf(line.c_str(), "%*d: %*x:%x %*x:%*x %x", &local, &state);
+    if (local == port && (state == kEstablished || state == kListening)) return true;
+  }
+  return false;
 }
 
 // A port that is ours, and where nothing listens.
@@ -107,13 +122,14 @@ class Daemon {
     });
   }
 
-  // Returns once the port is free again.
+  // Returns once the port is free and its connections are closed, which io_uring does a moment
+  // after the process has ended.
   void stop() {
     if (child_ == 0) return;
     kill(child_, SIGKILL);
     waitpid(child_, nullptr, 0);
     child_ = 0;
-    eventually([&] { return close(loopback_socket(connect, port_)) != 0; });
+    eventually([&] { return !is_open(port_); });
   }
 
   [[nodiscard]] int port() const { return port_; }

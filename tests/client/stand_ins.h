@@ -97,8 +97,7 @@ class Relay {
   // Returns what to pass on, or nothing to cut the connection.
   using Tamper = std::function<std::optional<std::string>(std::string reply)>;
 
-  explicit Relay(
-      const Daemon& daemon, Tamper tamper = [](std::string reply) { return reply; })
+  explicit Relay(const Daemon& daemon, Tamper tamper = std::identity{})
       : daemon_{daemon}, tamper_{std::move(tamper)} {
     listen(listener_, 16);
     thread_ = std::thread{[this] {
