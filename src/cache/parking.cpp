@@ -101,7 +101,7 @@ void Operation::answer_parked(const Caller::ParkedRead& parked) {
 void Operation::answer_delivery(const lease::Delivery& delivery) {
   count_read(true);
   if (asks_for_lease()) count(Counter::lease_hits);
-  std::ranges::copy(delivery.tail, context_.scratch.begin());
+  delivery.tail.copy(context_.scratch.data(), delivery.tail.size());
   result_.status = Status::ok;
   result_.value = {delivery.shared, {context_.scratch.data(), delivery.tail.size()}};
   result_.flags = delivery.flags;

@@ -18,7 +18,8 @@ void Input::append(std::string_view more) {
   if (capacity_ == 0 || bytes_.data() - storage_.get() + size > capacity_) {
     resize_storage(size + bytes_.size() / 2);
   }
-  std::ranges::copy(more, storage_.get() + (bytes_.data() - storage_.get()) + bytes_.size());
+  // Not ranges::copy, which GCC 12's library does a byte at a time.
+  more.copy(storage_.get() + (bytes_.data() - storage_.get()) + bytes_.size(), more.size());
   bytes_ = {bytes_.data(), size};
 }
 
@@ -29,7 +30,7 @@ void Input::keep_some() {
 void Input::resize_storage(std::size_t capacity) {
   capacity_ = std::max(capacity, bytes_.size());
   auto storage = capacity_ == 0 ? nullptr : std::make_unique_for_overwrite<char[]>(capacity_);
-  std::ranges::copy(bytes_, storage.get());
+  bytes_.copy(storage.get(), bytes_.size());
   bytes_ = {storage.get(), bytes_.size()};
   storage_ = std::move(storage);
 }
