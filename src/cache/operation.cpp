@@ -40,7 +40,10 @@ void Operation::describe(const store::Attributes& attributes) {
 
 void Operation::read_value(const Found& found) {
   describe(found.attributes);
-  result_.value = items().read(found.item, context_.scratch.data());
+  // Field by field: moving the whole Value stalls on the stores that have just built it.
+  auto [shared, tail] = items().read(found.item, context_.scratch.data());
+  if (shared) result_.value.shared = std::move(shared);
+  result_.value.tail = {context_.scratch.data(), tail.size()};
   if (command_.dialect != Dialect::classic) {
     result_.fetched = found.item.fetched();
     result_.idle_s = found.item.idle_seconds(now());

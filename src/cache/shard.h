@@ -36,10 +36,11 @@ struct alignas(64) Shard {
 
   // The key's item, in the state that it has by now.
   [[nodiscard]] Found find(Key key) {
-    const Found found = shelf.look(key);
+    Found found = shelf.look(key);
     const bool live = !found.item || (found.attributes.state != store::State::stale &&
                                       now.at < shelf.end_of(key.text, found.attributes));
-    return live ? found : find_outdated(key, found);
+    if (!live) found = find_outdated(key, found);
+    return found;
   }
 
   [[nodiscard]] std::uint64_t cas_of(const store::Attributes& attributes) const {

@@ -40,7 +40,8 @@ class Shelf {
   // What is there, outdated or not.
   [[nodiscard]] Found look(Key key) {
     const store::Item item = store_.find(key);
-    return {item, item ? item.attributes() : store::Attributes{}};
+    if (!item) return {};
+    return {item, item.attributes()};
   }
 
   // When the item expired or its prefix was invalidated, or else when it will expire.
