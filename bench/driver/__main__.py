@@ -23,6 +23,7 @@ SCENARIOS: dict[str, Callable[[Lab], list[Row]]] = {
         memory.trace,
         memory.churn,
         speed.lease_cost,
+        speed.guard_cost,
         speed.ten_million,
         speed.twitter,
         speed.hot_key,

@@ -111,6 +111,25 @@ def lease_cost(lab: Lab) -> list[Row]:
     return rows
 
 
+def guard_cost(lab: Lab) -> list[Row]:
+    """Reads that all hit, at depth 32, with the guard off and observing."""
+    plan: Plan = {"keys": lab.keys, "gets": 100, "depth": 32}
+    without = Setup(leasehold_flags=("--guard", "off"))
+    with lab.programs.start("leasehold", without) as off:
+        with lab.programs.start("leasehold", Setup()) as observing:
+            off.store_all(plan)
+            observing.store_all(plan)
+            tallies = lab.take_turns([(off, plan), (observing, plan)])
+    return [
+        {
+            "Guard": mode,
+            "Ops per CPU-second": f"{median(own, lambda run: run.per_cpu_second):,.0f}",
+            "× off": f"{speed_ratio(own, tallies[0]):.2f}",
+        }
+        for mode, own in zip(("off", "observe"), tallies)
+    ]
+
+
 def ten_million(lab: Lab) -> list[Row]:
     """Ten times the keys, at depth 32, and the slowest reply while they were first stored."""
     rows = []

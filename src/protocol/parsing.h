@@ -25,8 +25,8 @@ struct Parsing {
   ParserState& state;
   std::string_view input;
   Request& request;
-  std::size_t request_bytes =
-      0;  // As far as is known: a text line with its end, then its data too.
+  // As far as is known: a text line with its end, then its data too.
+  std::size_t request_bytes = 0;
 
   [[nodiscard]] Step done() const { return {.consumed = request_bytes}; }
   [[nodiscard]] static Step need(std::size_t bytes) { return {.needed = bytes}; }

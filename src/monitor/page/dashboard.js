@@ -20,7 +20,7 @@ const PLOTS = [
   },
   {
     title: 'Queries spared',
-    note: 'Misses a second that needed no query, or repeated one.',
+    note: 'Misses a second, spared a query or not.',
     series: [['spared', 'Spared', 'green'], ['herd', 'Repeated by a herd', 'amber']],
   },
   {
