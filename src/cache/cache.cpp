@@ -74,9 +74,7 @@ void Cache::prefetch(std::span<const std::uint64_t> hashes) const {
     items[found] = store_of(hash)->item_hint(hash);
     found += items[found] != nullptr ? 1 : 0;
   }
-  for (const std::size_t offset : {0, 64, 128}) {  // Enough for a typical key and value.
-    for (const char* item : std::span(items).first(found)) store::prefetch(item + offset);
-  }
+  for (const char* item : std::span(items).first(found)) store::Index::warm(item);
 }
 
 Result Cache::execute(Caller& caller, const Command& command, Key key, bool may_park,

@@ -28,7 +28,7 @@ inline void prefetch(const void* address) {
 }
 
 // Reads memory that another thread may be writing. The result may be anything, so it must only
-// choose what to prefetch, and the memory must stay mapped.
+// choose what to fetch early, and the memory must stay mapped.
 template <typename T>
 [[nodiscard, gnu::no_sanitize("thread")]] T glimpse(const T* from) {
   return *static_cast<const volatile T*>(from);

@@ -15,6 +15,7 @@ std::uint64_t span_of(unsigned bits) { return ~std::uint64_t{0} >> bits; }
 Index::Index(Arena& arena, const Hasher& hasher)
     : arena_(arena),
       base_(arena.base()),
+      last_offset_(arena.reserved_segments() * kSegmentBytes - 1),
       alignment_bits_(arena.alignment_bits()),
       max_depth_(static_cast<unsigned>(std::bit_width(arena.reserved_segments()))),
       directory_(sizeof(Page) << max_depth_),

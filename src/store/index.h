@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstddef>
@@ -30,7 +31,7 @@ class Index {
 
   // Hints, safe beside a writer.
   [[nodiscard]] const void* bucket_hint(std::uint64_t hash) const { return glimpse_home(hash); }
-  // Where the record probably is, or null. The rare other candidates are prefetched here.
+  // Where in the arena the record probably is, or null. Rare other candidates are prefetched here.
   [[nodiscard]] const char* record_hint(std::uint64_t hash) const {
     const Bucket* bucket = glimpse_home(hash);
     for (int tries = 0; tries < kHintBuckets; ++tries, bucket = after(bucket)) {
@@ -42,6 +43,15 @@ class Index {
       if (glimpse(&bucket->overflow) == 0) break;
     }
     return nullptr;
+  }
+
+  // Brings a typical key and value at a hint into the processor's cache, staying in their segment.
+  // These are real loads: an AMD EPYC guest ignored many prefetches in so long a burst.
+  static void warm(const char* hint) {
+    const std::size_t room = ~reinterpret_cast<std::uintptr_t>(hint) % kSegmentBytes;
+    for (const std::size_t offset : {0, 64, 128}) {
+      static_cast<void>(glimpse(hint + std::min(offset, room)));
+    }
   }
 
   [[nodiscard]] Record find(Key key) const {
@@ -130,8 +140,7 @@ class Index {
 
   [[nodiscard]] const char* glimpse_record(const Bucket& bucket, unsigned slots) const {
     const std::uint64_t offset = bucket.glimpse_location(first(slots)) << alignment_bits_;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a glimpsed location may lie outside the arena.
-    return reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(base_) + offset);
+    return base_ + std::min(offset, last_offset_);  // A glimpsed location may be anything.
   }
 
   template <typename Wanted>
@@ -157,6 +166,7 @@ class Index {
 
   Arena& arena_;
   char* const base_;
+  const std::uint64_t last_offset_;
   const unsigned alignment_bits_;
   const unsigned max_depth_;
   const Mapping directory_;  // 2^depth_ Pages. It never moves, for the sake of the hints.

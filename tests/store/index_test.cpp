@@ -86,7 +86,7 @@ TEST(Index, HintsNeedNoLockAndStoresShareAnArena) {
       const std::string text = name(n % 5000);
       const Key key = rig.hasher(text);
       prefetch(rig.store.bucket_hint(key.hash));
-      prefetch(rig.store.item_hint(key.hash));
+      if (const char* item = rig.store.item_hint(key.hash)) Index::warm(item);
       EXPECT_LT(rig.store.segments(), 100U);
       if (n % 64 == 0) other.clear();
       EXPECT_TRUE(other.put(key, {}, {}, {.tail = text}, Instant{}));
@@ -99,6 +99,20 @@ TEST(Index, HintsNeedNoLockAndStoresShareAnArena) {
   done = true;
   neighbour.join();
   EXPECT_EQ(rig.present(0, 4000), 4000U);
+}
+
+// A hint may read a bucket whose segment has just been reused for values.
+TEST(Index, AHintFromAGarbledBucketStaysInTheArena) {
+  Rig rig{kMegabyte};
+  const std::uint64_t hash = rig.hasher("key").hash;
+  auto& bucket = *static_cast<Bucket*>(const_cast<void*>(rig.store.bucket_hint(hash)));
+  bucket.tags[0] = Bucket::tag_of(hash);
+  bucket.set_location(0, (std::uint64_t{1} << kLocationBits) - 1);
+
+  const char* const hint = rig.store.item_hint(hash);
+  ASSERT_NE(hint, nullptr);
+  ASSERT_LT(rig.arena.id_of(hint), rig.arena.reserved_segments());
+  Index::warm(hint);
 }
 
 TEST(Arena, ALimitBeyondAddressingIsRefused) {
