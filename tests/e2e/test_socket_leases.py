@@ -15,10 +15,8 @@ def token_in(reply):
 
 
 def await_parked(observer, count):
-    def parked():
-        return list(observer.stats("conns").values()).count("conn_parked") == count
-
-    eventually(parked, f"{count} parked readers")
+    # Not `stats conns`, which can still show a reader as parked after its answer has arrived.
+    eventually(lambda: observer.stats()["parked_readers"] == str(count), f"{count} parked readers")
 
 
 def park(server, observer, already=0, request=f"mg k v {FOREVER}"):
