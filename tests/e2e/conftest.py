@@ -2,18 +2,23 @@ import signal
 
 import pytest
 from following import USERS, Scene
-from harness import SERVER, TOOL, Service, free_port
+from harness import SERVER, TOOL, Service, eventually, free_port
 from postgres import Postgres
 
 
-def starter(command_for):
-    """Yields a function that starts services. Each must exit cleanly, sanitizers included."""
+def starter(command_for, announcement=""):
+    """Yields a function that starts services. Each must exit cleanly, sanitizers included.
+
+    One with several ports is ready only once it has logged `announcement`.
+    """
     services = []
 
     def start(*arguments):
         port = free_port()
-        services.append(Service(command_for(port, arguments), port))
-        return services[-1]
+        service = Service(command_for(port, arguments), port)
+        services.append(service)
+        eventually(lambda: announcement in service.log(), f"'{announcement}' in the log")
+        return service
 
     yield start
     endings = [(service.stop(), service) for service in services]
@@ -24,7 +29,7 @@ def starter(command_for):
 @pytest.fixture
 def start_server():
     """Starts leasehold-server with extra arguments."""
-    yield from starter(lambda port, arguments: [SERVER, "-p", port, *arguments])
+    yield from starter(lambda port, arguments: [SERVER, "-p", port, *arguments], "listening on")
 
 
 @pytest.fixture

@@ -37,7 +37,6 @@ def test_deployments_start_unchanged(start_server, name):
     with server.connect() as client:
         settings = client.stats("settings")
     assert {name: settings[name] for name in expected} == {n: str(v) for n, v in expected.items()}
-    eventually(lambda: "listening on" in server.log())
     assert server.log().count("ignoring") == (name in ("loki", "tuned"))
 
 
