@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <event2/http.h>
 #include <event2/listener.h>
@@ -160,7 +161,9 @@ AdminServer::AdminServer(const std::string& host, std::uint16_t port)
     if (event_base_get_num_events(base, EVENT_BASE_COUNT_ADDED) >= kMaxEvents) {
       pause_accepting(static_cast<evconnlistener*>(accepting), nullptr);
     }
-    return nullptr;  // evhttp makes its usual one.
+    // Left to itself, evhttp closes the socket before taking it out of epoll, by which time
+    // another thread may have been given its number.
+    return bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
   };
   evhttp_set_bevcb(http, on_connection, listener);
   evhttp_set_timeout(http, kTimeoutSeconds);

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import packets
 import pytest
@@ -86,6 +87,18 @@ def test_the_admin_port_is_read_only(watched):
     assert fetch(port, "/metrics", method="POST", data=b"")[0] == 405
     assert fetch(port, "/nowhere")[0] == 404
     assert fetch(port, "/dashboard.json", headers={"Host": "elsewhere.example"})[0] == 403
+
+
+def test_scrapes_and_clients_come_and_go_together(watched):
+    """They reuse each other's descriptors, so ThreadSanitizer sees any use of a closed one."""
+    server = watched()
+
+    def visit(_):
+        with server.connect() as client:
+            return client.ask("mn"), fetch(server.admin_port, "/healthz")[0]
+
+    with ThreadPoolExecutor(4) as visitors:
+        assert set(visitors.map(visit, range(1000))) == {("MN", 200)}
 
 
 def test_the_alert_rules_fire_and_use_only_real_metrics(watched):
