@@ -5,6 +5,7 @@
 #include <bit>
 #include <utility>
 
+#include "cache/all_shards.h"
 #include "cache/operation.h"
 #include "cache/shard.h"
 
@@ -13,18 +14,14 @@ namespace {
 
 constexpr std::size_t kMiB = std::size_t{1} << 20;
 
-std::size_t shard_count(const CacheOptions& options) {
+std::size_t shard_count(const CacheOptions& options, std::size_t most) {
   const std::size_t wanted = options.threads == 1 ? 1 : std::size_t{options.threads} * 4;
   return std::bit_floor(
-      std::clamp<std::size_t>(std::min(wanted, options.memory_bytes / (2 * kMiB)), 1, 64));
+      std::clamp<std::size_t>(std::min(wanted, options.memory_bytes / (2 * kMiB)), 1, most));
 }
 
-std::size_t lease_budget(std::size_t limit_bytes) {
-  return std::min(limit_bytes / 16, 4 * kMiB + limit_bytes / 128);
-}
-
-std::size_t address_space(std::size_t limit_bytes) {
-  return std::max(2 * limit_bytes, 4096 * kMiB);
+Value value_of(const Command& command) {
+  return command.staged != nullptr ? *command.staged : Value{nullptr, command.value};
 }
 
 // A million numbers for each millisecond of wall time: more than a run can use, so the next run
@@ -38,15 +35,22 @@ std::uint64_t first_number(Moment start, std::uint64_t seed) {
 
 Cache::Cache(const CacheOptions& options, Policies policies, Moment start)
     : options_(options),
-      lease_budget_bytes_(lease_budget(options.memory_bytes)),
-      arena_(options.memory_bytes - lease_budget_bytes_, address_space(options.memory_bytes)),
+      plan_(options.memory_bytes, options.evict),
+      address_space_(std::max(2 * options.memory_bytes, 4096 * kMiB)),
       hasher_(options.seed),
+      arena_(options.memory_bytes - plan_.set_aside, address_space_),
+      age_ratio_(shard_count(options, kMostShards)),
+      transfers_(plan_.transfers),
+      older_misses_(options.evict ? &arena_ : nullptr, plan_.older_misses()),
+      prefixes_(hasher_, options.evict ? &arena_ : nullptr, plan_),
+      prefix_sweep_(prefixes_.watermarks),
       limit_bytes_(options.memory_bytes) {
-  const std::size_t count = shard_count(options);
+  const std::size_t count = shard_count(options, kMostShards);
+  const Shard::Parts parts{arena_,        age_ratio_, hasher_, prefixes_,    transfers_,
+                           older_misses_, plan_,      count,   options.evict};
   for (std::size_t index = 0; index < count; ++index) {
     const lease::Sequence sequence{first_number(start, options.seed) + index, count};
-    shards_.push_back(std::make_unique<Shard>(arena_, hasher_, options.evict, sequence,
-                                              lease_budget_bytes_ / count));
+    shards_.push_back(std::make_unique<Shard>(parts, sequence));
     shards_.back()->now = start;
   }
   set_policies(std::move(policies));
@@ -84,32 +88,42 @@ Result Cache::execute(Caller& caller, const Command& command, Key key, bool may_
   Result result;
   Operation operation{shard, caller, command, key, context, result};
   if (command.op == Op::get) [[likely]] {
-    if (command.vivify && !command.wait_ms) make_room(0, shard, context);
+    if (command.vivify && !command.wait_ms) make_room(0, context);
     const auto lock = shard.enter(context);
     operation.get(may_park);
   } else {
     execute_other(operation, caller, command, key, context, result);
   }
-  close_displaced(caller, context);
+  const bool hit = command.op == Op::get && result.status == Status::ok;
+  if (!hit || caller.ticket_.place) finish(caller, result, context);
   return result;
 }
 
-void Cache::execute_other(Operation& operation, const Caller& caller, const Command& command,
-                          Key key, Context& context, Result& result) {
+void Cache::execute_other(Operation& operation, Caller& caller, const Command& command, Key key,
+                          Context& context, Result& result) {
   Shard& shard = shard_of(key.hash);
   const auto locked = [&](auto step, const auto&... arguments) {
     const auto lock = shard.enter(context);
     (operation.*step)(arguments...);
   };
-  if (command.failed) return locked(&Operation::fail, Status::too_large);
+  if (command.failed) {
+    return locked(&Operation::fail,
+                  command.out_of_memory ? Status::out_of_memory : Status::too_large);
+  }
   switch (command.op) {
     case Op::set:
     case Op::add:
-    case Op::replace:
-      if (const std::optional<Value> value = stage(command.value, shard, context)) {
+    case Op::replace: {
+      if (command.value.size() <= store::kMaxTailBytes) {
+        make_room(0, context);
+        return locked(&Operation::save, value_of(command));
+      }
+      Staging staging;
+      if (const std::optional<Value> value = stage(value_of(command), {}, staging, context)) {
         return locked(&Operation::save, *value);
       }
       return locked(&Operation::fail, Status::out_of_memory);
+    }
     case Op::append:
     case Op::prepend:
       if (!extend(operation, command, key, context)) {
@@ -118,7 +132,7 @@ void Cache::execute_other(Operation& operation, const Caller& caller, const Comm
       return;
     case Op::increment:
     case Op::decrement:
-      make_room(0, shard, context);
+      make_room(0, context);
       return locked(&Operation::count_up_or_down);
     case Op::get:
       return locked(&Operation::get, false);
@@ -131,9 +145,7 @@ void Cache::execute_other(Operation& operation, const Caller& caller, const Comm
     case Op::release:
       return locked(&Operation::release);
     case Op::remove_prefix:
-      invalidate_prefix(caller, command, context);
-      result.status = Status::ok;
-      return;
+      return invalidate_prefix(caller, command, context, result);
   }
 }
 
@@ -150,50 +162,20 @@ bool Cache::extend(Operation& operation, const Command& command, Key key, Contex
       const auto lock = shard.enter(context);
       joined.base_sequence = operation.read_for_extending(old);
     }
-    std::string bytes;
-    if (!item_fits(key.text.size(), old.size() + command.value.size(), options_.max_item_bytes)) {
+    const Value added = value_of(command);
+    const bool after = command.op == Op::append;
+    Staging staging;
+    if (!item_fits(key.text.size(), old.size() + added.size(), options_.max_item_bytes)) {
       joined.status = Status::too_large;
+    } else if (auto staged = stage(after ? old : added, after ? added : old, staging, context)) {
+      joined.value = std::move(*staged);
     } else {
-      bytes = std::exchange(old, {}).to_string();
-      bytes.insert(command.op == Op::append ? bytes.size() : 0, command.value);
-      if (std::optional<Value> staged = stage(bytes, shard, context)) {
-        joined.value = std::move(*staged);
-      } else {
-        joined.status = Status::out_of_memory;
-      }
+      joined.status = Status::out_of_memory;
     }
     const auto lock = shard.enter(context);
     if (operation.extend(joined)) return true;
   }
   return false;
-}
-
-std::optional<Value> Cache::stage(std::string_view bytes, Shard& own, Context& context) {
-  constexpr int kAttempts = 4;  // Other threads may take the room that this one made.
-  const std::size_t segments = arena_.segments_for(bytes.size());
-  if (segments == 0) {
-    make_room(0, own, context);
-    return Value{nullptr, bytes};
-  }
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    make_room(segments, own, context);
-    if (std::optional<Value> staged = arena_.stage(bytes)) return staged;
-  }
-  return std::nullopt;
-}
-
-// Takes from the fatter of the writer's shard and one in turn, which keeps the shards even.
-void Cache::make_room(std::size_t segments, Shard& own, Context& context) {
-  const auto wanted = static_cast<std::ptrdiff_t>(segments + store::Store::kPutSegments);
-  std::size_t steps_left = 64 * (segments + store::Store::kPutSegments);
-  for (std::size_t idle = 0; arena_.available() < wanted && idle <= shards_.size(); --steps_left) {
-    if (steps_left == 0) return;
-    Shard& other = *shards_[context.next_victim++ % shards_.size()];
-    const bool own_is_fatter = own.shelf.store().segments() > other.shelf.store().segments();
-    Shard& victim = own_is_fatter && idle == 0 ? own : other;
-    const auto lock = victim.enter(context);
-    idle = victim.shelf.store().make_room(victim.now.at) ? 0 : idle + 1;
-  }
 }
 
 Result Cache::resume(Caller& caller, const Command& command, bool may_park, Context& context) {
@@ -205,19 +187,21 @@ Result Cache::resume(Caller& caller, const Command& command, bool may_park, Cont
     const auto lock = shard.enter(context);
     Operation{shard, caller, command, parked_key, context, result}.resume(may_park);
   }
-  close_displaced(caller, context);
+  finish(caller, result, context);
   return result;
 }
 
-void Cache::close_displaced(Caller& caller, Context& context) {
-  if (caller.displaced_) close(*std::exchange(caller.displaced_, std::nullopt), context);
-}
-
-void Cache::close(const lease::Miss& miss, Context& context) {
-  Shard& shard = shard_of(miss.hash);
-  const auto lock = shard.enter(context);
-  shard.guard.close(miss);
-  shard.guard.settle(miss.hash, shard.turn(context));
+void Cache::finish(Caller& caller, const Result& result, Context& context) {
+  if (caller.displaced_) {
+    const lease::Miss miss = *std::exchange(caller.displaced_, std::nullopt);
+    Shard& shard = shard_of(miss.hash);
+    const auto lock = shard.enter(context);
+    shard.guard.displace(miss, shard.turn(context, caller.id_));
+  }
+  if (result.status != Status::deferred) {
+    if (caller.ticket_.place) transfers_.leave(caller.ticket_, context);
+    if (options_.evict && arena_.available() < 0) make_room(0, context);  // Records have grown.
+  }
 }
 
 void Cache::disconnect(Caller& caller, Context& context) {
@@ -230,7 +214,13 @@ void Cache::disconnect(Caller& caller, Context& context) {
     Operation{shard, caller, none, parked_key, context, unused}.abandon_parked_read();
     caller.parked_.reset();
   }
-  caller.misses_.drain([&](const lease::Miss& miss) { close(miss, context); });
+  if (caller.ticket_.place) transfers_.leave(caller.ticket_, context);
+  caller.misses_.drain([&](const lease::Miss& miss) {
+    Shard& shard = shard_of(miss.hash);
+    const auto lock = shard.enter(context);
+    shard.guard.close(miss);
+    shard.guard.settle(miss.hash, shard.turn(context));
+  });
   for (const Caller::HeldLease& held : std::exchange(caller.leases_, {})) {
     Shard& shard = shard_of(held.hash);
     const auto lock = shard.enter(context);
@@ -238,37 +228,32 @@ void Cache::disconnect(Caller& caller, Context& context) {
   }
 }
 
-void Cache::invalidate_prefix(const Caller& caller, const Command& command, Context& context) {
-  for (const auto& shard : shards_) {
-    const auto lock = shard->enter(context);
-    if (shard == shards_.front()) shard->ledger.count(Counter::prefix_invalidations);
-    shard->invalidate_prefix(command, shard->turn(context, caller.id_, caller.address_));
-  }
-}
-
-void Cache::flush(std::int32_t exptime, Context& context) {
-  const Instant due = exptime == 0 ? context.now.at : context.now.expiry(exptime);
-  for (const auto& shard : shards_) {
-    const auto lock = shard->enter(context);
-    if (shard == shards_.front()) shard->ledger.count(Counter::cmd_flush);
-    shard->flush_at = due;
-    if (due <= shard->now.at) shard->flush(shard->turn(context));
-  }
-}
-
 Instant Cache::maintain(Context& context) {
   constexpr Duration kBusyPause{1};
   constexpr Duration kIdlePause{100};
+  const std::lock_guard maintaining{maintenance_mutex_};
+  const Instant now = context.now.at;
+  if (now >= sweep_at_) sweep_at_ = prefix_sweep_.step(shards_, context);
+  if (now < maintain_at_) return std::min(sweep_at_, maintain_at_);
+
   bool more = false;
+  bool prefix_records = false;
   for (const auto& shard : shards_) {
     const auto lock = shard->enter(context);
-    more = shard->maintain(context) || more;
+    more |= shard->maintain(context);
+    prefix_records = !prefixes_.has_no_records();
   }
+  if (prefix_records) {
+    const AllShards locks{shards_, context};
+    more |= prefixes_.sweep_records(shards_.front()->now.at);
+  }
+  older_misses_.trim();
   if (const std::ptrdiff_t before = arena_.available(); before < 0) {  // The limit was lowered.
-    make_room(0, *shards_.front(), context);
+    make_room(0, context);
     more = more || arena_.available() > before;
   }
-  return context.now.at + (more ? kBusyPause : kIdlePause);
+  maintain_at_ = now + (more ? kBusyPause : kIdlePause);
+  return std::min(sweep_at_, maintain_at_);
 }
 
 void Cache::set_policies(Policies policies) {
@@ -276,24 +261,13 @@ void Cache::set_policies(Policies policies) {
   for (const auto& shard : shards_) {
     const std::lock_guard lock{shard->mutex};
     shard->policies = shared;
+    shard->shelf.store().set_policies(shared);
   }
 }
 
 std::shared_ptr<const Policies> Cache::policies() const {
   const std::lock_guard lock{shards_.front()->mutex};
   return shards_.front()->policies;
-}
-
-bool Cache::set_memory_limit(std::size_t bytes) {
-  const std::size_t least =
-      lease_budget_bytes_ + std::max(2 * options_.max_item_bytes, shards_.size() * kMiB / 4);
-  if (bytes < std::min(least, options_.memory_bytes) ||
-      bytes > address_space(options_.memory_bytes)) {
-    return false;
-  }
-  limit_bytes_ = bytes;
-  arena_.set_limit(bytes - lease_budget_bytes_);
-  return true;
 }
 
 }  // namespace leasehold::cache

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +13,12 @@
 
 #include "cache/caller.h"
 #include "cache/context.h"
+#include "cache/memory_plan.h"
+#include "cache/prefix_sweep.h"
+#include "cache/prefixes.h"
+#include "cache/record_share.h"
+#include "cache/transfers.h"
+#include "cache/upload.h"
 #include "model/clock.h"
 #include "model/command.h"
 #include "model/key.h"
@@ -43,6 +50,9 @@ struct CacheStats {
   std::uint64_t lease_bytes = 0;
   std::uint64_t leased_keys = 0;  // Keys with a remembered lease, miss, floor or embargo.
   std::uint64_t parked_readers = 0;
+  std::uint64_t pending_prefixes = 0;  // Invalidated, and not yet swept.
+  std::uint64_t transfer_bytes = 0;
+  std::uint64_t transfer_limit_bytes = 0;
 };
 
 // Where a listing has got to.
@@ -65,6 +75,8 @@ class Cache {
   void prefetch(std::span<const std::uint64_t> hashes) const;
 
   // `key` is key(command.key). Pass `may_park` false when another request is behind this one.
+  // After Status::deferred, execute the same command again, on a wake-up or at Result::resume_at,
+  // and nothing else meanwhile.
   [[nodiscard]] Result execute(Caller& caller, const Command& command, Key key, bool may_park,
                                Context& context);
 
@@ -74,11 +86,19 @@ class Cache {
   [[nodiscard]] Result resume(Caller& caller, const Command& command, bool may_park,
                               Context& context);
 
+  // A value above store::kMaxTailBytes, with what follows it on the wire. It has no room yet.
+  [[nodiscard]] std::unique_ptr<Upload> begin_upload(std::size_t value_bytes,
+                                                     std::size_t trailer_bytes);
+  // Makes room for more of an upload that is not complete: ok, deferred or out_of_memory.
+  [[nodiscard]] Result grow(Caller& caller, Upload& upload, Context& context);
+  // Whether some request waits for memory that other connections hold.
+  [[nodiscard]] bool transfers_wait() const { return transfers_.has_queue(); }
+
   // Ends the caller's parked read and its work on leases. Its tokens stay valid.
   void disconnect(Caller& caller, Context& context);
 
   // flush_all, at once or at `exptime`. Replaces a pending flush.
-  void flush(std::int32_t exptime, Context& context);
+  void flush(std::int32_t exptime, Context& context, const Caller* caller = nullptr);
 
   // A bounded slice of background work. Returns when to call again. One thread calling is enough.
   [[nodiscard]] Instant maintain(Context& context);
@@ -95,27 +115,57 @@ class Cache {
   [[nodiscard]] bool set_memory_limit(std::size_t bytes);
 
   [[nodiscard]] CacheStats stats() const;
+  // The idle time of the item nearest to eviction.
+  [[nodiscard]] std::uint32_t oldest_idle_seconds() const;
   [[nodiscard]] Findings findings() const;
   void reset_stats();
 
  private:
+  static constexpr std::size_t kMostShards = 64;
+
+  // What a value from stage() borrows.
+  struct Staging {
+    std::string bytes;
+    std::optional<store::Draft> draft;
+  };
+
+  // cache.cpp
   [[nodiscard]] Shard& shard_of(std::uint64_t hash) const;
-  void execute_other(Operation& operation, const Caller& caller, const Command& command, Key key,
+  void execute_other(Operation& operation, Caller& caller, const Command& command, Key key,
                      Context& context, Result& result);
   [[nodiscard]] bool extend(Operation& operation, const Command& command, Key key,
                             Context& context);
-  void close_displaced(Caller& caller, Context& context);
-  void invalidate_prefix(const Caller& caller, const Command& command, Context& context);
-  void close(const lease::Miss& miss, Context& context);
-  // These two take shards' locks, one at a time.
-  [[nodiscard]] std::optional<Value> stage(std::string_view bytes, Shard& own, Context& context);
-  void make_room(std::size_t segments, Shard& own, Context& context);
+  // Does what the command could not under its shard's lock.
+  void finish(Caller& caller, const Result& result, Context& context);
+
+  // bulk.cpp
+  void invalidate_prefix(Caller& caller, const Command& command, Context& context, Result& result);
+  [[nodiscard]] bool try_to_invalidate_prefix(const Caller& caller, const Command& command,
+                                              Context& context);
+
+  // memory.cpp. These take shards' locks, one at a time.
+  void make_room(std::size_t segments, Context& context);
+  [[nodiscard]] bool grow(store::Draft& draft, std::size_t segments, Context& context);
+  // The two values joined, ready to be stored. Nothing when there is no room.
+  [[nodiscard]] std::optional<Value> stage(const Value& front, const Value& back, Staging& staging,
+                                           Context& context);
 
   const CacheOptions options_;
-  const std::size_t lease_budget_bytes_;  // Set aside from the limit for leases, misses and floors.
+  const MemoryPlan plan_;  // For the limit at the start.
+  const std::size_t address_space_;
+  const Hasher hasher_;
   store::Arena arena_;
-  const store::Hasher hasher_;
+  store::AgeRatio age_ratio_;
+  Transfers transfers_;
+  LockedRecordShare older_misses_;  // See lease::OpenMisses.
+  Prefixes prefixes_;
   std::vector<std::unique_ptr<Shard>> shards_;  // A power of two.
+
+  std::mutex maintenance_mutex_;  // Taken before any shard's. Guards the next three.
+  PrefixSweep prefix_sweep_;
+  Instant sweep_at_;
+  Instant maintain_at_;
+
   std::atomic<std::size_t> limit_bytes_;
   std::atomic<std::uint64_t> samples_taken_ = 0;
 };

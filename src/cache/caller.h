@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "cache/context.h"
+#include "cache/transfers.h"
 #include "lease/open_misses.h"
 #include "lease/waiter.h"
 
@@ -18,7 +20,8 @@ namespace leasehold::cache {
 // Cache::disconnect before it is destroyed.
 class Caller {
  public:
-  Caller(CallerId id, std::string address) : id_(id), address_(std::move(address)) {}
+  Caller(CallerId id, std::string address)
+      : id_(id), address_(std::make_shared<const std::string>(std::move(address))), ticket_{id} {}
   Caller(const Caller&) = delete;  // Its waiter may be in a queue.
   Caller& operator=(const Caller&) = delete;
 
@@ -51,7 +54,9 @@ class Caller {
   }
 
   CallerId id_;
-  std::string address_;
+  lease::Address address_;
+  Transfers::Ticket ticket_;
+  bool prefix_delayed_ = false;
   // Pushed out of `misses_` by the current command; to be closed under its own shard's lock.
   std::optional<lease::Miss> displaced_;
   lease::OpenMisses misses_;

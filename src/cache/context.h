@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <vector>
 
 #include "lease/turn.h"
@@ -15,13 +14,13 @@ using CallerId = lease::CallerId;
 // One thread's side of every call: the time going in, the consequences coming out.
 struct Context {
   Moment now;
-  // Parked callers to resume. The server delivers and clears them; a spurious one is harmless.
+  // Parked or deferred callers to resume. The server delivers and clears them; a spurious one is
+  // harmless.
   std::vector<CallerId> wakeups;
   // Stale sets to log. The server clears them.
   std::vector<Incident> incidents;
   // Backs Result::value until the next call with this context.
   std::vector<char> scratch;
-  std::size_t next_victim = 0;  // Goes round the shards when memory is short.
 };
 
 }  // namespace leasehold::cache

@@ -77,7 +77,7 @@ void Operation::refuse(const Value& value, const Verdict& verdict, const Found& 
 void Operation::store_late_as_marked(const Value& value, Instant outdated_at, const Found& found) {
   const std::uint64_t token = *command_.cas;
   const bool flushed =
-      token > shard_.sequence.number(0) && token < shard_.sequence.number(shard_.flushed_tick);
+      token > shard_.sequence.number(0) && token < shard_.sequence.number(shard_.bulk.flush_tick());
   if (token >= shard_.cas_of(found.attributes) || flushed ||
       command_.version < shard_.fences.around(key_, now()).floor_at(now())) {
     return;
@@ -86,7 +86,7 @@ void Operation::store_late_as_marked(const Value& value, Instant outdated_at, co
                                .flags = command_.flags.value_or(0),
                                .expires_at = found.attributes.expires_at,
                                .stale_since = outdated_at};
-  if (put(value, attributes)) shard_.leases.share(key_, result_.cas, turn());
+  if (put(value, attributes, Author::filler)) shard_.leases.share(key_, result_.cas, turn());
 }
 
 void Operation::keep_as_stale_copy(const Value& value, Instant since, const Found& found) {
@@ -99,7 +99,7 @@ void Operation::keep_as_stale_copy(const Value& value, Instant since, const Foun
   }
   attributes.flags = command_.flags.value_or(0);
   attributes.stale_since = since;
-  std::ignore = items().put(key_, found.item, attributes, value, now());
+  std::ignore = items().put(key_, found.item, attributes, value, now(), store::Origin::miss);
 }
 
 bool Operation::give_up_lease() {

@@ -64,17 +64,38 @@ std::vector<ListedItem> Cache::sample(std::size_t count, std::string_view prefix
 }
 
 CacheStats Cache::stats() const {
-  CacheStats stats{.limit_bytes = limit_bytes_, .segment_bytes = arena_.segment_bytes()};
+  CacheStats stats{.limit_bytes = limit_bytes_,
+                   .segment_bytes = arena_.segment_bytes(),
+                   .transfer_bytes = transfers_.lent_bytes(),
+                   .transfer_limit_bytes = transfers_.limit_bytes()};
+  stats.counters[Counter::transfers_delayed] = transfers_.delays();
+  std::size_t reserved = 0;
+  std::size_t records = older_misses_.bytes();
   for (const auto& shard : shards_) {
     const std::lock_guard lock{shard->mutex};
     shard->ledger.add_to(stats.counters, stats.waits);
     stats.store += shard->shelf.store().stats();
-    stats.lease_bytes += shard->leases.bytes() + shard->guard.bytes() + shard->fences.bytes();
+    reserved += shard->lease_share.bytes() + shard->observing_share.bytes();
+    records += shard->record_share.bytes();
     stats.leased_keys += shard->leases.size() + shard->guard.size() + shard->fences.size();
     stats.parked_readers += shard->parked_readers;
+    if (shard != shards_.front()) continue;
+    reserved += prefixes_.watermarks.reserve().bytes();
+    records += prefixes_.share.bytes();
+    stats.pending_prefixes = prefixes_.watermarks.size();
   }
-  stats.used_bytes = arena_.used_bytes() + stats.lease_bytes;
+  stats.lease_bytes = reserved + records;
+  stats.used_bytes = arena_.used_bytes() + reserved + (options_.evict ? 0 : records);
   return stats;
+}
+
+std::uint32_t Cache::oldest_idle_seconds() const {
+  std::uint32_t longest = 0;
+  for (const auto& shard : shards_) {
+    const std::lock_guard lock{shard->mutex};
+    longest = std::max(longest, shard->shelf.store().oldest_idle_seconds(shard->now.at));
+  }
+  return longest;
 }
 
 Findings Cache::findings() const {
@@ -87,6 +108,7 @@ Findings Cache::findings() const {
 }
 
 void Cache::reset_stats() {
+  transfers_.reset_delays();
   for (const auto& shard : shards_) {
     const std::lock_guard lock{shard->mutex};
     shard->ledger = {};

@@ -11,7 +11,7 @@ std::optional<Operation::SpentMiss> Operation::close(const lease::Miss& miss) {
 void Operation::settle_guard() { shard_.guard.settle(key_.hash, turn()); }
 
 void Operation::remember_miss(const lease::Miss& miss) {
-  caller_.displaced_ = caller_.misses_.add(miss);
+  caller_.displaced_ = caller_.misses_.add(miss, shard_.older_misses);
 }
 
 std::int64_t Operation::ttl_s(Instant expires_at) const {
@@ -42,7 +42,7 @@ void Operation::read_value(const Found& found) {
   describe(found.attributes);
   // Field by field: moving the whole Value stalls on the stores that have just built it.
   auto [shared, tail] = items().read(found.item, context_.scratch.data());
-  if (shared) result_.value.shared = std::move(shared);
+  if (shared) result_.value.shared = shard_.transfers.lend(shared);
   result_.value.tail = {context_.scratch.data(), tail.size()};
   if (command_.dialect != Dialect::classic) {
     result_.fetched = found.item.fetched();
@@ -52,8 +52,9 @@ void Operation::read_value(const Found& found) {
 
 std::shared_ptr<const lease::Delivery> Operation::delivery_of(const Value& value,
                                                               const store::Attributes& attributes) {
-  return std::make_shared<lease::Delivery>(lease::Delivery{
-      value.shared, std::string{value.tail}, attributes.flags, attributes.expires_at});
+  return std::make_shared<lease::Delivery>(
+      lease::Delivery{value.shared ? shard_.transfers.lend(value.shared) : nullptr,
+                      std::string{value.tail}, attributes.flags, attributes.expires_at});
 }
 
 }  // namespace leasehold::cache

@@ -72,9 +72,13 @@ class Operation {
   };
 
   // reads.cpp
+  // Null, with the result deferred, when a large value must wait for memory to be sent from.
+  [[nodiscard]] Transfers::Shared lend(const Found& found);
+  [[nodiscard]] bool answers_with_value(const Found& found) const;
   void answer_hit(const Found& found);
+  void answer_miss(const Found& found, const std::optional<SpentMiss>& spent, bool may_park);
   void answer_provisional(Found found);
-  void answer_plain_miss(const std::optional<SpentMiss>& spent, bool may_park);
+  void answer_plain_miss(const Found& found, const std::optional<SpentMiss>& spent, bool may_park);
   void answer_leased_miss(const Found& found, bool may_park);
   void answer_without_value(const Found& found, const std::optional<lease::Grant>& grant);
   void offer_refresh(const Found& found);
@@ -103,9 +107,11 @@ class Operation {
   void write(const Value& value, store::Attributes attributes, Author author);
   void rewrite(const Value& value, store::Attributes attributes);
   void write_number(std::uint64_t number, store::Attributes attributes);
-  // Both give the attributes their CAS. When put() fails the key has no item.
+  // Both give the attributes their CAS. When put() fails the key keeps the item that it had.
   void answer_as_if_stored(const Value& value, store::Attributes& attributes);
-  [[nodiscard]] bool put(const Value& value, store::Attributes& attributes);
+  [[nodiscard]] bool put(const Value& value, store::Attributes& attributes, Author author);
+  // What a write that could not be stored does instead.
+  void leave_unwritten(Status why);
   void wrote_nothing(Status why);
   [[nodiscard]] store::Attributes new_attributes() const;
   [[nodiscard]] bool fails_optional_cas(const Found& found) const;
@@ -141,7 +147,7 @@ class Operation {
   [[nodiscard]] std::int64_t ttl_s(Instant expires_at) const;
   // Takes the expiry before the command, or nothing for an item that the command creates.
   [[nodiscard]] Expiries follow_ttl_flags(std::optional<Instant> before) const;
-  [[nodiscard]] static std::shared_ptr<const lease::Delivery> delivery_of(
+  [[nodiscard]] std::shared_ptr<const lease::Delivery> delivery_of(
       const Value& value, const store::Attributes& attributes);
 
   [[nodiscard]] bool visible(const Found& found) const {
@@ -157,7 +163,7 @@ class Operation {
   [[nodiscard]] PrefixReport& group() { return shard_.ledger.group(key_.text, rule()); }
   [[nodiscard]] store::Store& items() { return shard_.shelf.store(); }
   [[nodiscard]] lease::Turn turn() const {
-    return shard_.turn(context_, caller_.id_, caller_.address_);
+    return shard_.turn(context_, caller_.id_, &caller_.address_);
   }
   void count(Counter counter) { shard_.ledger.count(counter); }
 

@@ -93,7 +93,7 @@ void Operation::answer_parked(const Caller::ParkedRead& parked) {
     ++group().misses;
     remember_miss(*waiter.miss);
   } else {
-    answer_plain_miss(std::nullopt, false);
+    answer_plain_miss(found, std::nullopt, false);
   }
 }
 

@@ -9,23 +9,53 @@ namespace leasehold::cache {
 using store::State;
 
 void Operation::get(bool may_park) {
-  const std::optional<SpentMiss> spent = spend_miss();
   const Found found = shard_.find(key_);
-  may_park = may_park && !command_.one_of_many;
+  Transfers::Shared loan;
+  if (found.item && found.item.large() && answers_with_value(found)) [[unlikely]] {
+    loan = lend(found);
+    if (!loan) return;
+  }
+  const std::optional<SpentMiss> spent = spend_miss();
   if (found.current()) [[likely]] {
     answer_hit(found);
-  } else if (asks_for_lease()) {
-    answer_leased_miss(found, may_park);
-  } else if (visible(found) || command_.vivify) {
-    answer_provisional(found);
   } else {
-    answer_plain_miss(spent, may_park);
+    answer_miss(found, spent, may_park && !command_.one_of_many);
   }
   settle(spent);
 }
 
 void Operation::peek() {
-  if (const Found found = shard_.find(key_); found.current()) read_value(found);
+  const Found found = shard_.find(key_);
+  if (!found.current()) return;
+  const Transfers::Shared loan = found.item.large() ? lend(found) : nullptr;
+  if (result_.status != Status::deferred) read_value(found);
+}
+
+bool Operation::answers_with_value(const Found& found) const {
+  return asks_for_lease() ? found.current() || acceptable_stale(found) : visible(found);
+}
+
+Transfers::Shared Operation::lend(const Found& found) {
+  Transfers::Shared loan =
+      shard_.transfers.lend(items().shared(found.item), caller_.ticket_, context_);
+  if (!loan) {
+    result_.status = Status::deferred;
+    result_.resume_at = now() + caller_.ticket_.retry_after();
+  }
+  return loan;
+}
+
+void Operation::answer_miss(const Found& found, const std::optional<SpentMiss>& spent,
+                            bool may_park) {
+  items().note_miss(key_.hash);
+  if (shard_.shelf.take_flushed(key_.hash)) count(Counter::get_flushed);
+  if (asks_for_lease()) {
+    answer_leased_miss(found, may_park);
+  } else if (visible(found) || command_.vivify) {
+    answer_provisional(found);
+  } else {
+    answer_plain_miss(found, spent, may_park);
+  }
 }
 
 void Operation::touch() {
@@ -87,13 +117,15 @@ void Operation::answer_provisional(Found found) {
     store::Attributes placeholder{.state = State::placeholder,
                                   .expires_at = follow_ttl_flags({}).stored,
                                   .stale_since = kNever};
-    if (!put({}, placeholder)) return;
+    if (!put({}, placeholder, Author::filler)) return;
     found = shard_.shelf.look(key_);
   } else if (!shard_.leases.is_valid(key_, shard_.cas_of(found.attributes), now())) {
     // Whoever learnt the old CAS must not be able to fill with it.
     found.attributes.sequence = shard_.sequence.next();
     found.attributes.chosen_cas.reset();
-    if (!items().update(key_, found.item, found.attributes, now())) return;
+    if (!items().update(key_, found.item, found.attributes, now())) {
+      return shard_.retire(key_, shard_.shelf.look(key_), now());
+    }
     found = shard_.shelf.look(key_);
   }
   read_value(found);
@@ -115,9 +147,14 @@ void Operation::answer_provisional(Found found) {
   if (creates) result_.ttl_s = ttl_s(follow_ttl_flags({}).reported);
 }
 
-void Operation::answer_plain_miss(const std::optional<SpentMiss>& spent, bool may_park) {
+void Operation::answer_plain_miss(const Found& found, const std::optional<SpentMiss>& spent,
+                                  bool may_park) {
   const Policy& rules = policy();
-  const bool parks = rules.guard == GuardMode::exclusive || rules.guard == GuardMode::pooled;
+  const bool parks = enforces(rules.guard);
+  // The background work that retires a value does not tell the guard.
+  if (parks && found.is(State::stale)) {
+    shard_.guard.note_lost_value(key_, found.attributes.stale_since, now());
+  }
   // A caller that misses again while its own miss is open may be the very filler it would wait for.
   const bool own_miss = spent && !spent->hindsight.refilled;
   if (parks && may_park && !own_miss && park(true, rules.guard_wait)) return;
@@ -189,20 +226,20 @@ lease::Terms Operation::terms() const {
 }
 
 void Operation::apply_touch(const Found& found) {
-  Instant expires_at = shard_.now.expiry(command_.exptime.value_or(0));
+  const Instant expires_at = shard_.now.expiry(command_.exptime.value_or(0));
   const Instant reported = follow_ttl_flags(found.attributes.expires_at).reported;
   const bool reports_new = reported == expires_at;
   if (expires_at <= now()) {
     result_.ttl_s = ttl_s(reported);
     invalidate(shard_.find(key_));
   } else if (visible(found)) {
-    if (policy().guard == GuardMode::pooled) {
-      expires_at = std::min(expires_at, shard_.guard.limit_for_touch(key_, now()));
-    }
     store::Attributes attributes = found.attributes;
-    attributes.expires_at = expires_at;
-    result_.ttl_s = ttl_s(reports_new ? expires_at : reported);
-    items().update(key_, found.item, attributes, now());
+    attributes.expires_at = std::min(expires_at, attributes.expiry_limit);
+    result_.ttl_s = ttl_s(reports_new ? attributes.expires_at : reported);
+    if (!items().update(key_, found.item, attributes, now())) {
+      count(Counter::store_no_memory);
+      result_.status = Status::out_of_memory;
+    }
   }
 }
 

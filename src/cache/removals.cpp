@@ -13,9 +13,7 @@ void Operation::remove() {
     result_.status = Status::mismatch;
   } else {
     // Before anything wakes a parked reader, whose lease must carry it.
-    if (command_.version || command_.embargo_ms) {
-      shard_.fences.raise(key_, shard_.fence_of(command_, policy().floor_for), now());
-    }
+    if (command_.version || command_.embargo_ms) shard_.raise_fence(key_, command_);
     if (present && command_.mark_stale) {
       mark(found);
     } else if (present && command_.keep_item) {
@@ -47,13 +45,15 @@ void Operation::mark(const Found& found) {
   attributes.stale_since = found.current() ? now() : std::min(now(), found.attributes.stale_since);
   if (command_.exptime) attributes.expires_at = shard_.now.expiry(*command_.exptime);
   if (found.current()) shard_.note_lost_value(key_, policy());
+  bool marked = false;
   if (command_.keep_item) {
-    std::ignore = put({}, attributes);
+    marked = put({}, attributes, Author::writer);
   } else {
     attributes.sequence = shard_.sequence.next();
     attributes.chosen_cas = command_.new_cas;
-    items().update(key_, found.item, attributes, now());
+    marked = items().update(key_, found.item, attributes, now());
   }
+  if (!marked) return invalidate(shard_.find(key_));
   announce_invalidation();
   if (command_.new_cas) shard_.leases.share(key_, *command_.new_cas, turn());
 }

@@ -4,21 +4,28 @@
 
 namespace leasehold::cache {
 
-Shard::Shard(store::Arena& arena, const store::Hasher& hasher, bool evict,
-             lease::Sequence numbering, std::size_t lease_budget_bytes)
+Shard::Shard(const Parts& parts, lease::Sequence numbering)
     : sequence(numbering),
-      shelf(arena, hasher, evict),
-      fences(ledger, lease_budget_bytes / 4),
-      leases(sequence, fences, ledger, lease_budget_bytes * 3 / 8),
-      guard(sequence, ledger, lease_budget_bytes * 3 / 8) {}
+      transfers(parts.transfers),
+      older_misses(parts.older_misses),
+      shelf(parts.arena, parts.hasher, parts.prefixes.watermarks, parts.age_ratio, parts.evict),
+      lease_share(parts.plan.leases / parts.shards),
+      observing_share(parts.plan.observed_misses / parts.shards),
+      record_share(parts.evict ? &parts.arena : nullptr, parts.plan.key_records() / parts.shards),
+      bulk(parts.prefixes.watermarks),
+      fences(parts.prefixes.fences, record_share),
+      leases(sequence, bulk, fences, ledger, lease_share),
+      guard(sequence, bulk, parts.prefixes.recent, ledger, observing_share, record_share) {}
 
-void Shard::advance(Context& context) {
-  now = context.now;
-  if (now.at >= flush_at) flush(turn(context));
+void Shard::advance(const Moment& time, Context& context) {
+  now = time;
+  if (now.at >= flush_at) flush(context);
 }
 
 Found Shard::find_outdated(Key key, const Found& found) {
-  if (found.current() && found.attributes.expires_at <= now.at) ledger.count(Counter::get_expired);
+  if (found.attributes.expired || (found.current() && found.attributes.expires_at <= now.at)) {
+    ledger.count(Counter::get_expired);
+  }
   retire(key, found, shelf.end_of(key.text, found.attributes));
   return shelf.look(key);
 }
@@ -33,6 +40,12 @@ lease::Fence Shard::fence_of(const Command& command, Duration floor_for) const {
   return fence;
 }
 
+void Shard::raise_fence(Key key, const Command& command) {
+  const lease::Fence fence = fence_of(command, policies->of(key.text).floor_for);
+  if (!fences.raise(key, fence, policies, now.at)) ledger.count(Counter::floors_widened);
+  guard.make_way(now.at);
+}
+
 void Shard::retire(Key key, const Found& found, Instant since) {
   if (!found.item) return;
   const Policy& policy = policies->of(key.text);
@@ -41,40 +54,29 @@ void Shard::retire(Key key, const Found& found, Instant since) {
 }
 
 void Shard::note_lost_value(Key key, const Policy& policy) {
-  if (policy.guard == GuardMode::exclusive || policy.guard == GuardMode::pooled) {
-    guard.note_lost_value(key, now.at);
-  }
+  if (enforces(policy.guard)) guard.note_lost_value(key, now.at, now.at);
 }
 
-void Shard::invalidate_prefix(const Command& command, const lease::Turn& turn) {
-  // The prefix may span several policies: the longest floor serves them all.
-  Duration floor_for = policies->of(command.key).floor_for;
-  for (const PrefixPolicy& rule : policies->rules()) {
-    if (rule.prefix.starts_with(command.key)) {
-      floor_for = std::max(floor_for, rule.policy.floor_for);
-    }
-  }
-  fences.raise_prefix(command.key, fence_of(command, floor_for), now.at);
-  shelf.invalidate_prefix(command.key, sequence.next(), now.at);
-  leases.overtake_prefix(command.key, lease::Cause::invalidation, turn);
-  guard.invalidate_prefix(command.key, turn);
-}
-
-void Shard::flush(const lease::Turn& turn) {
+void Shard::flush(Context& context) {
+  const lease::Turn flusher = turn(context, 0, &flush_by);
   flush_at = kNever;
-  flushed_tick = sequence.next();
-  shelf.clear();
-  leases.overtake_prefix({}, lease::Cause::newer_value, turn);
-  guard.invalidate_prefix({}, turn);
+  bulk.note_flush(sequence.next(), flusher);
+  shelf.clear(now.at);
+  leases.wake_prefix({}, flusher);
+  guard.flush(flusher);
+}
+
+bool Shard::sweep_records(std::uint64_t needed_tick, Context& context) {
+  const lease::SweepStep step{now.at, sequence.last(), needed_tick};
+  const bool more = leases.sweep(step, turn(context));
+  return guard.sweep(step, turn(context)) || more;
 }
 
 bool Shard::maintain(Context& context) {
-  const lease::Turn sweeper = turn(context);
-  fences.sweep(now.at);
-  leases.sweep(sweeper);
-  guard.sweep(sweeper);
-  const bool sweeping = shelf.sweep(*policies, now.at);
-  return shelf.store().maintain(now.at, *policies) || sweeping;
+  bool more = fences.sweep(now.at);
+  more |= sweep_records(0, context);
+  record_share.trim();
+  return shelf.maintain(*policies, now.at) || more;
 }
 
 }  // namespace leasehold::cache

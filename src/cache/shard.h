@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -7,7 +8,12 @@
 #include <string_view>
 
 #include "cache/context.h"
+#include "cache/memory_plan.h"
+#include "cache/prefixes.h"
+#include "cache/record_share.h"
 #include "cache/shelf.h"
+#include "cache/transfers.h"
+#include "lease/bulk_invalidations.h"
 #include "lease/fences.h"
 #include "lease/guard.h"
 #include "lease/leases.h"
@@ -16,21 +22,35 @@
 
 namespace leasehold::cache {
 
-// Some of the keys: their items and the leases on them. `mutex` guards every other field, and no
-// thread holds two shards' locks.
+// Some of the keys: their items and the leases on them. `mutex` guards every other field. Only
+// AllShards holds two shards' locks.
 struct alignas(64) Shard {
-  Shard(store::Arena& arena, const store::Hasher& hasher, bool evict, lease::Sequence numbering,
-        std::size_t lease_budget_bytes);
+  // What all shards have in common.
+  struct Parts {
+    store::Arena& arena;
+    store::AgeRatio& age_ratio;
+    const Hasher& hasher;
+    const Prefixes& prefixes;
+    Transfers& transfers;
+    lease::Share& older_misses;
+    const MemoryPlan& plan;
+    std::size_t shards;
+    bool evict;
+  };
+
+  Shard(const Parts& parts, lease::Sequence numbering);
 
   // Takes the lock and brings the shard up to the context's time.
   [[nodiscard]] std::unique_lock<std::mutex> enter(Context& context) {
     std::unique_lock lock{mutex};
-    if (context.now.at > now.at) advance(context);
+    if (context.now.at > now.at) advance(context.now, context);
     return lock;
   }
+  // The time must not be earlier than `now`.
+  void advance(const Moment& time, Context& context);
 
   [[nodiscard]] lease::Turn turn(Context& context, CallerId caller = 0,
-                                 std::string_view address = {}) const {
+                                 const lease::Address* address = nullptr) const {
     return {now, caller, address, context.wakeups};
   }
 
@@ -49,31 +69,42 @@ struct alignas(64) Shard {
 
   // The floor and embargo that an invalidation carries.
   [[nodiscard]] lease::Fence fence_of(const Command& command, Duration floor_for) const;
+  void raise_fence(Key key, const Command& command);
   // Takes the key's value out of service, as outdated at `since`.
   void retire(Key key, const Found& found, Instant since);
   void note_lost_value(Key key, const Policy& policy);
-  void invalidate_prefix(const Command& command, const lease::Turn& turn);
-  void flush(const lease::Turn& turn);
-  // A bounded slice of background work. True when more is waiting.
+  void flush(Context& context);
+
+  // Bounded slices of background work. True when more is waiting.
   bool maintain(Context& context);
+  // Of the leases and the guard: see lease::SweepStep.
+  bool sweep_records(std::uint64_t needed_tick, Context& context);
+  [[nodiscard]] std::uint64_t records_swept_tick() const {
+    return std::min(leases.swept_tick(), guard.swept_tick());
+  }
 
   mutable std::mutex mutex;
   Moment now;
   lease::Sequence sequence;
+  Transfers& transfers;
+  lease::Share& older_misses;
   Shelf shelf;
   lease::Ledger ledger;
+  lease::Share lease_share;
+  lease::Share observing_share;
+  RecordShare record_share;
+  lease::BulkInvalidations bulk;
   lease::Fences fences;
   lease::Leases leases;
   lease::Guard guard;
   std::shared_ptr<const Policies> policies;
   std::size_t parked_readers = 0;
   Instant flush_at = kNever;
-  std::uint64_t flushed_tick = 0;
+  lease::Address flush_by;
   // Taken before `mutex`, so that appends, which copy outside it, do not undo each other's work.
   std::mutex append_mutex;
 
  private:
-  void advance(Context& context);
   [[nodiscard]] Found find_outdated(Key key, const Found& found);
 };
 

@@ -1,60 +1,62 @@
 #include "cache/shelf.h"
 
-#include <algorithm>
-
-#include "lease/prefix_list.h"
-
 namespace leasehold::cache {
-
-Instant Shelf::end_by_watermarks(std::string_view key, const store::Attributes& attributes) const {
-  Instant end = attributes.expires_at;
-  for (const Watermark& mark : watermarks_) {
-    if (attributes.sequence < mark.tick && key.starts_with(mark.prefix)) {
-      end = std::min(end, mark.at);
-    }
-  }
-  return end;
-}
 
 void Shelf::retire(Key key, const Found& found, Instant since, const Policy& policy, Instant now) {
   if (!found.current()) since = found.attributes.stale_since;
   if (found.is(store::State::placeholder) || since == kLongAgo || now - since >= policy.stale_for) {
     store_.erase(key, found.item);
-  } else if (!found.is(store::State::stale)) {
-    store_.update(
-        key, found.item,
-        {.state = store::State::stale, .flags = found.attributes.flags, .stale_since = since}, now);
+  } else if (!found.is(store::State::stale) || found.attributes.expired) {
+    store_.make_stale(found.item, since);
   }
 }
 
-void Shelf::invalidate_prefix(std::string_view prefix, std::uint64_t tick, Instant now) {
-  lease::add_or_widen(watermarks_, {std::string{prefix}, tick, now});
-  newest_watermark_ = tick;
-}
-
-bool Shelf::sweep(const Policies& policies, Instant now) {
-  if (watermarks_.empty()) return false;
-  if (sweep_cursor_ == 0) swept_tick_ = newest_watermark_;
-  sweep_cursor_ = store_.scan(sweep_cursor_, [&](store::Item item) {
-    const Found found{item, item.attributes()};
-    if (found.is(store::State::stale)) return;
-    if (const Instant end = end_of(item.key(), found.attributes); end <= now) {
-      const std::string key{item.key()};
-      retire(hasher_(key), found, end, policies.of(key), now);
-    }
-  });
-  if (sweep_cursor_ == 0) {
-    std::erase_if(watermarks_, [&](const Watermark& mark) { return mark.tick <= swept_tick_; });
-    if (watermarks_.empty()) newest_watermark_ = 0;
+void Shelf::retire_if_ended(store::Item item, const Policies& policies, Instant now) {
+  const Found found{item, item.attributes()};
+  if (found.is(store::State::stale)) return;
+  const Instant end = end_of(item.key(), found.attributes);
+  if (end > now) return;
+  const Policy& policy = policies.of(item.key());
+  if (found.current() && now - end < policy.stale_for) {
+    store_.make_stale(item, end, end == found.attributes.expires_at);
+  } else {
+    retire(hasher_(item.key()), found, end, policy, now);
   }
-  return !watermarks_.empty();
 }
 
-void Shelf::clear() {
+std::uint64_t Shelf::sweep(std::uint64_t cursor, std::size_t items, const Policies& policies,
+                           Instant now) {
+  constexpr std::size_t kCostOfStep = 16;  // In items. It bounds the steps through a sparse index.
+  std::size_t seen = 0;
+  do {
+    seen += kCostOfStep;
+    cursor = store_.scan(cursor, [&](store::Item item) {
+      ++seen;
+      retire_if_ended(item, policies, now);
+    });
+  } while (cursor != 0 && seen < items);
+  return cursor;
+}
+
+bool Shelf::maintain(const Policies& policies, Instant now) {
+  if (!flushed_.empty() && now >= flushed_until_) flushed_ = decltype(flushed_){};
+  return store_.maintain(now, [&](store::Item item) { retire_if_ended(item, policies, now); });
+}
+
+void Shelf::clear(Instant now) {
+  constexpr std::size_t kMostRemembered = 512;
+  flushed_until_ = now + std::chrono::minutes{1};
+  std::size_t seen = flushed_.size();
+  for (std::uint64_t cursor = 0; seen++ < kMostRemembered;) {
+    cursor = store_.scan(cursor, [&](store::Item item) {
+      ++seen;
+      if (item.attributes().state == store::State::current) {
+        flushed_.insert(hasher_(item.key()).hash);
+      }
+    });
+    if (cursor == 0) break;
+  }
   store_.clear();
-  watermarks_.clear();
-  newest_watermark_ = 0;
-  sweep_cursor_ = 0;
 }
 
 }  // namespace leasehold::cache

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
-#include <vector>
+#include <unordered_set>
 
+#include "lease/watermarks.h"
 #include "model/clock.h"
 #include "model/key.h"
 #include "model/policy.h"
@@ -31,8 +33,9 @@ struct Found {
 // A shard's store, with expiry and prefix invalidation applied as items are looked at.
 class Shelf {
  public:
-  Shelf(store::Arena& arena, const store::Hasher& hasher, bool evict)
-      : hasher_(hasher), store_(arena, hasher, evict) {}
+  Shelf(store::Arena& arena, const Hasher& hasher, const lease::Watermarks& watermarks,
+        store::AgeRatio& age_ratio, bool evict)
+      : hasher_(hasher), watermarks_(watermarks), store_(arena, hasher, age_ratio, evict) {}
 
   [[nodiscard]] store::Store& store() { return store_; }
   [[nodiscard]] const store::Store& store() const { return store_; }
@@ -46,37 +49,35 @@ class Shelf {
 
   // When the item expired or its prefix was invalidated, or else when it will expire.
   [[nodiscard]] Instant end_of(std::string_view key, const store::Attributes& attributes) const {
-    return attributes.sequence > newest_watermark_ ? attributes.expires_at
-                                                   : end_by_watermarks(key, attributes);
+    if (attributes.sequence >= watermarks_.newest_tick()) return attributes.expires_at;
+    return std::min(attributes.expires_at, watermarks_.first_after(attributes.sequence, key));
   }
 
   // Turns an item outdated at `since` into a stale copy, or drops it if the policy keeps none.
   void retire(Key key, const Found& found, Instant since, const Policy& policy, Instant now);
 
-  // Outdates everything with the prefix that was written before the tick, in constant time.
-  void invalidate_prefix(std::string_view prefix, std::uint64_t tick, Instant now);
-  // Retires a few hundred such items. True while more may be left.
-  bool sweep(const Policies& policies, Instant now);
-  void clear();
+  // Retires those of about `items` items that are outdated, starting at the cursor (first 0).
+  // Returns the next cursor, which is 0 at the end.
+  [[nodiscard]] std::uint64_t sweep(std::uint64_t cursor, std::size_t items,
+                                    const Policies& policies, Instant now);
+  // A bounded slice of the store's background work. True when more is waiting.
+  bool maintain(const Policies& policies, Instant now);
+
+  void clear(Instant now);
+  // Whether a recent clear() removed the key's value, and nothing has asked since. A clear reads no
+  // more than a few hundred items, so it knows of only that many.
+  [[nodiscard]] bool take_flushed(std::uint64_t hash) {
+    return !flushed_.empty() && flushed_.erase(hash) != 0;
+  }
 
  private:
-  struct Watermark {
-    std::string prefix;
-    std::uint64_t tick = 0;
-    Instant at;
+  void retire_if_ended(store::Item item, const Policies& policies, Instant now);
 
-    void absorb(const Watermark& later) { tick = later.tick; }
-  };
-
-  [[nodiscard]] Instant end_by_watermarks(std::string_view key,
-                                          const store::Attributes& attributes) const;
-
-  const store::Hasher& hasher_;
-  std::uint64_t newest_watermark_ = 0;  // 0 while there is none.
+  const Hasher& hasher_;
+  const lease::Watermarks& watermarks_;
+  std::unordered_set<std::uint64_t> flushed_;
+  Instant flushed_until_;
   store::Store store_;
-  std::vector<Watermark> watermarks_;
-  std::uint64_t sweep_cursor_ = 0;
-  std::uint64_t swept_tick_ = 0;  // The newest watermark when the running sweep began.
 };
 
 }  // namespace leasehold::cache

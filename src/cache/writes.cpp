@@ -32,14 +32,16 @@ void Operation::answer_as_if_stored(const Value& value, store::Attributes& attri
   result_.number = value.size();
 }
 
-bool Operation::put(const Value& value, store::Attributes& attributes) {
+bool Operation::put(const Value& value, store::Attributes& attributes, Author author) {
   answer_as_if_stored(value, attributes);
-  if (!items().put(key_, items().find(key_), attributes, value, now())) {
+  const auto origin = author == Author::filler ? store::Origin::miss : store::Origin::unknown;
+  if (!items().put(key_, items().find(key_), attributes, value, now(), origin)) {
     count(Counter::store_no_memory);
     result_.status = Status::out_of_memory;
     return false;
   }
   count(Counter::total_items);
+  std::ignore = shard_.shelf.take_flushed(key_.hash);
   return true;
 }
 
@@ -49,17 +51,15 @@ void Operation::write(const Value& value, store::Attributes attributes, Author a
     invalidate(shard_.find(key_));
     return;
   }
-  if (const Policy& rules = policy(); rules.guard == GuardMode::pooled) {
-    const Instant limit = shard_.guard.limit_for_write(key_, rules, now());
-    if (limit < attributes.expires_at) {
-      attributes.expires_at = limit;
-      count(Counter::guard_short_lived);
-    }
+  if (const Policy& rules = policy();
+      rules.guard == GuardMode::pooled && shard_.guard.is_suspect(key_, now())) {
+    attributes.expiry_limit = std::min(attributes.expiry_limit, now() + rules.guard_ttl);
   }
-  if (!put(value, attributes)) {
-    announce_invalidation();
-    return;
+  if (attributes.expiry_limit < attributes.expires_at) {
+    attributes.expires_at = attributes.expiry_limit;
+    count(Counter::guard_short_lived);
   }
+  if (!put(value, attributes, author)) return leave_unwritten(Status::out_of_memory);
   std::shared_ptr<const lease::Delivery> delivery;
   if (shard_.parked_readers > 0 &&
       (shard_.leases.has_waiters(key_) || shard_.guard.has_waiters(key_))) {
@@ -79,7 +79,7 @@ void Operation::rewrite(const Value& value, store::Attributes attributes) {
     return;
   }
   attributes.state = store::State::marked;
-  const bool stored = put(value, attributes);
+  const bool stored = put(value, attributes, Author::writer);
   wrote_nothing(result_.status);
   if (stored) shard_.leases.share(key_, result_.cas, turn());
 }
@@ -125,25 +125,23 @@ void Operation::set_or_add(const Value& value, const std::optional<SpentMiss>& s
 }
 
 bool Operation::guard_stops(const std::optional<SpentMiss>& spent) {
-  const bool matched = spent && spent->is_miss();
-  const bool overtaken =
-      matched ? spent->hindsight.overtaken
-              : command_.op == Op::set && shard_.guard.slot_invalidated_since(
-                                              key_.hash, caller_.misses_.oldest_forgotten());
-  if (!overtaken) return false;
-  const GuardMode mode = policy().guard;
-  if (mode != GuardMode::observe && mode != GuardMode::exclusive) return false;
-  const bool stops = mode == GuardMode::exclusive;
-  if (matched && spent->hindsight.overtaken_at) {
-    report_stale_set(*spent, stops);
-  } else {
-    count(Counter::guard_presumed_stale_sets);
+  if (spent && spent->hindsight.known) {
+    if (!spent->hindsight.overtaken) return false;
+    const GuardMode mode = policy().guard;
+    const bool stops = mode == GuardMode::exclusive;
+    if (stops || mode == GuardMode::observe) report_stale_set(*spent, stops);
+    return stops;
   }
-  return stops;
+  const bool presumed = shard_.guard.may_be_overtaken(key_, now()) &&
+                        (spent || shard_.guard.may_have_missed(key_, turn())) &&
+                        policy().guard == GuardMode::exclusive;
+  if (presumed) count(Counter::guard_presumed_stale_sets);
+  return presumed;
 }
 
 void Operation::report_stale_set(const SpentMiss& spent, bool stopped) {
   const auto unix_time = [&](Instant at) { return shard_.now.unix_time - (now() - at); };
+  const lease::Address& invalidator = spent.hindsight.overtaken_by;
   PrefixReport& report = group();
   count(Counter::guard_stale_sets);
   ++report.stale_sets;
@@ -153,10 +151,10 @@ void Operation::report_stale_set(const SpentMiss& spent, bool stopped) {
   }
   shard_.ledger.note_incident(context_.incidents.emplace_back(
       Incident{.key = std::string{key_.text},
-               .filler = caller_.address_,
-               .invalidator = spent.hindsight.overtaken_by,
+               .filler = *caller_.address_,
+               .invalidator = invalidator ? *invalidator : "",
                .missed_unix = unix_time(spent.miss.at),
-               .invalidated_unix = unix_time(*spent.hindsight.overtaken_at),
+               .invalidated_unix = unix_time(spent.hindsight.overtaken_at),
                .set_unix = shard_.now.unix_time,
                .stopped = stopped}));
 }
@@ -167,12 +165,21 @@ void Operation::fail(Status why) {
   result_.status = why;
   if (command_.cas && command_.dialect != Dialect::classic && give_up_lease()) {
     // A fill that cannot be stored changes no value, and lets the next reader try.
-  } else if (command_.dialect == Dialect::meta || (command_.op == Op::set && !command_.cas)) {
-    invalidate(shard_.find(key_));
-  } else if (command_.op != Op::add && !command_.cas) {
-    wrote_nothing(why);
+  } else if (command_.dialect == Dialect::meta && why == Status::too_large) {
+    invalidate(shard_.find(key_));  // As in memcached, whatever the mode.
+  } else {
+    leave_unwritten(why);
   }
   settle(spent);
+}
+
+// Only a command that was to replace whatever is there takes the old value with it.
+void Operation::leave_unwritten(Status why) {
+  if (command_.op == Op::remove || (command_.op == Op::set && !command_.cas)) {
+    invalidate(shard_.find(key_));
+  } else if (command_.op != Op::add && command_.op != Op::set) {
+    wrote_nothing(why);
+  }
 }
 
 std::uint64_t Operation::read_for_extending(Value& value) {

@@ -2,54 +2,87 @@
 
 #include <algorithm>
 
-#include "lease/prefix_list.h"
-
 namespace leasehold::lease {
+namespace {
 
-void Fence::join(const Fence& other, Instant now) {
-  floor = std::max(floor_at(now).value_or(0), other.floor_at(now).value_or(0));
-  floor_until = std::max(floor_until, other.floor_until);
-  embargo_until = std::max(embargo_until, other.embargo_until);
-}
-
-void Fences::raise(Key key, const Fence& fence, Instant now) {
-  if (!fence.stands(now)) return;
-  all_end_by_ = std::max({all_end_by_, fence.floor_until, fence.embargo_until});
-  const auto widen = [&](const KeyTable<Fence>::Entry& forgotten) {
-    if (forgotten.stands(now)) {
-      hash_slots_[forgotten.key().hash % hash_slots_.size()].join(forgotten, now);
-      ledger_.count(Counter::floors_widened);
-    }
-    return true;
-  };
-  keys_.obtain(key, widen).join(fence, now);
-}
-
-void Fences::raise_prefix(std::string_view prefix, const Fence& fence, Instant now) {
-  if (!fence.stands(now)) return;
-  all_end_by_ = std::max({all_end_by_, fence.floor_until, fence.embargo_until});
-  if (const auto same = std::ranges::find(prefixes_, prefix, &PrefixFence::prefix);
-      same != prefixes_.end()) {
-    same->fence.join(fence, now);
-  } else if (add_or_widen(prefixes_, {std::string{prefix}, fence, now})) {
-    ledger_.count(Counter::floors_widened);
+// Most fences last equally long, so the oldest is the first to end. Dropping a few with each new
+// one keeps a table at the size that its rate needs.
+template <class Table>
+void drop_ended(Table& table, KeyTable<Fence>& by_age, Instant now) {
+  for (int left = 4; left > 0; --left) {
+    auto* const oldest = by_age.least_recently_used();
+    if (oldest == nullptr || oldest->stands(now)) return;
+    table.erase(*oldest);
   }
 }
 
-Fence Fences::around(Key key, Instant now) const {
+}  // namespace
+
+bool PrefixFences::raise(std::string_view prefix, const Fence& fence,
+                         const WidenedFences::SharedPolicies& policies, Instant now) {
+  if (!fence.stands(now)) return true;
+  all_end_by_ = std::max(all_end_by_, fence.ends_at());
+  drop_ended(exact_, exact_.entries(), now);
+  if (auto* const known = exact_.find(prefix)) {
+    known->join(fence, now);
+    exact_.entries().touch(*known);
+  } else if (!share_.full()) {
+    exact_.add(prefix, fence);
+  } else {
+    widened_.raise_prefix(prefix, fence, policies, now);
+    return false;
+  }
+  return true;
+}
+
+Fence PrefixFences::around(Key key, Instant now) const {
   if (now >= all_end_by_) return {};
-  Fence fence = hash_slots_[key.hash % hash_slots_.size()];
-  if (const Fence* own = keys_.find(key)) fence.join(*own, now);
-  for (const PrefixFence& rule : prefixes_) {
-    if (key.text.starts_with(rule.prefix)) fence.join(rule.fence, now);
-  }
+  Fence fence = widened_.around(key, now);
+  exact_.for_each_prefix_of(key.text, [&](const Fence& other) { fence.join(other, now); });
   return fence;
 }
 
-void Fences::sweep(Instant now) {
-  std::erase_if(prefixes_, [&](const PrefixFence& rule) { return !rule.fence.stands(now); });
-  keys_.sweep([&](KeyTable<Fence>::Entry& entry) {
-    if (!entry.stands(now)) keys_.erase(entry);
+bool PrefixFences::sweep(Instant now) {
+  widened_.expire(now);
+  return sweep_.step(exact_.entries(), {now}, [&](KeyTable<Fence>::Entry& entry) {
+    if (!entry.stands(now)) exact_.erase(entry);
+  });
+}
+
+bool Fences::has_room() const {
+  constexpr std::size_t kBytesEach = 80;  // With its bucket.
+  return exact_.size() * kBytesEach < share_.limit() * 3 / 4;
+}
+
+bool Fences::raise(Key key, const Fence& fence, const WidenedFences::SharedPolicies& policies,
+                   Instant now) {
+  if (!fence.stands(now)) return true;
+  all_end_by_ = std::max(all_end_by_, fence.ends_at());
+  drop_ended(exact_, exact_, now);
+  if (auto* const known = exact_.find({.hash = key.hash})) {
+    known->join(fence, now);
+    exact_.touch(*known);
+  } else if (has_room()) {
+    exact_.add({.hash = key.hash}, fence);
+  } else {
+    widened_.raise(key, fence, policies, now);
+    return false;
+  }
+  return true;
+}
+
+Fence Fences::around(Key key, Instant now) const {
+  Fence fence = prefixes_.around(key, now);
+  if (now >= all_end_by_) return fence;
+  fence.join(widened_.around(key, now), now);
+  if (const Fence* own = exact_.find({.hash = key.hash})) fence.join(*own, now);
+  return fence;
+}
+
+bool Fences::sweep(Instant now) {
+  widened_.expire(now);
+  return sweep_.step(exact_, {now}, [&](KeyTable<Fence>::Entry& entry) {
+    if (!entry.stands(now)) exact_.erase(entry);
   });
 }
 

@@ -1,62 +1,68 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <optional>
-#include <string>
+#include <cstddef>
 #include <string_view>
-#include <vector>
 
+#include "lease/fence.h"
 #include "lease/key_table.h"
-#include "lease/ledger.h"
+#include "lease/prefix_table.h"
+#include "lease/share.h"
+#include "lease/table_sweep.h"
+#include "lease/widened_fences.h"
 #include "model/clock.h"
 #include "model/key.h"
 
+// Floors and embargoes. None is dropped early: one that finds no room is widened.
 namespace leasehold::lease {
 
-// What an invalidation demands of later fills: a floor on their version, an embargo, or both.
-struct Fence {
-  std::uint64_t floor = 0;
-  Instant floor_until;
-  Instant embargo_until;
-
-  [[nodiscard]] bool stands(Instant now) const { return now < floor_until || now < embargo_until; }
-  [[nodiscard]] bool embargoes(Instant now) const { return now < embargo_until; }
-  [[nodiscard]] std::optional<std::uint64_t> floor_at(Instant now) const {
-    return now < floor_until ? std::optional{floor} : std::nullopt;
-  }
-
-  // Becomes at least as strict as both, for at least as long.
-  void join(const Fence& other, Instant now);
-};
-
-// A shard's floors and embargoes. None is dropped early: short of memory, it covers more keys.
-class Fences {
+// Those of prefixes. The cache has one of these, for all its shards.
+class PrefixFences {
  public:
-  Fences(Ledger& ledger, std::size_t budget_bytes) : ledger_(ledger), keys_(budget_bytes) {}
+  PrefixFences(const Hasher& hasher, Share& share) : share_(share), exact_(hasher, share) {}
 
-  void raise(Key key, const Fence& fence, Instant now);
-  void raise_prefix(std::string_view prefix, const Fence& fence, Instant now);
+  // False if it had to be widened.
+  [[nodiscard]] bool raise(std::string_view prefix, const Fence& fence,
+                           const WidenedFences::SharedPolicies& policies, Instant now);
   [[nodiscard]] Fence around(Key key, Instant now) const;
 
-  void sweep(Instant now);
-  [[nodiscard]] std::size_t size() const { return keys_.size(); }
-  [[nodiscard]] std::size_t bytes() const { return keys_.bytes(); }
+  // True when more is due.
+  bool sweep(Instant now);
+  [[nodiscard]] std::size_t size() const { return exact_.entries().size(); }
+  [[nodiscard]] bool empty() const { return size() == 0 && widened_.empty(); }
 
  private:
-  struct PrefixFence {
-    std::string prefix;
-    Fence fence;
-    Instant raised_at;
-
-    void absorb(const PrefixFence& later) { fence.join(later.fence, later.raised_at); }
-  };
-
-  Ledger& ledger_;
   Instant all_end_by_;
-  KeyTable<Fence> keys_;
-  std::vector<PrefixFence> prefixes_;
-  std::array<Fence, 256> hash_slots_{};  // Take over from keys that had to be forgotten.
+  Share& share_;
+  PrefixTable<Fence> exact_;
+  TableSweep sweep_;
+  WidenedFences widened_;
+};
+
+// Those of one shard's keys. They may take most of the share, and its other users must make way.
+class Fences {
+ public:
+  Fences(const PrefixFences& prefixes, Share& share)
+      : prefixes_(prefixes), share_(share), exact_(share) {}
+
+  // False if it had to be widened.
+  [[nodiscard]] bool raise(Key key, const Fence& fence,
+                           const WidenedFences::SharedPolicies& policies, Instant now);
+  // With those of its prefixes.
+  [[nodiscard]] Fence around(Key key, Instant now) const;
+
+  // True when more is due.
+  bool sweep(Instant now);
+  [[nodiscard]] std::size_t size() const { return exact_.size(); }
+
+ private:
+  [[nodiscard]] bool has_room() const;
+
+  const PrefixFences& prefixes_;
+  Instant all_end_by_;
+  Share& share_;
+  KeyTable<Fence> exact_;  // By the 64-bit hash alone, so that each costs the same.
+  TableSweep sweep_;
+  WidenedFences widened_;
 };
 
 }  // namespace leasehold::lease

@@ -1,46 +1,114 @@
 #include "lease/guard.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace leasehold::lease {
 namespace {
 
 constexpr Duration kLately = std::chrono::minutes{1};
 
-}  // namespace
-
-void Guard::Suspicion::invalidate(Instant now) {
-  if (now < loading_until) suspect_until = std::max(suspect_until, now + lifetime);
+std::uint64_t pair_hash(std::uint64_t key_hash, CallerId caller) {
+  return key_hash ^ (caller + 1) * 0xbf58476d1ce4e5b9;
 }
 
-void Guard::Suspicion::join(const Suspicion& other) {
-  lifetime = std::max(lifetime, other.lifetime);
-  loading_until = std::max(loading_until, other.loading_until);
-  suspect_until = std::max(suspect_until, other.suspect_until);
-  short_lived_until = std::max(short_lived_until, other.short_lived_until);
+}  // namespace
+
+// If they straddle the end of the loading, one between them may have come just before it.
+void Guard::Suspicion::invalidate(Instant first, Instant latest) {
+  if (first >= loading_until || lifetime == Duration::zero()) return;
+  suspect_until = std::max(suspect_until, std::min(latest, loading_until) + lifetime);
 }
 
 bool Guard::Suspicion::matters(Instant now) const {
-  return now < std::max({loading_until, suspect_until, short_lived_until});
+  return now < std::max(loading_until, suspect_until);
 }
 
-Guard::Entry& Guard::obtain(Key key, Instant now) {
-  Entry& entry = table_.obtain(key, [&](const Entry& oldest) {
-    if (!oldest.waiters.empty()) return false;
-    if (oldest.suspicion.matters(now)) {
-      suspicions_[suspicion_slot(oldest.key())].join(oldest.suspicion);
-    }
-    return true;
-  });
-  if (entry.since_tick == 0) entry.since_tick = sequence_.next();
+Guard::Guard(Sequence& sequence, const BulkInvalidations& bulk,
+             const RecentPrefixes& recent_prefixes, Ledger& ledger, Share& observing,
+             Share& enforcing)
+    : sequence_(sequence),
+      bulk_(bulk),
+      ledger_(ledger),
+      observing_(observing),
+      enforcing_(enforcing),
+      approximate_misses_(recent_prefixes, ledger, enforcing),
+      approximate_suspicions_(recent_prefixes, ledger, enforcing) {}
+
+template <class Predicate>
+Guard::Entry* Guard::find_if(std::uint64_t hash, Predicate matches) {
+  Entry* entry = enforcing_.keys.find_if(hash, matches);
+  if (entry == nullptr) entry = observing_.keys.find_if(hash, matches);
+  if (entry != nullptr) judge(*entry);
   return entry;
+}
+
+Guard::Entry* Guard::find(Key key) {
+  return find_if(key.hash, [&](const Entry& entry) { return entry.key().text == key.text; });
+}
+
+void Guard::judge(Entry& entry) {
+  if (!bulk_.any_after(entry.judged_tick)) return;
+  if (const Watermark mark = bulk_.after(entry.judged_tick, entry.key().text)) {
+    entry.suspicion.invalidate(mark.first_at, mark.latest_at);
+    overtake_misses(entry, mark.latest_at, mark.latest_by);
+  }
+  entry.judged_tick = sequence_.last();
+}
+
+Guard::Entry& Guard::obtain(Key key, bool enforcing, Instant now) {
+  Entry* entry = find(key);
+  if (entry == nullptr) {
+    const std::uint64_t tick = sequence_.next();
+    entry =
+        &(enforcing ? enforcing_ : observing_)
+             .keys.add(key, {.since_tick = tick, .judged_tick = tick, .in_enforcing = enforcing});
+  } else if (enforcing && !entry->in_enforcing && entry->waiters.empty()) {
+    Entry& observed = *entry;
+    entry = &enforcing_.keys.add(key, std::move(static_cast<State&>(observed)));
+    entry->in_enforcing = true;
+    observing_.keys.erase(observed);
+  } else {
+    table_of(*entry).keys.touch(*entry);
+  }
+  shed(table_of(*entry), entry, now);
+  return *entry;
+}
+
+void Guard::shed(Table& table, const Entry* kept, Instant now) {
+  constexpr int kMostAtOnce = 16;
+  for (int left = kMostAtOnce; left > 0 && table.share.full(); --left) {
+    Entry* const oldest = table.keys.least_recently_used();
+    if (oldest == nullptr || oldest == kept) return;
+    judge(*oldest);
+    approximate(*oldest, now);
+    table.keys.erase(*oldest);
+  }
+}
+
+// Keeps what it can of a record that is about to be given up.
+void Guard::approximate(const Entry& entry, Instant now) {
+  const std::uint64_t hash = entry.key().hash;
+  const Suspicion& suspicion = entry.suspicion;
+  if (entry.mode == GuardMode::exclusive && entry.open_misses > 0) {
+    ledger_.count(Counter::guard_approximated, entry.open_misses);
+    approximate_misses_.add(hash, now + kApproximatedFor, now);
+    if (entry.overtaken_misses > 0) approximate_misses_.overtake(hash, now);
+  } else if (entry.mode == GuardMode::observe) {
+    ledger_.count(Counter::guard_forgotten, entry.open_misses);
+  }
+  if (suspicion.matters(now)) {
+    ledger_.count(Counter::guard_approximated);
+    approximate_suspicions_.add(hash, suspicion.loading_until + suspicion.lifetime, now);
+    if (now < suspicion.suspect_until) approximate_suspicions_.overtake(hash, now);
+  }
 }
 
 Miss Guard::open(Entry& entry, Miss::Kind kind, Instant now) {
   ++entry.open_misses;
   if (kind == Miss::Kind::loading) ++entry.loaders;
   entry.suspicion.loading_until = now + entry.suspicion.lifetime;
-  return {entry.key().hash, sequence_.next(), now, kind};
+  return {entry.key().hash, sequence_.next(), now, kind, entry.mode == GuardMode::exclusive};
 }
 
 void Guard::count_herd(Key key, const PrefixPolicy& rule, std::uint32_t misses) {
@@ -51,8 +119,9 @@ void Guard::count_herd(Key key, const PrefixPolicy& rule, std::uint32_t misses) 
 
 Miss Guard::open(Key key, Miss::Kind kind, const PrefixPolicy& rule, const Turn& turn) {
   const Instant now = turn.now.at;
-  Entry& entry = obtain(key, now);
-  const bool pooled = rule.policy.guard == GuardMode::pooled;
+  Entry& entry = obtain(key, enforces(rule.policy.guard), now);
+  entry.mode = rule.policy.guard;
+  const bool pooled = entry.mode == GuardMode::pooled;
   entry.suspicion.lifetime = pooled ? rule.policy.lease_lifetime : Duration::zero();
   if (kind == Miss::Kind::loading && entry.loaders > 0) {
     // Lookups of a key that never gets a value are no herd, so on a cold key wait for the proof.
@@ -67,15 +136,16 @@ Miss Guard::open(Key key, Miss::Kind kind, const PrefixPolicy& rule, const Turn&
 
 Hindsight Guard::close(const Miss& miss) {
   if (miss.kind == Miss::Kind::refused_add) return {};
-  Entry* entry = table_.find_if(miss.hash, [&](const Entry& candidate) {
+  Entry* entry = find_if(miss.hash, [&](const Entry& candidate) {
     return candidate.since_tick < miss.tick && candidate.open_misses > 0;
   });
-  if (entry == nullptr) return {.overtaken = slot_invalidated_since(miss.hash, miss.at)};
+  if (entry == nullptr) return {.known = false};
 
   --entry->open_misses;
   Hindsight hindsight{.overtaken = entry->overtaken_tick > miss.tick,
                       .refilled = entry->stored_tick > miss.tick};
   if (hindsight.overtaken) {
+    --entry->overtaken_misses;
     hindsight.overtaken_at = entry->overtaken_at;
     hindsight.overtaken_by = entry->overtaken_by;
   } else if (miss.kind == Miss::Kind::loading && !hindsight.refilled) {
@@ -84,91 +154,131 @@ Hindsight Guard::close(const Miss& miss) {
   return hindsight;
 }
 
+void Guard::displace(const Miss& miss, const Turn& turn) {
+  const Instant now = turn.now.at;
+  const Hindsight hindsight = close(miss);
+  if (miss.exclusive) {
+    approximate_misses_.add(pair_hash(miss.hash, turn.caller), now + kApproximatedFor, now);
+  }
+  if (!hindsight.known || miss.kind == Miss::Kind::refused_add) return;
+  if (miss.exclusive) {
+    ledger_.count(Counter::guard_approximated);
+    approximate_misses_.add(miss.hash, now + kApproximatedFor, now);
+    if (hindsight.overtaken) approximate_misses_.overtake(miss.hash, now);
+  }
+  Entry& entry = *find_if(miss.hash, [](const Entry&) { return true; });
+  if (entry.mode == GuardMode::observe) ledger_.count(Counter::guard_forgotten);
+  settle(entry, turn);
+}
+
+bool Guard::may_have_missed(Key key, const Turn& turn) const {
+  return approximate_misses_.may_contain(pair_hash(key.hash, turn.caller), turn.now.at);
+}
+
+bool Guard::may_be_overtaken(Key key, Instant now) const {
+  return approximate_misses_.may_be_overtaken(key, now);
+}
+
+Instant Guard::approximates_until() const {
+  return std::max(approximate_misses_.until(), approximate_suspicions_.until());
+}
+
 void Guard::settle(Entry& entry, const Turn& turn) {
   const Instant now = turn.now.at;
-  if (!entry.waiters.empty()) {
-    if (entry.loaders == 0) {
-      entry.waiters.wake_first(turn).miss = open(entry, Miss::Kind::loading, now);
-    }
-  } else if (entry.open_misses == 0 && now >= entry.had_value_until &&
-             !entry.suspicion.matters(now)) {
-    table_.erase(entry);
+  KeyTable<State>& keys = table_of(entry).keys;
+  if (!entry.waiters.empty() && entry.loaders == 0) {
+    entry.waiters.wake_first(turn).miss = open(entry, Miss::Kind::loading, now);
+  }
+  keys.set_pinned(entry, !entry.waiters.empty());
+  if (entry.open_misses == 0 && entry.waiters.empty() && now >= entry.had_value_until &&
+      !entry.suspicion.matters(now)) {
+    keys.erase(entry);
   }
 }
 
 void Guard::settle(std::uint64_t hash, const Turn& turn) {
-  if (Entry* entry = table_.find_if(hash, [](const Entry&) { return true; })) settle(*entry, turn);
+  if (Entry* entry = find_if(hash, [](const Entry&) { return true; })) settle(*entry, turn);
 }
 
-bool Guard::slot_invalidated_since(std::uint64_t hash, Instant since) const {
-  return clean_since_[hash % clean_since_.size()] > since;
-}
-
-void Guard::note_lost_value(Key key, Instant now) {
-  obtain(key, now).had_value_until = now + kLately;
+// This alone is no reason to evict items, so it does not take the enforcing share.
+void Guard::note_lost_value(Key key, Instant lost_at, Instant now) {
+  Entry& entry = obtain(key, false, now);
+  entry.had_value_until = std::max(entry.had_value_until, lost_at + kLately);
 }
 
 bool Guard::park(Key key, Waiter& waiter) {
-  Entry* entry = table_.find(key);
+  Entry* entry = find(key);
   if (entry == nullptr || entry->loaders == 0 || entry->parking_ended ||
       waiter.parked_at >= entry->had_value_until || entry->waiters.full()) {
     return false;
   }
   entry->waiters.add(waiter);
+  table_of(*entry).keys.set_pinned(*entry, true);
   return true;
 }
 
 void Guard::unpark(Key key, Waiter& waiter, const Turn& turn) {
-  Entry& entry = *table_.find(key);
+  Entry& entry = *find(key);
   entry.waiters.remove(waiter);
+  table_of(entry).keys.set_pinned(entry, !entry.waiters.empty());
   if (turn.now.at >= waiter.deadline) {
     entry.parking_ended = true;
     ledger_.count(Counter::guard_park_timeouts);
   }
 }
 
-bool Guard::has_waiters(Key key) const {
-  const Entry* entry = table_.find(key);
+bool Guard::has_waiters(Key key) {
+  const Entry* entry = find(key);
   return entry != nullptr && !entry->waiters.empty();
 }
 
-void Guard::overtake(Entry& entry, const Turn& turn) {
+void Guard::overtake_misses(Entry& entry, Instant at, const Address& by) {
   entry.overtaken_tick = sequence_.next();
-  entry.overtaken_at = turn.now.at;
-  entry.overtaken_by = turn.address;
-  table_.charge(entry, entry.overtaken_by.capacity());
+  entry.overtaken_misses = entry.open_misses;
+  entry.overtaken_at = at;
+  entry.overtaken_by = entry.open_misses > 0 ? by : nullptr;
   entry.loaders = 0;
-  settle(entry, turn);
 }
 
 void Guard::overtake(Key key, const Turn& turn) {
-  if (Entry* entry = table_.find(key)) overtake(*entry, turn);
+  // It may be filling a displaced miss, and must not make its own next write look stale.
+  if (!may_have_missed(key, turn)) approximate_misses_.overtake(key.hash, turn.now.at);
+  if (Entry* entry = find(key)) {
+    overtake_misses(*entry, turn.now.at, turn.address());
+    settle(*entry, turn);
+  }
 }
 
 void Guard::invalidate(Key key, const Turn& turn) {
   const Instant now = turn.now.at;
-  clean_since_[key.hash % clean_since_.size()] = now + Duration{1};
-  suspicions_[suspicion_slot(key)].invalidate(now);
-  if (Entry* entry = table_.find(key)) {
-    entry->suspicion.invalidate(now);
-    overtake(*entry, turn);
+  approximate_misses_.overtake(key.hash, now);
+  approximate_suspicions_.overtake(key.hash, now);
+  if (Entry* entry = find(key)) {
+    entry->suspicion.invalidate(now, now);
+    overtake_misses(*entry, now, turn.address());
+    settle(*entry, turn);
   }
 }
 
-void Guard::invalidate_prefix(std::string_view prefix, const Turn& turn) {
-  const Instant now = turn.now.at;
-  clean_since_.fill(now + Duration{1});
-  for (Suspicion& slot : suspicions_) slot.invalidate(now);
-  table_.for_each([&](Entry& entry) {
-    if (!entry.key().text.starts_with(prefix)) return;
-    entry.suspicion.invalidate(now);
-    overtake(entry, turn);
-  });
+void Guard::wake_prefix(std::string_view prefix, const Turn& turn) {
+  for (Table* table : {&observing_, &enforcing_}) {
+    table->keys.for_each_pinned([&](Entry& entry) {
+      if (!entry.key().text.starts_with(prefix)) return;
+      judge(entry);
+      settle(entry, turn);
+    });
+  }
+}
+
+void Guard::flush(const Turn& turn) {
+  approximate_misses_.overtake_all();
+  approximate_suspicions_.overtake_all();
+  wake_prefix({}, turn);
 }
 
 void Guard::note_stored(Key key, const std::shared_ptr<const Delivery>& delivery,
                         const Policies& policies, const Turn& turn) {
-  Entry* entry = table_.find(key);
+  Entry* entry = find(key);
   if (entry == nullptr) return;
   if (entry->unproven_herd > 0) count_herd(key, policies.match(key.text), entry->unproven_herd);
   entry->unproven_herd = 0;
@@ -180,25 +290,28 @@ void Guard::note_stored(Key key, const std::shared_ptr<const Delivery>& delivery
   settle(*entry, turn);
 }
 
-Instant Guard::limit_for_write(Key key, const Policy& policy, Instant now) {
-  Entry* entry = table_.find(key);
-  const bool by_key = entry != nullptr && now < entry->suspicion.suspect_until;
-  Suspicion& suspicion = by_key ? entry->suspicion : suspicions_[suspicion_slot(key)];
-  if (now >= suspicion.suspect_until) return kNever;
-  suspicion.short_lived_until = std::max(suspicion.short_lived_until, now + policy.guard_ttl);
-  return now + policy.guard_ttl;
+bool Guard::is_suspect(Key key, Instant now) {
+  const Entry* entry = find(key);
+  return (entry != nullptr && now < entry->suspicion.suspect_until) ||
+         approximate_suspicions_.may_be_overtaken(key, now);
 }
 
-Instant Guard::limit_for_touch(Key key, Instant now) const {
-  Instant limit = suspicions_[suspicion_slot(key)].short_lived_until;
-  if (const Entry* entry = table_.find(key)) {
-    limit = std::max(limit, entry->suspicion.short_lived_until);
+bool Guard::sweep(const SweepStep& step, const Turn& turn) {
+  approximate_misses_.expire(step.now);
+  approximate_suspicions_.expire(step.now);
+  bool more = false;
+  for (Table* table : {&observing_, &enforcing_}) {
+    more |= table->sweep.step(table->keys, step, [&](Entry& entry) {
+      judge(entry);
+      settle(entry, turn);
+    });
   }
-  return now < limit ? limit : kNever;
+  make_way(step.now);
+  return more;
 }
 
-void Guard::sweep(const Turn& turn) {
-  table_.sweep([&](Entry& entry) { settle(entry, turn); });
+std::uint64_t Guard::swept_tick() const {
+  return std::min(observing_.sweep.swept_tick(), enforcing_.sweep.swept_tick());
 }
 
 }  // namespace leasehold::lease

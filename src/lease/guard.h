@@ -1,15 +1,17 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 
+#include "lease/approximations.h"
+#include "lease/bulk_invalidations.h"
 #include "lease/key_table.h"
 #include "lease/ledger.h"
 #include "lease/open_misses.h"
+#include "lease/share.h"
+#include "lease/table_sweep.h"
 #include "lease/turn.h"
 #include "lease/waiter.h"
 #include "model/policy.h"
@@ -18,95 +20,132 @@ namespace leasehold::lease {
 
 // What happened to a key while a miss on it was open.
 struct Hindsight {
+  bool known = true;  // Otherwise its record was given up: ask Guard::may_be_overtaken.
   bool overtaken = false;
   bool refilled = false;  // A value has been stored since.
-  // Who overtook it, and when. Unknown when `overtaken` is only presumed, for want of memory.
-  std::optional<Instant> overtaken_at;
-  std::string overtaken_by;
+  Instant overtaken_at;
+  Address overtaken_by;
 };
 
 // Leases for clients that take none: a plain miss opens one, unseen.
 //
-// Short of memory it errs towards "overtaken" and "suspect", for all the keys of a hash slot.
+// Short of memory, it keeps what `exclusive` and `pooled` need approximately, and forgets the rest.
 // Not thread-safe; performs no I/O.
 class Guard {
  public:
-  Guard(Sequence& sequence, Ledger& ledger, std::size_t budget_bytes)
-      : sequence_(sequence), ledger_(ledger), table_(budget_bytes) {}
+  static constexpr Duration kApproximatedFor = std::chrono::minutes{1};
+
+  // Records that decide an answer go in `enforcing`, and the others in `observing`.
+  Guard(Sequence& sequence, const BulkInvalidations& bulk, const RecentPrefixes& recent_prefixes,
+        Ledger& ledger, Share& observing, Share& enforcing);
 
   [[nodiscard]] Miss open(Key key, Miss::Kind kind, const PrefixPolicy& rule, const Turn& turn);
   // Follow with settle(), once the command that spent the miss has had its effect.
   Hindsight close(const Miss& miss);
   // If nobody is loading the key any more, wakes one parked reader to do it.
   void settle(std::uint64_t hash, const Turn& turn);
-  // Whether the key may have been invalidated at or after that time.
-  [[nodiscard]] bool slot_invalidated_since(std::uint64_t hash, Instant since) const;
+
+  // Closes a miss that the turn's caller has no room for, though it may yet fill it.
+  void displace(const Miss& miss, const Turn& turn);
+  // `exclusive`: whether the turn's caller may have a displaced miss on the key,
+  [[nodiscard]] bool may_have_missed(Key key, const Turn& turn) const;
+  // and whether such a miss, or one whose record was given up, may have been overtaken.
+  [[nodiscard]] bool may_be_overtaken(Key key, Instant now) const;
+  // Until then, prefix invalidations must be told to RecentPrefixes.
+  [[nodiscard]] Instant approximates_until() const;
 
   // Readers only park on a key that lately had a value.
-  void note_lost_value(Key key, Instant now);
+  void note_lost_value(Key key, Instant lost_at, Instant now);
   // False when the reader should miss at once.
   [[nodiscard]] bool park(Key key, Waiter& waiter);
   void unpark(Key key, Waiter& waiter, const Turn& turn);
-  [[nodiscard]] bool has_waiters(Key key) const;
+  [[nodiscard]] bool has_waiters(Key key);
 
   void invalidate(Key key, const Turn& turn);
-  void invalidate_prefix(std::string_view prefix, const Turn& turn);
+  // Follows a bulk invalidation of the prefix, for the keys that cannot wait to learn of it.
+  void wake_prefix(std::string_view prefix, const Turn& turn);
+  void flush(const Turn& turn);
   // A write by somebody who was not filling a miss.
   void overtake(Key key, const Turn& turn);
   // `delivery` may be null if nobody is parked.
   void note_stored(Key key, const std::shared_ptr<const Delivery>& delivery,
                    const Policies& policies, const Turn& turn);
 
-  // `pooled`: when a value written now must expire at the latest, and one merely touched.
-  [[nodiscard]] Instant limit_for_write(Key key, const Policy& policy, Instant now);
-  [[nodiscard]] Instant limit_for_touch(Key key, Instant now) const;
+  // `pooled`: whether a value written now may be a stale set.
+  [[nodiscard]] bool is_suspect(Key key, Instant now);
 
-  void sweep(const Turn& turn);
-  [[nodiscard]] std::size_t size() const { return table_.size(); }
-  [[nodiscard]] std::size_t bytes() const { return table_.bytes(); }
+  // Gives up a few records if the enforcing share is full.
+  void make_way(Instant now) { shed(enforcing_, nullptr, now); }
+  // True when more is due.
+  bool sweep(const SweepStep& step, const Turn& turn);
+  // Every record has been judged against the bulk invalidations up to this tick.
+  [[nodiscard]] std::uint64_t swept_tick() const;
+  [[nodiscard]] std::size_t size() const { return observing_.keys.size() + enforcing_.keys.size(); }
 
  private:
-  // What `pooled` knows of a key, or of a hash slot.
+  // What `pooled` knows of a key.
   struct Suspicion {
     Duration lifetime{};
     Instant loading_until;
     Instant suspect_until;
-    Instant short_lived_until;
 
-    void invalidate(Instant now);
-    void join(const Suspicion& other);
+    // Takes the first and the latest of one or more invalidations.
+    void invalidate(Instant first, Instant latest);
     [[nodiscard]] bool matters(Instant now) const;
   };
 
   struct State {
-    std::uint64_t since_tick = 0;  // Earlier misses were forgotten.
-    std::uint32_t open_misses = 0;
-    std::uint32_t loaders = 0;  // Loading misses since the last overtake or stored value.
-    std::uint32_t unproven_herd = 0;
-    bool parking_ended = false;
+    std::uint64_t since_tick = 0;  // Earlier misses were given up.
+    std::uint64_t judged_tick = 0;
     std::uint64_t overtaken_tick = 0;
     std::uint64_t stored_tick = 0;
     Instant overtaken_at;
-    std::string overtaken_by;
+    Address overtaken_by;
     Instant had_value_until;
     Suspicion suspicion;
     WaiterQueue waiters;
+    std::uint32_t open_misses = 0;
+    std::uint32_t overtaken_misses = 0;  // Of those.
+    std::uint32_t loaders = 0;           // Loading misses since the last overtake or stored value.
+    std::uint32_t unproven_herd = 0;
+    GuardMode mode = GuardMode::observe;  // At the latest miss.
+    bool in_enforcing = false;
+    bool parking_ended = false;
   };
   using Entry = KeyTable<State>::Entry;
 
-  Entry& obtain(Key key, Instant now);
+  struct Table {
+    explicit Table(Share& memory) : share(memory), keys(memory) {}
+
+    Share& share;
+    KeyTable<State> keys;  // Those with parked readers are pinned.
+    TableSweep sweep;
+  };
+
+  [[nodiscard]] Table& table_of(const Entry& entry) {
+    return entry.in_enforcing ? enforcing_ : observing_;
+  }
+  // Entries are reached only through these two, which judge them first.
+  template <class Predicate>
+  [[nodiscard]] Entry* find_if(std::uint64_t hash, Predicate matches);
+  [[nodiscard]] Entry* find(Key key);
+  void judge(Entry& entry);
+
+  Entry& obtain(Key key, bool enforcing, Instant now);
+  void shed(Table& table, const Entry* kept, Instant now);
+  void approximate(const Entry& entry, Instant now);
   Miss open(Entry& entry, Miss::Kind kind, Instant now);
   void count_herd(Key key, const PrefixPolicy& rule, std::uint32_t misses);
-  void overtake(Entry& entry, const Turn& turn);
+  void overtake_misses(Entry& entry, Instant at, const Address& by);
   void settle(Entry& entry, const Turn& turn);  // May erase the entry.
-  [[nodiscard]] std::size_t suspicion_slot(Key key) const { return key.hash % suspicions_.size(); }
 
   Sequence& sequence_;
+  const BulkInvalidations& bulk_;
   Ledger& ledger_;
-  KeyTable<State> table_;
-  // The first instant after each slot's latest invalidation.
-  std::array<Instant, 1024> clean_since_{};
-  std::array<Suspicion, 128> suspicions_{};  // Take over from keys that had to be forgotten.
+  Table observing_;
+  Table enforcing_;
+  ApproximateKeys approximate_misses_;  // Also each pair of a key and a caller that missed it.
+  ApproximateKeys approximate_suspicions_;
 };
 
 }  // namespace leasehold::lease

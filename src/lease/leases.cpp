@@ -37,14 +37,39 @@ Instant Leases::next_grant(State& state, Instant now) {
   return std::max({due, last_but_one, state.spaced_until});
 }
 
+// A key with parked readers is judged at once, so any who park now came after the invalidation.
+void Leases::judge(Entry& entry) {
+  if (!bulk_.any_after(entry.judged_tick)) return;
+  if (const Watermark mark = bulk_.after(entry.judged_tick, entry.key().text)) {
+    const bool flushed = entry.judged_tick < bulk_.flush_tick();
+    overtake(entry, flushed ? Cause::newer_value : Cause::invalidation, mark.first_at);
+  }
+  entry.judged_tick = sequence_.last();
+}
+
+Leases::Entry* Leases::find(Key key) {
+  Entry* const entry = table_.find(key);
+  if (entry != nullptr) judge(*entry);
+  return entry;
+}
+
 Leases::Entry& Leases::obtain(Key key, Instant now) {
-  return table_.obtain(key, [&](const Entry& oldest) {
-    if (!oldest.waiters.empty()) return false;
-    for (const Lease& lease : oldest.leases) {
+  constexpr int kMostForgottenAtOnce = 16;
+  Entry* entry = find(key);
+  if (entry != nullptr) {
+    table_.touch(*entry);
+  } else {
+    entry = &table_.add(key, {std::pmr::vector<Lease>{&share_}, sequence_.last()});
+  }
+  for (int left = kMostForgottenAtOnce; left > 0 && share_.full(); --left) {
+    Entry* const oldest = table_.least_recently_used();
+    if (oldest == nullptr || oldest == entry) break;
+    for (const Lease& lease : oldest->leases) {
       if (now < lease.forgotten_at) ledger_.count(Counter::leases_forgotten);
     }
-    return true;
-  });
+    table_.erase(*oldest);
+  }
+  return *entry;
 }
 
 Leases::Lease& Leases::remember(Entry& entry, std::uint64_t token, Instant now) {
@@ -55,9 +80,9 @@ Leases::Lease& Leases::remember(Entry& entry, std::uint64_t token, Instant now) 
   const Fence fence = fences_.around(entry.key(), now);
   entry.leases.push_back({.token = token,
                           .floor = fence.floor_at(now),
+                          .granted_at = now,
                           .forgotten_at = now + kRememberedFor,
                           .embargoed = fence.embargoes(now)});
-  table_.charge(entry, entry.leases.capacity() * sizeof(Lease));
   return entry.leases.back();
 }
 
@@ -102,6 +127,7 @@ void Leases::serve_waiters(Entry& entry, const Turn& turn) {
     Waiter& first = entry.waiters.wake_first(turn);
     first.grant = grant(entry, first.caller, first.terms, now);
   }
+  table_.set_pinned(entry, false);
 }
 
 void Leases::settle(Entry& entry, const Turn& turn) {
@@ -114,7 +140,7 @@ void Leases::settle(Entry& entry, const Turn& turn) {
 }
 
 void Leases::settle(Key key, const Turn& turn) {
-  if (Entry* entry = table_.find(key)) settle(*entry, turn);
+  if (Entry* entry = find(key)) settle(*entry, turn);
 }
 
 std::optional<Grant> Leases::ask(Key key, const Terms& terms, const Turn& turn) {
@@ -138,14 +164,14 @@ Grant Leases::claim(Key key, std::uint64_t token, Secrecy secrecy, const Terms& 
   return hand_out(entry, shared_lease(entry, token, secrecy, now), turn.caller, terms, now);
 }
 
-bool Leases::is_valid(Key key, std::uint64_t token, Instant now) const {
-  Entry* entry = table_.find(key);
+bool Leases::is_valid(Key key, std::uint64_t token, Instant now) {
+  Entry* entry = find(key);
   const Lease* lease = entry != nullptr ? find_lease(*entry, token, now) : nullptr;
   return lease != nullptr && lease->overtaken_tick == 0;
 }
 
-bool Leases::is_held(Key key, Instant now) const {
-  const Entry* entry = table_.find(key);
+bool Leases::is_held(Key key, Instant now) {
+  const Entry* entry = find(key);
   return entry != nullptr && std::ranges::any_of(entry->leases, [&](const Lease& lease) {
            return lease.overtaken_tick == 0 && now < lease.works_until &&
                   (lease.secrecy != Secrecy::holder_only || !lease.disconnected);
@@ -160,29 +186,30 @@ bool Leases::park(Key key, Waiter& waiter, const Turn& turn) {
     waiter.resume_at = std::min(waiter.deadline, next_grant(entry, turn.now.at));
   }
   entry.waiters.add(waiter);
+  table_.set_pinned(entry, true);
   return true;
 }
 
 void Leases::unpark(Key key, Waiter& waiter, const Turn& turn) {
-  Entry& entry = *table_.find(key);
+  Entry& entry = *find(key);
   entry.waiters.remove(waiter);
   settle(entry, turn);
 }
 
-bool Leases::has_waiters(Key key) const {
-  const Entry* entry = table_.find(key);
+bool Leases::has_waiters(Key key) {
+  const Entry* entry = find(key);
   return entry != nullptr && !entry->waiters.empty();
 }
 
 bool Leases::deliver(Key key, const std::shared_ptr<const Delivery>& delivery, std::uint64_t before,
                      const Turn& turn) {
-  Entry* entry = table_.find(key);
+  Entry* entry = find(key);
   return entry != nullptr && entry->waiters.deliver(delivery, before, turn);
 }
 
 Verdict Leases::redeem(Key key, std::uint64_t token, std::optional<std::uint64_t> version,
                        Instant now) {
-  Entry* entry = table_.find(key);
+  Entry* entry = find(key);
   const Lease* lease = entry != nullptr ? find_lease(*entry, token, now) : nullptr;
   if (lease == nullptr) return {};
 
@@ -203,29 +230,33 @@ Verdict Leases::redeem(Key key, std::uint64_t token, std::optional<std::uint64_t
   return verdict;
 }
 
-void Leases::overtake(Entry& entry, Cause cause, const Turn& turn) {
+void Leases::overtake(Entry& entry, Cause cause, Instant at) {
   const std::uint64_t tick = sequence_.next();
   for (Lease& lease : entry.leases) {
     lease.superseded = lease.superseded || cause == Cause::newer_value;
     if (lease.overtaken_tick != 0) continue;
     lease.overtaken_tick = tick;
-    lease.overtaken_at = turn.now.at;
+    lease.overtaken_at = std::max(at, lease.granted_at);
   }
-  settle(entry, turn);
 }
 
 void Leases::overtake(Key key, Cause cause, const Turn& turn) {
-  if (Entry* entry = table_.find(key)) overtake(*entry, cause, turn);
+  if (Entry* entry = find(key)) {
+    overtake(*entry, cause, turn.now.at);
+    settle(*entry, turn);
+  }
 }
 
-void Leases::overtake_prefix(std::string_view prefix, Cause cause, const Turn& turn) {
-  table_.for_each([&](Entry& entry) {
-    if (entry.key().text.starts_with(prefix)) overtake(entry, cause, turn);
+void Leases::wake_prefix(std::string_view prefix, const Turn& turn) {
+  table_.for_each_pinned([&](Entry& entry) {
+    if (!entry.key().text.starts_with(prefix)) return;
+    judge(entry);
+    settle(entry, turn);
   });
 }
 
 bool Leases::release(Key key, std::uint64_t token, const Turn& turn) {
-  Entry* entry = table_.find(key);
+  Entry* entry = find(key);
   if (entry == nullptr || find_lease(*entry, token, turn.now.at) == nullptr) return false;
   std::erase_if(entry->leases, [&](const Lease& lease) { return lease.token == token; });
   ledger_.count(Counter::lease_releases);
@@ -240,12 +271,16 @@ void Leases::disconnect(std::uint64_t hash, std::uint64_t token, const Turn& tur
     return lease != nullptr && lease->holder == turn.caller;
   });
   if (entry == nullptr) return;
+  judge(*entry);
   lease->disconnected = true;
   settle(*entry, turn);
 }
 
-void Leases::sweep(const Turn& turn) {
-  table_.sweep([&](Entry& entry) { settle(entry, turn); });
+bool Leases::sweep(const SweepStep& step, const Turn& turn) {
+  return sweep_.step(table_, step, [&](Entry& entry) {
+    judge(entry);
+    settle(entry, turn);
+  });
 }
 
 }  // namespace leasehold::lease

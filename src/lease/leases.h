@@ -2,13 +2,17 @@
 
 #include <cstdint>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <string_view>
 #include <vector>
 
+#include "lease/bulk_invalidations.h"
 #include "lease/fences.h"
 #include "lease/key_table.h"
 #include "lease/ledger.h"
+#include "lease/share.h"
+#include "lease/table_sweep.h"
 #include "lease/turn.h"
 #include "lease/waiter.h"
 
@@ -50,8 +54,14 @@ class Leases {
  public:
   static constexpr Duration kRememberedFor = std::chrono::minutes{1};
 
-  Leases(Sequence& sequence, const Fences& fences, Ledger& ledger, std::size_t budget_bytes)
-      : sequence_(sequence), fences_(fences), ledger_(ledger), table_(budget_bytes) {}
+  Leases(Sequence& sequence, const BulkInvalidations& bulk, const Fences& fences, Ledger& ledger,
+         Share& share)
+      : sequence_(sequence),
+        bulk_(bulk),
+        fences_(fences),
+        ledger_(ledger),
+        share_(share),
+        table_(share) {}
 
   // A lease, if a grant is due and no parked reader is owed it.
   [[nodiscard]] std::optional<Grant> ask(Key key, const Terms& terms, const Turn& turn);
@@ -61,14 +71,14 @@ class Leases {
   void share(Key key, std::uint64_t token, const Turn& turn);
   [[nodiscard]] Grant claim(Key key, std::uint64_t token, Secrecy secrecy, const Terms& terms,
                             const Turn& turn);
-  [[nodiscard]] bool is_valid(Key key, std::uint64_t token, Instant now) const;
+  [[nodiscard]] bool is_valid(Key key, std::uint64_t token, Instant now);
   // Whether a valid lease is within its lifetime, which holds off the next claim.
-  [[nodiscard]] bool is_held(Key key, Instant now) const;
+  [[nodiscard]] bool is_held(Key key, Instant now);
 
   // False when the key's queue is full.
   [[nodiscard]] bool park(Key key, Waiter& waiter, const Turn& turn);
   void unpark(Key key, Waiter& waiter, const Turn& turn);
-  [[nodiscard]] bool has_waiters(Key key) const;
+  [[nodiscard]] bool has_waiters(Key key);
   // Answers the readers who arrived before the tick. False if there were none.
   bool deliver(Key key, const std::shared_ptr<const Delivery>& delivery, std::uint64_t before,
                const Turn& turn);
@@ -80,20 +90,24 @@ class Leases {
   void settle(Key key, const Turn& turn);
 
   void overtake(Key key, Cause cause, const Turn& turn);
-  void overtake_prefix(std::string_view prefix, Cause cause, const Turn& turn);
+  // Follows a bulk invalidation of the prefix, for the keys that cannot wait to learn of it.
+  void wake_prefix(std::string_view prefix, const Turn& turn);
   bool release(Key key, std::uint64_t token, const Turn& turn);
   // The caller's connection closed: it no longer works on the lease, which stays valid.
   void disconnect(std::uint64_t hash, std::uint64_t token, const Turn& turn);
 
-  void sweep(const Turn& turn);
+  // True when more is due.
+  bool sweep(const SweepStep& step, const Turn& turn);
+  // Every lease has been judged against the bulk invalidations up to this tick.
+  [[nodiscard]] std::uint64_t swept_tick() const { return sweep_.swept_tick(); }
   [[nodiscard]] std::size_t size() const { return table_.size(); }
-  [[nodiscard]] std::size_t bytes() const { return table_.bytes(); }
 
  private:
   struct Lease {
     std::uint64_t token = 0;
     std::optional<std::uint64_t> floor;
     CallerId holder = 0;
+    Instant granted_at;
     Instant works_until;
     Instant forgotten_at;
     std::uint64_t overtaken_tick = 0;  // 0 while valid.
@@ -105,7 +119,8 @@ class Leases {
   };
 
   struct State {
-    std::vector<Lease> leases;  // Oldest first.
+    std::pmr::vector<Lease> leases;  // Oldest first.
+    std::uint64_t judged_tick = 0;
     WaiterQueue waiters;
     std::uint64_t previous_token = 0;  // Of the latest grant, until its fill comes back.
     Instant paced_until;
@@ -115,19 +130,25 @@ class Leases {
 
   [[nodiscard]] static Lease* find_lease(State& state, std::uint64_t token, Instant now);
   [[nodiscard]] static Instant next_grant(State& state, Instant now);
+  // Entries are reached only through these two, which judge them first.
+  [[nodiscard]] Entry* find(Key key);
   Entry& obtain(Key key, Instant now);
+  void judge(Entry& entry);
   Lease& remember(Entry& entry, std::uint64_t token, Instant now);
   Lease& shared_lease(Entry& entry, std::uint64_t token, Secrecy secrecy, Instant now);
   Grant hand_out(Entry& entry, Lease& lease, CallerId holder, const Terms& terms, Instant now);
   Grant grant(Entry& entry, CallerId holder, const Terms& terms, Instant now);
-  void overtake(Entry& entry, Cause cause, const Turn& turn);
+  void overtake(Entry& entry, Cause cause, Instant at);
   void serve_waiters(Entry& entry, const Turn& turn);
   void settle(Entry& entry, const Turn& turn);  // May erase the entry.
 
   Sequence& sequence_;
+  const BulkInvalidations& bulk_;
   const Fences& fences_;
   Ledger& ledger_;
-  KeyTable<State> table_;
+  Share& share_;
+  KeyTable<State> table_;  // Those with parked readers are pinned.
+  TableSweep sweep_;
 };
 
 }  // namespace leasehold::lease

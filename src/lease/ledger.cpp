@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/group.h"
+
 namespace leasehold::lease {
 namespace {
 
@@ -16,18 +18,11 @@ void merge_top(std::vector<Element>& top, const List& more, Rank rank, std::size
   if (top.size() > limit) top.resize(limit);
 }
 
-// Up to the first colon. Django puts its version in front, as in ":1:price:7", so that is skipped.
-std::string_view natural_prefix(std::string_view key) {
-  const std::size_t name = key.starts_with(':') ? key.find_first_not_of(":0123456789") : 0;
-  const std::size_t colon = key.find(':', name);
-  return key.substr(0, colon != std::string_view::npos ? colon + 1 : key.rfind(':') + 1);
-}
-
 }  // namespace
 
 PrefixReport& Ledger::group(std::string_view key, const PrefixPolicy& rule) {
   const bool configured = !rule.prefix.empty();
-  std::string_view prefix = configured ? rule.prefix : natural_prefix(key);
+  std::string_view prefix = group_of(key, rule);
   auto found = groups_.find(prefix);
   if (found == groups_.end()) {
     if (!configured && groups_.size() >= kMaxGroups) prefix = {};

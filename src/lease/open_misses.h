@@ -4,9 +4,12 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
+#include "lease/key_table.h"
+#include "lease/share.h"
 #include "model/clock.h"
 
 namespace leasehold::lease {
@@ -24,41 +27,42 @@ struct Miss {
   std::uint64_t tick = 0;
   Instant at;
   Kind kind = Kind::loading;
+  bool exclusive = false;  // Its fill is stopped if it is overtaken, so it is worth keeping.
 };
 
 // One connection's misses, at most one per key. Cheap to ask, since every hit does.
+//
+// The latest 256 or so are the connection's own. Older `exclusive` ones move to a table in a share
+// that all connections use.
 class OpenMisses {
  public:
+  static constexpr std::size_t kMostOlder = 4096;
+
   [[nodiscard]] std::optional<Miss> take(std::uint64_t hash) {
     if (count_ == 0) return std::nullopt;
     std::vector<Miss>& group = group_of(hash);
     const auto found = std::ranges::find(group, hash, &Miss::hash);
-    if (found == group.end()) return std::nullopt;
-    return remove(group, found);
+    if (found != group.end()) return remove(group, found);
+    auto* const older = older_ ? older_->find({.hash = hash}) : nullptr;
+    return older != nullptr ? std::optional{remove(*older)} : std::nullopt;
   }
 
-  // Returns the miss that had to be forgotten to make room, if any.
-  [[nodiscard]] std::optional<Miss> add(const Miss& miss) {
+  // Returns the miss that had to go to make room, if any. The share must be thread-safe.
+  [[nodiscard]] std::optional<Miss> add(const Miss& miss, Share& share) {
     std::vector<Miss>& group = group_of(miss.hash);
-    std::optional<Miss> forgotten;
-    if (group.size() == kGroupSize) {
-      forgotten = remove(group, group.begin());
-      if (forgotten->kind != Miss::Kind::refused_add) {
-        oldest_forgotten_ = std::min(oldest_forgotten_, forgotten->at);
-      }
-    }
+    std::optional<Miss> displaced;
+    if (group.size() == kGroupSize) displaced = keep_older(remove(group, group.begin()), share);
     group.push_back(miss);
     ++count_;
-    return forgotten;
+    return displaced;
   }
-
-  [[nodiscard]] Instant oldest_forgotten() const { return oldest_forgotten_; }
 
   template <class Visit>
   void drain(Visit visit) {
     for (std::vector<Miss>& group : groups_) {
       while (!group.empty()) visit(remove(group, group.begin()));
     }
+    while (older_) visit(remove(*older_->least_recently_used()));
   }
 
  private:
@@ -73,8 +77,26 @@ class OpenMisses {
     return miss;
   }
 
+  Miss remove(KeyTable<Miss>::Entry& entry) {
+    const Miss miss = static_cast<const Miss&>(entry);
+    older_->erase(entry);
+    if (older_->size() == 0) older_.reset();
+    --count_;
+    return miss;
+  }
+
+  std::optional<Miss> keep_older(const Miss& miss, Share& share) {
+    if (!miss.exclusive) return miss;
+    const bool full = (older_ && older_->size() == kMostOlder) || share.full();
+    if (full && !older_) return miss;
+    if (!older_) older_ = std::make_unique<KeyTable<Miss>>(share);
+    older_->add({.hash = miss.hash}, miss);
+    ++count_;
+    return full ? std::optional{remove(*older_->least_recently_used())} : std::nullopt;
+  }
+
   std::size_t count_ = 0;
-  Instant oldest_forgotten_ = kNever;
+  std::unique_ptr<KeyTable<Miss>> older_;     // Null while it would be empty.
   std::array<std::vector<Miss>, 16> groups_;  // Each oldest first.
 };
 

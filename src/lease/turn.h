@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "model/clock.h"
@@ -9,13 +10,17 @@
 namespace leasehold::lease {
 
 using CallerId = std::uint64_t;
+// A client's address, which records keep after it has gone. Null for the server itself.
+using Address = std::shared_ptr<const std::string>;
 
 // One command's turn at a shard: who acts, when, and whom that wakes.
 struct Turn {
   Moment now;  // Never earlier than the shard's previous turn.
   CallerId caller = 0;
-  std::string_view address;
+  const Address* caller_address = nullptr;
   std::vector<CallerId>& wakeups;
+
+  [[nodiscard]] Address address() const { return caller_address ? *caller_address : nullptr; }
 };
 
 // Orders a shard's events, and numbers its CAS values and tokens.
@@ -25,6 +30,9 @@ class Sequence {
   Sequence(std::uint64_t base, std::uint64_t stride) : base_(base), stride_(stride) {}
 
   [[nodiscard]] std::uint64_t next() { return ++last_; }
+  [[nodiscard]] std::uint64_t last() const { return last_; }
+  // So that one event can have the same tick in every shard. It must be later than last().
+  void skip_to(std::uint64_t tick) { last_ = tick; }
   [[nodiscard]] std::uint64_t number(std::uint64_t tick) const { return base_ + tick * stride_; }
 
  private:

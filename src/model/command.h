@@ -5,6 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "model/value.h"
+
 namespace leasehold {
 
 enum class Op : std::uint8_t {
@@ -41,12 +43,14 @@ struct Command {
   // A store that could not be read whole: too large, malformed or cut short. It stores nothing,
   // and an unconditional set removes the old value.
   bool failed = false;
+  bool out_of_memory = false;  // It failed because there was no room to receive it.
 
   std::string_view key;
   std::string_view value;
-  std::optional<std::uint32_t> flags;    // F
-  std::optional<std::int32_t> exptime;   // T; on a read, touches the item.
-  std::optional<std::uint64_t> cas;      // C: a CAS value or a lease token.
+  const Value* staged = nullptr;        // In its place: a large one, already in the cache's memory.
+  std::optional<std::uint32_t> flags;   // F
+  std::optional<std::int32_t> exptime;  // T; on a read, touches the item.
+  std::optional<std::uint64_t> cas;     // C: a CAS value or a lease token.
   std::optional<std::uint64_t> new_cas;  // E
   std::optional<std::int32_t> vivify;    // N: exptime of what a miss creates; with w, lifetime.
   std::optional<std::int32_t> refresh_below_s;        // R

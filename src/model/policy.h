@@ -12,6 +12,11 @@ namespace leasehold {
 
 enum class GuardMode : std::uint8_t { off, observe, exclusive, pooled };
 
+// Whether the mode changes answers.
+[[nodiscard]] constexpr bool enforces(GuardMode mode) {
+  return mode == GuardMode::exclusive || mode == GuardMode::pooled;
+}
+
 [[nodiscard]] std::string_view to_string(GuardMode mode);
 [[nodiscard]] std::optional<GuardMode> parse_guard_mode(std::string_view text);
 

@@ -16,6 +16,7 @@ enum class Counter : std::uint8_t {
   get_hits,
   get_misses,
   get_expired,
+  get_flushed,
   cmd_set,
   cmd_flush,
   total_items,
@@ -46,17 +47,21 @@ enum class Counter : std::uint8_t {
   fills_refused,
   fills_handed_off,  // Refused fills that answered at least one parked reader.
   prefix_invalidations,
-  floors_widened,  // Floors and embargoes that, for want of memory, cover more keys.
+  prefix_invalidations_delayed,  // Until the sweep had made room for their watermarks.
+  floors_widened,                // Floors and embargoes that, for want of memory, cover more keys.
   // The guard.
   guard_misses,
   guard_herd_misses,  // Misses while another connection was loading the same key.
   guard_stale_sets,   // Overtaken fills, whether only seen or also stopped.
   guard_stale_sets_stopped,
-  guard_presumed_stale_sets,  // Fills taken for overtaken because their miss was forgotten.
+  guard_presumed_stale_sets,  // Fills taken for overtaken, their miss known only approximately.
+  guard_approximated,         // Misses and suspicions that, for want of memory, are known only so.
+  guard_forgotten,            // Those that are no longer known at all, before their time.
   guard_short_lived,          // Writes cut to `guard-ttl` by `pooled`.
   guard_parks,
   guard_parks_served,
   guard_park_timeouts,
+  transfers_delayed,  // Large reads and writes that waited for memory.
   count,
 };
 

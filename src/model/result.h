@@ -17,7 +17,9 @@ enum class Status : std::uint8_t {
   not_numeric,    // Arithmetic on something else.
   too_large,      // Command::failed, or an append that outgrew the limit.
   out_of_memory,  //
-  parked,         // No answer yet: see Cache::resume. Never reaches the wire.
+  // No answer yet. These never reach the wire.
+  parked,    // See Cache::resume.
+  deferred,  // Nothing was done, for want of room: see Cache::execute.
 };
 
 // What a Command came to. The four answers to a leased read are:
@@ -41,7 +43,7 @@ struct Result {
   std::uint32_t idle_s = 0;  // l: since the previous access.
   std::uint64_t number = 0;  // The new number of an arithmetic command; `ms s`: the stored size.
   std::optional<std::uint64_t> floor;  // Of a granted lease.
-  Instant resume_at;                   // When parked.
+  Instant resume_at;                   // When parked or deferred.
 };
 
 // One item in a listing of the cache.

@@ -12,6 +12,8 @@ namespace leasehold {
 struct SharedBytes {
   std::vector<std::string_view> pieces;
   std::size_t size = 0;
+  // What its readers hold, while any do, so that the cache counts them once.
+  mutable std::weak_ptr<const SharedBytes> lent;
 };
 
 // The bytes of a value: `shared`, which small values lack, followed by `tail`, which is borrowed.

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
-#include <memory>
 #include <new>
 #include <stdexcept>
 
@@ -34,20 +32,6 @@ unsigned alignment_bits_for(std::size_t segments) {
 
 }  // namespace
 
-// The whole segments of a large value. Its item and its readers share it.
-class Arena::StagedBytes : public SharedBytes {
- public:
-  explicit StagedBytes(Arena& arena) : arena_(arena) {}
-  StagedBytes(const StagedBytes&) = delete;
-  StagedBytes& operator=(const StagedBytes&) = delete;
-  ~StagedBytes() {
-    for (const std::string_view piece : pieces) arena_.give_back(arena_.id_of(piece.data()));
-  }
-
- private:
-  Arena& arena_;
-};
-
 Arena::Arena(std::size_t limit_bytes, std::size_t ceiling_bytes)
     : reserved_(segments_to_reserve(std::max(limit_bytes, ceiling_bytes))),
       alignment_bits_(alignment_bits_for(reserved_)),
@@ -69,22 +53,11 @@ void Arena::set_limit(std::size_t limit_bytes) {
   discard_surplus(lock);
 }
 
-std::optional<Value> Arena::stage_large(std::string_view bytes) {
-  const std::size_t count = segments_for(bytes.size());
-  auto staged = std::make_shared<StagedBytes>(*this);
-  staged->pieces.reserve(count);
-  {
-    const std::lock_guard lock{mutex_};
-    if (available() < static_cast<std::ptrdiff_t>(count)) return std::nullopt;
-    while (staged->pieces.size() < count) staged->pieces.emplace_back(data(take_locked()), 0);
-  }
-  for (std::string_view& piece : staged->pieces) {
-    const std::size_t size = bytes.copy(data(id_of(piece.data())), kSegmentBytes);
-    piece = {piece.data(), size};
-    staged->size += size;
-    bytes.remove_prefix(size);
-  }
-  return Value{std::move(staged), bytes};
+bool Arena::take_all(std::span<SegmentId> ids) {
+  const std::lock_guard lock{mutex_};
+  if (available() < std::ssize(ids)) return false;
+  for (SegmentId& id : ids) id = take_locked();
+  return true;
 }
 
 SegmentId Arena::take() {
@@ -111,6 +84,7 @@ SegmentId Arena::take_locked() {
   }
   if (&list == &cold_) ++resident_;
   ++used_;
+  clock_.store(clock() + 1, std::memory_order_relaxed);
   publish_locked();
   table()[id] = Segment{};
   return id;

@@ -4,10 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
-#include <optional>
-#include <string_view>
+#include <span>
 
-#include "model/value.h"
 #include "store/mapping.h"
 #include "store/segment.h"
 
@@ -33,20 +31,15 @@ class Arena {
     return available_.load(std::memory_order_relaxed);
   }
   void set_limit(std::size_t limit_bytes);
+  [[nodiscard]] Stamp clock() const { return clock_.load(std::memory_order_relaxed); }
 
-  // How many whole segments stage() takes for a value of this size: none for a small one.
+  // How many whole segments a value of this size has: none for a small one.
   [[nodiscard]] static constexpr std::size_t segments_for(std::size_t value_bytes) {
     return (value_bytes + (kSegmentBytes - kMaxTailBytes - 1)) / kSegmentBytes;
   }
-  // Copies the bulk of a large value into segments, outside any shard's lock. The tail still
-  // borrows from `bytes`. Nothing when too few segments are free.
-  [[nodiscard]] std::optional<Value> stage(std::string_view bytes) {
-    if (bytes.size() <= kMaxTailBytes) return Value{nullptr, bytes};
-    return stage_large(bytes);
-  }
 
-  // The rest is for stores.
-
+  // Fills `ids`, or takes nothing when too few segments are available.
+  [[nodiscard]] bool take_all(std::span<SegmentId> ids);
   // Never fails, so that items can always be moved out of a segment that is about to be given
   // back: available() leaves out some headroom for that. To grow, check available() first.
   [[nodiscard]] SegmentId take();
@@ -63,10 +56,8 @@ class Arena {
   [[nodiscard]] unsigned alignment_bits() const { return alignment_bits_; }
 
  private:
-  class StagedBytes;
   using FreeList = SegmentList<&Segment::by_age>;
 
-  [[nodiscard]] std::optional<Value> stage_large(std::string_view bytes);
   [[nodiscard]] SegmentId take_locked();
   void publish_locked();
   void discard_surplus(std::unique_lock<std::mutex>& lock);
@@ -77,6 +68,7 @@ class Arena {
   Mapping table_;
 
   alignas(64) std::atomic<std::ptrdiff_t> available_{0};
+  std::atomic<Stamp> clock_{0};
   mutable std::mutex mutex_;  // Guards the rest. Taken last, under any other lock.
   std::size_t limit_ = 0;     // In segments, like the counts below.
   std::size_t used_ = 0;

@@ -19,9 +19,11 @@ struct Attributes {
   State state = State::current;
   std::uint32_t flags = 0;
   Instant expires_at = kNever;  // Not kept for a stale copy.
-  std::uint64_t sequence = 0;   // Write order in the shard, below 2^52. Not kept for a stale copy.
+  std::uint64_t sequence = 0;   // Write order in the shard, below 2^51. Not kept for a stale copy.
   std::optional<std::uint64_t> chosen_cas;  // Set by `E`. Not kept for a stale copy.
   Instant stale_since;                      // Kept unless current.
+  Instant expiry_limit = kNever;  // No change of TTL may pass it. Kept only while current.
+  bool expired = false;  // Of a stale copy alone: its TTL ended it, and no read has met it since.
 
   bool operator==(const Attributes&) const = default;
 };

@@ -1,41 +1,121 @@
-// How a Store makes room: compaction, then S3-FIFO (Yang et al., SOSP 2023) a segment at a time.
+// How a Store makes room: by reclaiming what no one will miss, and then by evicting a segment at a
+// time.
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <span>
 
 #include "store/store.h"
 #include "store/tuning.h"
 
 namespace leasehold::store {
+namespace {
+
+// Leaves an unchanged cache line clean in the caches of its readers.
+template <typename T>
+void publish_if_changed(std::atomic<T>& published, T value) {
+  if (published.load(std::memory_order_relaxed) != value) {
+    published.store(value, std::memory_order_relaxed);
+  }
+}
+
+}  // namespace
 
 bool Store::make_room(Instant now) {
-  ghosts_.trim(ghost_capacity());
+  policy_.trim(index_.size());
   const bool worked = index_.shrink() || reclaim_step(now) || evict_step(now);
-  publish_segments();
+  publish();
   return worked;
 }
 
-// Frees what no one will miss: holes, stale copies and expired items.
-bool Store::reclaim_step(Instant now) {
-  const std::size_t worthwhile = evict_ ? kWorthCompactingBytes : 0;
-  if (compact(log_.most_wasteful(worthwhile))) return true;
-  if (const SegmentId ripe = log_.first_ripe(); ripe != kNoSegment) {
-    purge(ripe, {.expiry = now, .stale = kNever}, nullptr, now);
-    return true;
+float Store::eviction_priority(Instant now) const {
+  constexpr auto kRelaxed = std::memory_order_relaxed;
+  if (outlook_.reclaimable_at.load(kRelaxed) <= now) return std::numeric_limits<float>::max();
+  const auto age = [&](Queue queue) {
+    const std::int64_t stamp = outlook_.oldest[static_cast<std::size_t>(queue)].load(kRelaxed);
+    if (stamp == Outlook::kEmpty) return -1.0F;
+    return static_cast<float>(arena_.clock() - static_cast<Stamp>(stamp));
+  };
+  return std::max(age(Queue::small) / policy_.age_ratio(), age(Queue::main));
+}
+
+void Store::publish() {
+  const bool reclaimable = log_.first_ripe() != kNoSegment || worth_compacting() != kNoSegment;
+  publish_if_changed(outlook_.reclaimable_at, reclaimable ? Instant{} : log_.first_expiry().first);
+  for (const Queue queue : {Queue::small, Queue::main}) {
+    const SegmentId id = log_.oldest(queue);
+    publish_if_changed(outlook_.oldest[static_cast<std::size_t>(queue)],
+                       id == kNoSegment ? Outlook::kEmpty : std::int64_t{log_.segment(id).stamp});
   }
-  const std::uint64_t before = stats_.reclaimed;
-  const std::ptrdiff_t available = arena_.available();
-  const bool swept = sweep({.expiry = now, .stale = Instant::min()}, nullptr, now);
-  if (!evict_) return swept;
-  // A sweep may be long and gain little, so it holds eviction back only while it yields segments.
-  return stats_.reclaimed != before &&
-         (arena_.available() > available || compact(log_.most_wasteful(worthwhile)));
+  longest_age_ = std::max(age_of(Queue::small), age_of(Queue::main));
+  burst_length_ = policy_.has_evicted() ? age_of(Queue::small) / kBurstDivisor : 0;
+  burst_start_ = arena_.clock() - burst_length_;
+}
+
+Stamp Store::age_of(Queue queue) const {
+  const SegmentId id = log_.oldest(queue);
+  return id == kNoSegment ? 0 : arena_.clock() - log_.segment(id).stamp;
+}
+
+std::uint32_t Store::oldest_idle_seconds(Instant now) const {
+  std::uint32_t longest = 0;
+  for (const Queue queue : {Queue::small, Queue::main}) {
+    const SegmentId id = log_.oldest(queue);
+    std::size_t offset = 0;
+    while (char* const entry = id == kNoSegment ? nullptr : log_.next_entry(id, offset)) {
+      const Record record = Fragment::begins_at(entry) ? Fragment{entry}.owner() : Record{entry};
+      if (record.state() != State::stale) longest = std::max(longest, record.idle_seconds(now));
+    }
+  }
+  return longest;
+}
+
+// In the older half of its queue, in a cache that is nearly full.
+bool Store::is_near_eviction(Record record) const {
+  constexpr std::ptrdiff_t kFreeWeight = 4;
+  const std::ptrdiff_t slack = kFreeWeight * std::max<std::ptrdiff_t>(arena_.available(), 0);
+  if (!evict_ || 2 * slack >= longest_age_) return false;
+  const Stamp age = arena_.clock() - log_.stamp_of(record);
+  return age > age_of(log_.queue_of(record)) / 2 + slack;
+}
+
+void Store::note_first_read(Record record, Instant now) {
+  record.clear_unread();
+  record.note_read(false, now);
+  if (log_.queue_of(record) == Queue::main) policy_.note_first_read(record.key());
+}
+
+// Of an item that was not evicted.
+void Store::note_removal(std::uint64_t hash, Record record) {
+  policy_.note_removal(hash, standing_of(record), index_.size());
+}
+
+SegmentId Store::worth_compacting() const {
+  return log_.most_wasteful(evict_ ? kWorthCompactingBytes : 0);
+}
+
+// Frees what no one will miss: holes, stale copies and expired items. Where those are spread too
+// thin to be worth compacting, it looks at only so many segments before something is evicted.
+bool Store::reclaim_step(Instant now) {
+  constexpr int kMostPurges = 64;
+  for (int purges = 0; purges < kMostPurges; ++purges) {
+    if (compact(worth_compacting())) return true;
+    const auto [expiry, expiring] = log_.first_expiry();
+    if (log_.first_ripe() != kNoSegment) {
+      purge(log_.first_ripe(), now);
+    } else if (expiry <= now) {
+      purge(expiring, now);
+    } else {
+      return purges > 0;  // Another store may have more to reclaim.
+    }
+  }
+  return !evict_ || log_.first_ripe() != kNoSegment;
 }
 
 bool Store::evict_step(Instant now) {
-  const auto [small_bytes, main_bytes] = queue_bytes_;
-  const bool from_small = small_bytes * 100 >= (small_bytes + main_bytes) * kSmallQueuePercent;
+  const bool from_small = static_cast<float>(age_of(Queue::small)) >=
+                          policy_.age_ratio() * static_cast<float>(age_of(Queue::main));
   SegmentId id = log_.oldest(from_small ? Queue::small : Queue::main);
   if (id == kNoSegment) id = log_.oldest(from_small ? Queue::main : Queue::small);
   if (id == kNoSegment || (!evict_ && log_.segment(id).live != 0)) return false;
@@ -69,8 +149,7 @@ void Store::evict_from(SegmentId id, Instant now) {
     }
     reprieve_debt_ -= std::min(reprieve_debt_, record.total_bytes() * kMovesPerEviction);
     const bool large = record.has(Record::kShared);
-    if (alive && on_trial) ghosts_.add(hash, ghost_capacity());
-    if (!alive) leave_ghost_if_hot(hash, record);
+    if (alive) policy_.note_eviction({record.key(), hash}, standing_of(record), index_.size());
     discard(hash, record, now);
     return !large;
   });
@@ -79,33 +158,30 @@ void Store::evict_from(SegmentId id, Instant now) {
 // Moves a whole item to the end of the main queue.
 void Store::reprieve(std::uint64_t hash, Record record) {
   const Record moved = move(hash, record, Queue::main);
-  if (!moved.shape().fragmented()) return;
-  std::array<char, kMaxTailBytes> scratch;
-  const std::string_view bytes = tail::read(moved, scratch.data());
-  tail::release(log_, moved);
-  tail::write(log_, moved, bytes);
+  if (moved.shape().fragmented()) {
+    std::array<char, kMaxTailBytes> scratch;
+    const std::string_view bytes = tail::read(moved, scratch.data());
+    tail::release(log_, moved);
+    tail::write(log_, moved, bytes);
+  }
+  if (moved.has(Record::kShared)) log_.add_shared_bytes(Queue::main, moved.shared().bytes);
 }
 
 // Removes an item that no one asked to remove, and counts why.
 void Store::discard(std::uint64_t hash, Record record, Instant now) {
-  if (record.state() != State::stale) {
-    const bool expired = record.earliest().expiry <= now;
-    ++(expired ? stats_.reclaimed : stats_.evictions);
-    if (!record.fetched()) ++(expired ? stats_.expired_unfetched : stats_.evicted_unfetched);
+  const Instant expiry = record.earliest().expiry;
+  if (record.state() == State::stale || expiry <= now) {
+    if (expiry <= now) count_expiry(record);
+    note_removal(hash, record);
+  } else {
+    ++stats_.evictions;
+    if (!record.fetched()) ++stats_.evicted_unfetched;
+    if (expiry != kNever) ++stats_.evicted_nonzero;
+    stats_.evicted_idle_seconds = record.idle_seconds(now);
+    stats_.last_eviction = now;
   }
   remove(hash, record);
 }
-
-// Lets the refill of a key that was being read skip the small queue. Until the first eviction there
-// are no ghosts, and nothing to gain.
-void Store::leave_ghost_if_hot(std::uint64_t hash, Record record) {
-  if (ghosts_.empty()) return;
-  if (record.frequency() > 0 || log_.queue_of(record) == Queue::main) {
-    ghosts_.add(hash, arena_.available() > 0 ? ghost_capacity() : 0);
-  }
-}
-
-std::size_t Store::ghost_capacity() const { return index_.size() * kGhostPercent / 100; }
 
 // Keeps holes from raising resident memory while the limit is still far off.
 bool Store::compact_if_wasteful() {

@@ -4,19 +4,13 @@
 #include <bit>
 
 namespace leasehold::store {
-namespace {
-
-std::uint16_t fingerprint_of(std::uint64_t hash) {
-  return std::max<std::uint16_t>(static_cast<std::uint16_t>(hash >> 40), 1);
-}
-
-}  // namespace
 
 void Ghosts::add(std::uint64_t hash, std::size_t capacity) {
   if (rows_ * kRowKeys <= capacity) add_row();
   Row& keys = row_of(hash);
   std::shift_right(keys.begin(), keys.end(), 1);
   keys.front() = fingerprint_of(hash);
+  if (rows_ == 1 && capacity < kRowKeys) keys[std::max<std::size_t>(capacity, 1)] = 0;
 }
 
 bool Ghosts::take(std::uint64_t hash) {
@@ -33,11 +27,13 @@ void Ghosts::trim(std::size_t capacity) {
   if (rows_ > wanted + wanted / 4) keep_rows(wanted);
 }
 
-Ghosts::Row& Ghosts::row(std::size_t number) const {
+Ghosts::Row& Ghosts::row(std::size_t number) {
+  if (number < kOwnRows) return first_rows_[number];
+  number -= kOwnRows;
   return reinterpret_cast<Row*>(arena_.data(pages_[number / kPageRows]))[number % kPageRows];
 }
 
-Ghosts::Row& Ghosts::row_of(std::uint64_t hash) const {
+Ghosts::Row& Ghosts::row_of(std::uint64_t hash) {
   const std::size_t range = std::bit_ceil(rows_);
   const std::size_t number = hash & (range - 1);
   return row(number < rows_ ? number : number - range / 2);
@@ -45,14 +41,14 @@ Ghosts::Row& Ghosts::row_of(std::uint64_t hash) const {
 
 // The new row takes over half the keys of an old one. Which half is unknown, so it copies them all.
 void Ghosts::add_row() {
-  if (rows_ % kPageRows == 0) pages_.push_back(arena_.take());
+  if (rows_ == kOwnRows + pages_.size() * kPageRows) pages_.push_back(arena_.take());
   row(rows_) = empty() ? Row{} : row(rows_ - std::bit_floor(rows_));
   ++rows_;
 }
 
 void Ghosts::keep_rows(std::size_t rows) {
   rows_ = rows;
-  for (; pages_.size() * kPageRows >= rows + kPageRows; pages_.pop_back()) {
+  for (; !pages_.empty() && kOwnRows + (pages_.size() - 1) * kPageRows >= rows; pages_.pop_back()) {
     arena_.give_back(pages_.back());
   }
 }

@@ -7,10 +7,10 @@
 #include <cstdint>
 #include <functional>
 
+#include "model/hasher.h"
 #include "model/key.h"
 #include "store/arena.h"
 #include "store/bucket.h"
-#include "store/hasher.h"
 #include "store/mapping.h"
 #include "store/record.h"
 

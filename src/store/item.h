@@ -18,6 +18,8 @@ class Item {
   [[nodiscard]] std::string_view key() const { return record_.key(); }
   [[nodiscard]] Attributes attributes() const { return record_.attributes(); }
   [[nodiscard]] std::size_t value_bytes() const { return record_.value_bytes(); }
+  // Whether its value has whole segments, which readers share.
+  [[nodiscard]] bool large() const { return record_.has(Record::kShared); }
   [[nodiscard]] std::size_t total_bytes() const { return record_.total_bytes(); }
   // Read since it was written.
   [[nodiscard]] bool fetched() const { return record_.fetched(); }

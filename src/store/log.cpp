@@ -1,7 +1,11 @@
 #include "store/log.h"
 
+#include <algorithm>
+#include <bit>
 #include <cassert>
 #include <cstring>
+
+#include "store/tuning.h"
 
 namespace leasehold::store {
 namespace {
@@ -45,6 +49,7 @@ char* Log::append(Queue queue, std::size_t bytes) {
   char* const entry = arena_.data(id) + open.end;
   open.end = static_cast<std::uint16_t>(open.end + aligned(bytes));
   open.live = static_cast<std::uint16_t>(open.live + aligned(bytes));
+  open.stamp = arena_.clock();
   return entry;
 }
 
@@ -70,16 +75,31 @@ void Log::release(char* entry, std::size_t bytes) {
   add_dead_bytes(arena_.id_of(entry), static_cast<std::ptrdiff_t>(aligned(bytes)));
 }
 
-void Log::add_stale_bytes(Record record, std::ptrdiff_t bytes) {
-  segment_of(record.data()).stale_bytes += static_cast<std::uint64_t>(bytes);
+void Log::add_shared_bytes(Queue queue, std::size_t bytes) {
+  lane(queue).shared_bytes += bytes;
+  if (lane(queue).shared_bytes >= kSharedBytesPerSegment) close_segment(queue);
+}
+
+void Log::count_stale(Record record, int sign) {
+  const auto bytes = static_cast<int>(std::min(record.total_bytes(), kSegmentBytes));
+  segment_of(record.data()).stale_bytes += static_cast<std::uint32_t>(sign * bytes);
   rank(arena_.id_of(record.data()));
 }
 
 void Log::note_times(Record record) {
-  const Earliest times = record.earliest();
+  Earliest times = record.earliest();
   if (times.expiry == kNever && times.stale == kNever) return;
-  segment_of(record.data()).earliest.include(times);
   earliest_.include(times);
+  const SegmentId id = arena_.id_of(record.data());
+  times.include(table_[id].earliest);
+  set_times(id, times);
+}
+
+void Log::set_times(SegmentId id, const Earliest& times) {
+  const Instant before = std::exchange(table_[id].earliest, times).expiry;
+  if (times.expiry == before) return;
+  if (before != kNever) by_expiry_.erase({before, id});
+  if (times.expiry != kNever) by_expiry_.emplace(times.expiry, id);
 }
 
 char* Log::next_entry(SegmentId id, std::size_t& offset) const {
@@ -97,11 +117,9 @@ char* Log::next_entry(SegmentId id, std::size_t& offset) const {
 }
 
 SegmentId Log::most_wasteful(std::size_t min_dead_bytes) const {
-  for (std::size_t rank = by_waste_.size() - 1; rank > 0 && rank * kRankBytes >= min_dead_bytes;
-       --rank) {
-    if (!by_waste_[rank].empty()) return by_waste_[rank].front();
-  }
-  return kNoSegment;
+  if (waste_ranks_ == 0) return kNoSegment;
+  const auto rank = static_cast<std::size_t>(std::bit_width(waste_ranks_)) - 1;
+  return rank * kRankBytes >= min_dead_bytes ? by_waste_[rank].front() : kNoSegment;
 }
 
 void Log::condemn(SegmentId id) {
@@ -115,6 +133,7 @@ void Log::drop(SegmentId id) {
   Segment& dropped = table_[id];
   if (hand_ == id) static_cast<void>(next_to_sweep());
   dropped.stale_bytes = 0;
+  set_times(id, {});
   condemn(id);
   lane(dropped.queue).segments.remove(table_, id);
   dead_bytes_ -= dropped.dead();
@@ -142,15 +161,20 @@ SegmentId Log::next_to_sweep() {
 }
 
 void Log::open_segment(Queue queue) {
+  close_segment(queue);
   Lane& owner = lane(queue);
-  if (owner.open != kNoSegment) {
-    table_[owner.open].compactable = true;
-    rank(owner.open);
-  }
   owner.open = arena_.take();
+  owner.shared_bytes = 0;
   table_[owner.open].queue = queue;
   owner.segments.push_back(table_, owner.open);
   ++segments_;
+}
+
+void Log::close_segment(Queue queue) {
+  const SegmentId id = std::exchange(lane(queue).open, kNoSegment);
+  if (id == kNoSegment) return;
+  table_[id].compactable = true;
+  rank(id);
 }
 
 void Log::add_dead_bytes(SegmentId id, std::ptrdiff_t bytes) {
@@ -165,7 +189,12 @@ void Log::rank(SegmentId id) {
   const auto waste = static_cast<std::uint8_t>(ranked.compactable ? ranked.dead() / kRankBytes : 0);
   if (waste != ranked.waste_rank) {
     if (ranked.waste_rank != 0) by_waste_[ranked.waste_rank].remove(table_, id);
-    if (waste != 0) by_waste_[waste].push_back(table_, id);
+    if (by_waste_[ranked.waste_rank].empty())
+      waste_ranks_ &= ~(std::uint64_t{1} << ranked.waste_rank);
+    if (waste != 0) {
+      by_waste_[waste].push_back(table_, id);
+      waste_ranks_ |= std::uint64_t{1} << waste;
+    }
     ranked.waste_rank = waste;
   }
   const bool ripe = ranked.stale_bytes != 0 && ranked.stale_bytes + ranked.dead() >= ripe_bytes_;

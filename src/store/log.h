@@ -3,6 +3,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <set>
+#include <utility>
 
 #include "store/arena.h"
 #include "store/record.h"
@@ -30,11 +32,17 @@ class Log {
   // Makes a hole of a record or fragment. Its segment stays, even if empty.
   void release(char* entry, std::size_t bytes);
 
-  void add_stale_bytes(Record record, std::ptrdiff_t bytes);
+  // Counts the whole segments of a value whose record and tail have just been appended.
+  void add_shared_bytes(Queue queue, std::size_t bytes);
+  // Enters a stale copy in its segment's account (+1), or takes it out (-1).
+  void count_stale(Record record, int sign);
   void note_times(Record record);
+  // Replaces what is known of a segment's times, once all its records have been read.
+  void set_times(SegmentId id, const Earliest& times);
 
   [[nodiscard]] Segment& segment(SegmentId id) const { return table_[id]; }
   [[nodiscard]] Queue queue_of(Record record) const { return segment_of(record.data()).queue; }
+  [[nodiscard]] Stamp stamp_of(Record record) const { return segment_of(record.data()).stamp; }
 
   // The record or fragment at or after `offset`, which is moved past it. Null at the end.
   [[nodiscard]] char* next_entry(SegmentId id, std::size_t& offset) const;
@@ -43,6 +51,10 @@ class Log {
   [[nodiscard]] SegmentId oldest(Queue queue) const { return lane(queue).segments.front(); }
   [[nodiscard]] SegmentId most_wasteful(std::size_t min_dead_bytes) const;
   [[nodiscard]] SegmentId first_ripe() const { return ripe_.front(); }
+  // No item expires before this time, and the segment is where one may then.
+  [[nodiscard]] std::pair<Instant, SegmentId> first_expiry() const {
+    return by_expiry_.empty() ? std::pair{kNever, kNoSegment} : *by_expiry_.begin();
+  }
 
   // Ends appending to a segment and keeps it from compaction: eviction has begun on it.
   void condemn(SegmentId id);
@@ -67,6 +79,7 @@ class Log {
   struct Lane {
     SegmentList<&Segment::by_age> segments;
     SegmentId open = kNoSegment;
+    std::size_t shared_bytes = 0;  // Of the records in the open segment.
   };
 
   [[nodiscard]] Lane& lane(Queue queue) { return lanes_[static_cast<std::size_t>(queue)]; }
@@ -78,6 +91,7 @@ class Log {
     return (bytes + alignment_mask_) & ~alignment_mask_;
   }
   void open_segment(Queue queue);
+  void close_segment(Queue queue);
   void add_dead_bytes(SegmentId id, std::ptrdiff_t bytes);
   void rank(SegmentId id);
 
@@ -87,7 +101,9 @@ class Log {
   const std::size_t ripe_bytes_;
   std::array<Lane, 2> lanes_;
   std::array<SegmentList<&Segment::by_waste>, kSegmentBytes / kRankBytes + 1> by_waste_;
+  std::uint64_t waste_ranks_ = 0;  // A bit for each of those lists that is not empty.
   SegmentList<&Segment::by_staleness> ripe_;
+  std::set<std::pair<Instant, SegmentId>> by_expiry_;  // Those with items that expire.
   Earliest earliest_;
   SegmentId hand_ = kNoSegment;
   std::size_t segments_ = 0;

@@ -22,11 +22,13 @@ static_assert(kMaxKeyBytes < static_cast<std::size_t>(Marker::fragment));
 // The bytes of one item: a header, the key, those optional fields it needs, and the body.
 //
 // The header's bits, from the lowest: key length (8), tail length (14), fields present (5),
-// state (2), fetched (1), frequency (2), sequence or a stale copy's time (52), last access (20).
+// state (2), fetched (1), frequency (2), sequence (51), unread (1), last access (20). A stale copy
+// has its time (48) and `expired` (1) in place of the sequence.
 // The body is the value's tail, or for a long tail the address of its first Fragment.
 class Record {
  public:
-  enum Field : std::uint8_t { kFlags = 1, kExpiry = 2, kCas = 4, kStaleSince = 8, kShared = 16 };
+  // kTime holds a current item's `expiry_limit`, and another's `stale_since`.
+  enum Field : std::uint8_t { kFlags = 1, kExpiry = 2, kCas = 4, kTime = 8, kShared = 16 };
 
   // Where the store keeps the whole segments of a large value.
   struct Shared {
@@ -80,15 +82,16 @@ class Record {
   [[nodiscard]] static unsigned fields_for(const Attributes& attributes) {
     const unsigned flags = attributes.flags != 0 ? kFlags : 0;
     if (attributes.state == State::stale) return flags;
-    const bool dated = attributes.state != State::current && attributes.stale_since != Instant{};
+    const bool dated = attributes.state == State::current ? attributes.expiry_limit != kNever
+                                                          : attributes.stale_since != Instant{};
     return flags | (attributes.expires_at != kNever ? kExpiry : 0) |
-           (attributes.chosen_cas ? kCas : 0) | (dated ? kStaleSince : 0);
+           (attributes.chosen_cas ? kCas : 0) | (dated ? kTime : 0);
   }
 
   // Begins a record, which set_attributes, set_shared and the body complete.
-  void start(Shape shape, unsigned frequency, Instant now) const {
+  void start(Shape shape, unsigned frequency, bool unread, Instant now) const {
     save(data_, shape.bits_ | frequency << kFrequencyShift);
-    set_access(seconds(now));
+    save(data_ + kAccessOffset, seconds(now) << kAccessShift | (unread ? kUnread : 0));
   }
 
   [[nodiscard]] Shape shape() const { return Shape{word() & kShapeMask}; }
@@ -110,13 +113,15 @@ class Record {
     if (has(kFlags)) result.flags = load<std::uint32_t>(at(kFlags));
     if (result.state == State::stale) {
       result.stale_since = load_time(data_ + kSequenceOffset);
+      result.expired = (last_word() & kExpired) != 0;
       return result;
     }
     result.sequence = load<std::uint64_t>(data_ + kSequenceOffset) & kSequenceMask;
     if (has(kExpiry)) result.expires_at = load_time(at(kExpiry));
     if (has(kCas)) result.chosen_cas = load<std::uint64_t>(at(kCas));
-    if (has(kStaleSince) && result.state != State::current) {
-      result.stale_since = load_time(at(kStaleSince));
+    if (has(kTime)) {
+      (result.state == State::current ? result.expiry_limit : result.stale_since) =
+          load_time(at(kTime));
     }
     return result;
   }
@@ -135,12 +140,18 @@ class Record {
     set_bits(kStateShift, 3, static_cast<unsigned>(attributes.state));
     if (char* to = field(kFlags)) save(to, attributes.flags);
     char* const sequence = data_ + kSequenceOffset;
-    if (attributes.state == State::stale) return save_time(sequence, attributes.stale_since);
+    if (attributes.state == State::stale) {
+      save(data_ + kAccessOffset, (last_word() & ~kExpired) | (attributes.expired ? kExpired : 0));
+      return save_time(sequence, attributes.stale_since);
+    }
     save(sequence,
          (load<std::uint64_t>(sequence) & ~kSequenceMask) | (attributes.sequence & kSequenceMask));
     if (char* to = field(kExpiry)) save_time(to, attributes.expires_at);
     if (char* to = field(kCas)) save(to, attributes.chosen_cas.value_or(0));
-    if (char* to = field(kStaleSince)) save_time(to, attributes.stale_since);
+    if (char* to = field(kTime)) {
+      const bool current = attributes.state == State::current;
+      save_time(to, current ? attributes.expiry_limit : attributes.stale_since);
+    }
   }
 
   [[nodiscard]] Earliest earliest() const {
@@ -152,6 +163,10 @@ class Record {
   [[nodiscard]] unsigned frequency() const { return word() >> kFrequencyShift; }
   void set_frequency(unsigned frequency) const { set_bits(kFrequencyShift, 3, frequency); }
 
+  // See Standing::unread.
+  [[nodiscard]] bool unread() const { return (last_word() & kUnread) != 0; }
+  void clear_unread() const { save(data_ + kAccessOffset, last_word() & ~kUnread); }
+
   [[nodiscard]] Usage usage() const { return {fetched(), access()}; }
   void set_usage(Usage usage) const {
     save(data_, (word() & ~kFetched) | (usage.fetched ? kFetched : 0));
@@ -159,9 +174,10 @@ class Record {
   }
 
   // Writes only what changes, so that a hot item's cache line stays clean and shared.
-  void note_read(Instant now) const {
+  void note_read(bool proves_reuse, Instant now) const {
     const std::uint32_t before = word();
-    const std::uint32_t step = frequency() < kMaxFrequency ? 1U << kFrequencyShift : 0;
+    const std::uint32_t step =
+        proves_reuse && frequency() < kMaxFrequency ? 1U << kFrequencyShift : 0;
     const std::uint32_t after = (before | kFetched) + step;
     if (after != before) save(data_, after);
     if (access() != seconds(now)) set_access(seconds(now));
@@ -183,8 +199,10 @@ class Record {
   static constexpr std::uint32_t kFetched = 1U << 29;
   static constexpr unsigned kFrequencyShift = 30;
   static constexpr std::size_t kSequenceOffset = 4;
-  static constexpr std::uint64_t kSequenceMask = (std::uint64_t{1} << 52) - 1;
+  static constexpr std::uint64_t kSequenceMask = (std::uint64_t{1} << 51) - 1;
   static constexpr std::size_t kAccessOffset = 9;  // The top of the header's last four bytes.
+  static constexpr std::uint32_t kExpired = 1U << 8;
+  static constexpr std::uint32_t kUnread = 1U << 11;
   static constexpr unsigned kAccessShift = 12;
   static constexpr std::uint32_t kAccessMask = (1U << 20) - 1;
   static constexpr std::uint32_t kMaxIdleSeconds = 7 * 24 * 3600;
@@ -216,15 +234,16 @@ class Record {
   }
 
   [[nodiscard]] std::uint32_t word() const { return load<std::uint32_t>(data_); }
+  [[nodiscard]] std::uint32_t last_word() const {
+    return load<std::uint32_t>(data_ + kAccessOffset);
+  }
   void set_bits(unsigned shift, unsigned mask, unsigned value) const {
     save(data_, (word() & ~(mask << shift)) | value << shift);
   }
   [[nodiscard]] char* at(Field field) const { return data_ + shape().offset_of(field); }
-  [[nodiscard]] std::uint32_t access() const {
-    return load<std::uint32_t>(data_ + kAccessOffset) >> kAccessShift;
-  }
+  [[nodiscard]] std::uint32_t access() const { return last_word() >> kAccessShift; }
   void set_access(std::uint32_t second) const {
-    const std::uint32_t rest = load<std::uint32_t>(data_ + kAccessOffset) % (1U << kAccessShift);
+    const std::uint32_t rest = last_word() % (1U << kAccessShift);
     save(data_ + kAccessOffset, rest | second << kAccessShift);
   }
 

@@ -14,8 +14,12 @@ using SegmentId = std::uint32_t;
 inline constexpr unsigned kSegmentIdBits = 27;
 inline constexpr SegmentId kNoSegment = ~SegmentId{0};
 
-// S3-FIFO's queues: new keys prove themselves in the small one.
+// Keys that were loaded after a miss prove themselves in the small queue.
 enum class Queue : std::uint8_t { small, main };
+
+// A reading of eviction's clock, which counts the segments taken from the arena. It wraps, so only
+// differences, which are ages, mean anything.
+using Stamp = std::uint32_t;
 
 // No item of a group expires, or went stale, before these times.
 struct Earliest {
@@ -37,13 +41,14 @@ struct Links {
 };
 
 // What is known of a segment, kept apart from its bytes so that many share a page. It belongs to
-// whoever holds the segment. A page of the index uses only `live`, for its number of entries.
+// whoever holds the segment. The index and the slabs use a few fields in their own way.
 struct Segment {
   Links by_age;
   Links by_waste;
   Links by_staleness;
   Earliest earliest;
-  std::uint64_t stale_bytes = 0;  // Of the items that begin here, wherever their values lie.
+  Stamp stamp = 0;                // Of the last append.
+  std::uint32_t stale_bytes = 0;  // Of the items that begin here, up to a segment for each.
   std::uint16_t end = 0;          // Bytes appended.
   std::uint16_t live = 0;         // Those of them that are not holes.
   Queue queue = Queue::small;

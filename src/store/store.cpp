@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <cstring>
-#include <string>
+#include <utility>
 
 #include "store/tuning.h"
 
@@ -18,34 +18,54 @@ StoreStats& StoreStats::operator+=(const StoreStats& other) {
   index_bytes += other.index_bytes;
   evictions += other.evictions;
   evicted_unfetched += other.evicted_unfetched;
+  evicted_nonzero += other.evicted_nonzero;
+  if (other.evictions != 0 && other.last_eviction >= last_eviction) {
+    last_eviction = other.last_eviction;
+    evicted_idle_seconds = other.evicted_idle_seconds;
+  }
   reclaimed += other.reclaimed;
   expired_unfetched += other.expired_unfetched;
   compactions += other.compactions;
   return *this;
 }
 
-Store::Store(Arena& arena, const Hasher& hasher, bool evict)
+Store::Store(Arena& arena, const Hasher& hasher, AgeRatio& age_ratio, bool evict)
     : arena_(arena),
       hasher_(hasher),
       evict_(evict),
       index_(arena, hasher_),
       log_(arena, evict ? kWorthCompactingBytes : 0),
-      ghosts_(arena) {}
+      policy_(arena, age_ratio) {}
 
-bool Store::put(Key key, Item old, const Attributes& attributes, const Value& value, Instant now) {
+void Store::set_policies(std::shared_ptr<const Policies> policies) {
+  policies_ = std::move(policies);
+  policy_.set_policies(policies_);
+}
+
+bool Store::put(Key key, Item old, const Attributes& attributes, const Value& value, Instant now,
+                Origin origin) {
   assert(key.text.size() <= kMaxKeyBytes && value.tail.size() <= kMaxTailBytes);
   const Record::Shape shape{key.text.size(), value.tail.size(),
                             Record::fields_for(attributes) | (value.shared ? Record::kShared : 0)};
-  Standing standing;
-  if (const Record record = old.record_) {
-    if (overwrite(record, shape, attributes, value, now)) return true;
-    standing = {log_.queue_of(record), record.frequency()};
-    remove(key.hash, record);
-  } else if (ghosts_.take(key.hash)) {
-    standing.queue = Queue::main;
+  Record record = old.record_;
+  if (record && !is_near_eviction(record) && overwrite(record, shape, attributes, value, now)) {
+    return true;
   }
-  const bool stored = insert(key, standing, shape, attributes, value, now);
-  publish_segments();
+  Standing standing = policy_.place(key, origin);
+  if (record) {
+    standing.queue = std::max(standing.queue, log_.queue_of(record));
+    standing.frequency = record.frequency();
+  }
+  compact_if_wasteful();
+  bool stored = secure_room(key.hash, !record, standing.queue, shape, now);
+  if (record) record = index_.find(key);  // Making room may have moved or evicted it.
+  if (stored) {
+    if (record) remove(key.hash, record);
+    insert(key, standing, shape, attributes, value, now);
+  } else {
+    stored = record && overwrite(record, shape, attributes, value, now);
+  }
+  publish();
   return stored;
 }
 
@@ -55,32 +75,41 @@ bool Store::update(Key key, Item item, const Attributes& attributes, Instant now
     count(record, -1);
     record.set_attributes(attributes);
     count(record, +1);
+    publish();
     return true;
   }
   std::array<char, kMaxKeyBytes> text;
   const Key own_key{{text.data(), key.text.copy(text.data(), text.size())}, key.hash};
   std::array<char, kMaxTailBytes> scratch;
   const Record::Usage usage = record.usage();
-  if (!put(own_key, item, attributes, read(item, scratch.data()), now)) return false;
+  if (!put(own_key, item, attributes, read(item, scratch.data()), now, Origin::miss)) return false;
   index_.find(own_key).set_usage(usage);
   return true;
 }
 
+void Store::make_stale(Item item, Instant since, bool expired) {
+  const Attributes stale{.state = State::stale,
+                         .flags = item.attributes().flags,
+                         .stale_since = since,
+                         .expired = expired};
+  [[maybe_unused]] const bool in_place = update({}, item, stale, since);
+  assert(in_place);
+}
+
 void Store::erase(Key key, Item item) {
-  leave_ghost_if_hot(key.hash, item.record_);
+  note_removal(key.hash, item.record_);
   remove(key.hash, item.record_);
-  publish_segments();
+  publish();
 }
 
 void Store::clear() {
   log_.clear();
   index_.clear();
-  ghosts_.clear();
+  policy_.clear();
   shared_ = {};
   stats_.items = stats_.item_bytes = stats_.stale_items = stats_.stale_bytes = 0;
-  queue_bytes_ = {};
   reprieve_debt_ = 0;
-  publish_segments();
+  publish();
 }
 
 std::uint64_t Store::scan(std::uint64_t cursor, const std::function<void(Item)>& visit) {
@@ -90,7 +119,7 @@ std::uint64_t Store::scan(std::uint64_t cursor, const std::function<void(Item)>&
 StoreStats Store::stats() const {
   StoreStats result = stats_;
   result.dead_bytes = log_.dead_bytes();
-  result.index_bytes = (index_.pages() + ghosts_.pages()) * kSegmentBytes;
+  result.index_bytes = (index_.pages() + policy_.pages()) * kSegmentBytes;
   return result;
 }
 
@@ -98,7 +127,8 @@ void Store::reset_stats() {
   stats_ = {stats_.items, stats_.item_bytes, stats_.stale_items, stats_.stale_bytes};
 }
 
-// Replaces a record where it lies, if the new one fits there.
+// Replaces a record where it lies, if the new one fits there. The value has less far to go than an
+// inserted one, so it is to be spared at least once. A placeholder's fill is its first value.
 bool Store::overwrite(Record record, Record::Shape shape, const Attributes& attributes,
                       const Value& value, Instant now) {
   const Record::Shape old = record.shape();
@@ -115,36 +145,37 @@ bool Store::overwrite(Record record, Record::Shape shape, const Attributes& attr
     }
     if (shared.bytes != 0) shared_.remove(shared);
   }
-  record.start(shape, record.frequency(), now);
+  const bool renewed = record.state() != State::placeholder;
+  record.start(shape, std::max(record.frequency(), renewed ? 1U : 0U), false, now);
   record.set_attributes(attributes);
   tail::overwrite(record, value.tail);
   if (!recount) {
     log_.note_times(record);
+    if (attributes.expires_at != kNever) publish();
     return true;
   }
   if (value.shared) record.set_shared(shared_.add(value.shared));
   count(record, +1);
-  publish_segments();
+  publish();
   return true;
 }
 
-bool Store::insert(Key key, Standing standing, Record::Shape shape, const Attributes& attributes,
+void Store::insert(Key key, Standing standing, Record::Shape shape, const Attributes& attributes,
                    const Value& value, Instant now) {
-  compact_if_wasteful();
-  if (!secure_room(key.hash, standing.queue, shape, now)) return false;
   const Record record{log_.append(standing.queue, shape.record_bytes())};
-  record.start(shape, standing.frequency, now);
+  record.start(shape, standing.frequency, standing.unread, now);
   record.set_key(key.text);
   record.set_attributes(attributes);
   if (value.shared) record.set_shared(shared_.add(value.shared));
   tail::write(log_, record, value.tail);
+  if (value.shared) log_.add_shared_bytes(standing.queue, value.shared->size);
   index_.insert(key.hash, record);
   count(record, +1);
-  return true;
 }
 
 // Sees to it that the index has a place for the key, and that the log can take the record.
-bool Store::secure_room(std::uint64_t hash, Queue queue, Record::Shape shape, Instant now) {
+bool Store::secure_room(std::uint64_t hash, bool new_key, Queue queue, Record::Shape shape,
+                        Instant now) {
   // Allows for a fragment's header and the alignment of both.
   constexpr std::size_t kFragmentAllowance = 256;
   const std::size_t bytes =
@@ -152,7 +183,7 @@ bool Store::secure_room(std::uint64_t hash, Queue queue, Record::Shape shape, In
   // After the limit was lowered, a write pays for itself and a segment more, not for it all.
   const std::ptrdiff_t floor = std::min<std::ptrdiff_t>(arena_.available() + 1, 0);
   while (true) {
-    const bool grow = index_.must_grow(hash);
+    const bool grow = new_key && index_.must_grow(hash);
     const int needed = (grow ? 1 : 0) + (log_.room(queue) < bytes ? 1 : 0);
     if (arena_.available() - needed >= floor) return !grow || index_.grow(hash);
     if (!make_room(now)) return needed == 0;
@@ -181,18 +212,13 @@ Record Store::move(std::uint64_t hash, Record record, Queue queue) {
 }
 
 // Enters a record in every tally (+1), or takes it out (-1).
-void Store::count(Record record, std::ptrdiff_t sign) {
+void Store::count(Record record, int sign) {
   const std::ptrdiff_t bytes = sign * static_cast<std::ptrdiff_t>(record.total_bytes());
   const bool stale = record.state() == State::stale;
   (stale ? stats_.stale_items : stats_.items) += static_cast<std::uint64_t>(sign);
   (stale ? stats_.stale_bytes : stats_.item_bytes) += static_cast<std::uint64_t>(bytes);
-  queue_bytes_[static_cast<std::size_t>(log_.queue_of(record))] += static_cast<std::size_t>(bytes);
-  if (stale) log_.add_stale_bytes(record, bytes);
+  if (stale) log_.count_stale(record, sign);
   if (sign > 0) log_.note_times(record);
-}
-
-void Store::publish_segments() {
-  segments_.store(log_.segments() + shared_.segments(), std::memory_order_relaxed);
 }
 
 }  // namespace leasehold::store

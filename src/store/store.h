@@ -5,14 +5,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 #include "model/clock.h"
+#include "model/hasher.h"
 #include "model/key.h"
 #include "model/policy.h"
 #include "model/value.h"
 #include "store/arena.h"
-#include "store/ghosts.h"
-#include "store/hasher.h"
+#include "store/eviction_policy.h"
 #include "store/index.h"
 #include "store/item.h"
 #include "store/log.h"
@@ -30,7 +31,10 @@ struct StoreStats {
   std::uint64_t index_bytes = 0;  // With the ghosts.
   std::uint64_t evictions = 0;    // Of unexpired items other than stale copies.
   std::uint64_t evicted_unfetched = 0;
-  std::uint64_t reclaimed = 0;  // Expired, and removed without a read.
+  std::uint64_t evicted_nonzero = 0;       // Of items that had a TTL.
+  std::uint64_t evicted_idle_seconds = 0;  // Of the item evicted last.
+  Instant last_eviction;
+  std::uint64_t reclaimed = 0;  // Expired, and found so without a read.
   std::uint64_t expired_unfetched = 0;
   std::uint64_t compactions = 0;
 
@@ -45,7 +49,10 @@ class Store {
   static constexpr std::size_t kPutSegments = 2;
 
   // With `evict` false (`-M`) a full store refuses writes instead of dropping live items.
-  Store(Arena& arena, const Hasher& hasher, bool evict);
+  Store(Arena& arena, const Hasher& hasher, AgeRatio& age_ratio, bool evict);
+
+  // They divide keys into groups, and say how long stale copies are kept.
+  void set_policies(std::shared_ptr<const Policies> policies);
 
   // Hints. Safe without the shard's lock.
   [[nodiscard]] const void* bucket_hint(std::uint64_t hash) const {
@@ -56,22 +63,31 @@ class Store {
   // Finds an item in any state, expired or not, and changes nothing.
   [[nodiscard]] Item find(Key key) const { return Item{index_.find(key)}; }
   // Counts an access, for eviction, fetched() and idle_seconds().
-  void note_read(Item item, Instant now) { item.record_.note_read(now); }
+  void note_read(Item item, Instant now) {
+    const Record record = item.record_;
+    if (record.unread()) return note_first_read(record, now);
+    record.note_read(record.frequency() < Record::kMaxFrequency && !is_in_first_burst(record), now);
+  }
+  // Counts a read that found no value, for eviction.
+  void note_miss(std::uint64_t hash) { policy_.note_miss(hash, index_.size()); }
   // Copies the tail to `scratch`, which holds Arena::segment_bytes(), and shares the rest.
   [[nodiscard]] Value read(Item item, char* scratch) const {
-    const Record record = item.record_;
-    return {record.has(Record::kShared) ? shared_[record.shared()] : nullptr,
-            tail::read(record, scratch)};
+    return {item.large() ? shared(item) : nullptr, tail::read(item.record_, scratch)};
+  }
+  // The whole segments of a large item.
+  [[nodiscard]] const SharedValues::Pointer& shared(Item item) const {
+    return shared_[item.record_.shared()];
   }
 
-  // Stores a value from Arena::stage in place of `old`, which is find(key), and keeps the key's
-  // standing in eviction. Makes room in this store if the arena has none. On failure the key is
-  // left with no item at all. `key` must not point into the store.
+  // Stores a value, small or from a Draft, in place of `old`, which is find(key). Makes room in
+  // this store if the arena has none. A failure leaves the old item, though perhaps moved. `key`
+  // must not point into the store.
   [[nodiscard]] bool put(Key key, Item old, const Attributes& attributes, const Value& value,
-                         Instant now);
-  // Changes attributes only. Making a stale copy with the same flags never fails or moves an item;
-  // a failure removes the item.
-  bool update(Key key, Item item, const Attributes& attributes, Instant now);
+                         Instant now, Origin origin = Origin::unknown);
+  // Changes attributes only, and fails as put() does.
+  [[nodiscard]] bool update(Key key, Item item, const Attributes& attributes, Instant now);
+  // Turns an item into a stale copy of itself, where it lies.
+  void make_stale(Item item, Instant since, bool expired = false);
   void erase(Key key, Item item);
   // Drops everything at once, in time proportional to the segments held.
   void clear();
@@ -79,12 +95,21 @@ class Store {
   // Works towards giving the arena a segment back, by compacting or else evicting. Bounded work;
   // false when this store has nothing more to give.
   bool make_room(Instant now);
-  // Those that hold items. Safe without the shard's lock.
-  [[nodiscard]] std::size_t segments() const { return segments_.load(std::memory_order_relaxed); }
+  // How much make_room() would do right to be called here and not on another store: highest when
+  // it would lose nothing, and otherwise by the age of what it would evict. Safe without the
+  // shard's lock.
+  [[nodiscard]] float eviction_priority(Instant now) const;
+  // Those that hold items.
+  [[nodiscard]] std::size_t segments() const { return log_.segments() + shared_.segments(); }
+  // The idle time of the item nearest to eviction.
+  [[nodiscard]] std::uint32_t oldest_idle_seconds(Instant now) const;
 
-  // A bounded slice of background work: reclaims what expired or went stale more than its key's
-  // `stale_for` ago, and compacts. True when more is waiting. Nearly free when nothing is due.
-  bool maintain(Instant now, const Policies& policies);
+  // Must erase the item or make it a stale copy, and do nothing else.
+  using Retire = std::function<void(Item)>;
+  // A bounded slice of background work: passes expired items to `retire`, reclaims what went stale
+  // more than its key's `stale_for` ago, and compacts. True when more is waiting. Nearly free when
+  // nothing is due.
+  bool maintain(Instant now, const Retire& retire);
 
   // Visits a few hundred items at most, starting at `cursor` (first 0), and returns the next
   // cursor (0 at the end). An item present throughout a scan is visited exactly once, whatever
@@ -97,54 +122,75 @@ class Store {
   void reset_stats();
 
  private:
-  // A key's place in eviction.
-  struct Standing {
-    Queue queue = Queue::small;
-    unsigned frequency = 0;
+  // What other threads read to choose a store to evict from.
+  struct alignas(64) Outlook {
+    static constexpr std::int64_t kEmpty = -1;
+
+    std::atomic<Instant> reclaimable_at{kNever};
+    std::array<std::atomic<std::int64_t>, 2> oldest{kEmpty, kEmpty};  // A Stamp for each Queue.
   };
 
   // store.cpp: writing and removing.
   [[nodiscard]] bool overwrite(Record record, Record::Shape shape, const Attributes& attributes,
                                const Value& value, Instant now);
-  [[nodiscard]] bool insert(Key key, Standing standing, Record::Shape shape,
-                            const Attributes& attributes, const Value& value, Instant now);
-  [[nodiscard]] bool secure_room(std::uint64_t hash, Queue queue, Record::Shape shape, Instant now);
+  void insert(Key key, Standing standing, Record::Shape shape, const Attributes& attributes,
+              const Value& value, Instant now);
+  [[nodiscard]] bool secure_room(std::uint64_t hash, bool new_key, Queue queue, Record::Shape shape,
+                                 Instant now);
   void remove(std::uint64_t hash, Record record);
   [[nodiscard]] Record move(std::uint64_t hash, Record record, Queue queue);
-  void count(Record record, std::ptrdiff_t sign);
-  void publish_segments();
+  void count(Record record, int sign);
 
   // eviction.cpp: making room.
+  [[nodiscard]] Standing standing_of(Record record) const {
+    return {log_.queue_of(record), record.frequency(), record.unread()};
+  }
+  [[nodiscard]] Stamp age_of(Queue queue) const;
+  [[nodiscard]] bool is_in_first_burst(Record record) const {
+    return burst_length_ != 0 && log_.queue_of(record) == Queue::small &&
+           log_.stamp_of(record) - burst_start_ <= burst_length_;
+  }
+  [[nodiscard]] bool is_near_eviction(Record record) const;
+  void note_first_read(Record record, Instant now);
+  void note_removal(std::uint64_t hash, Record record);
+  void publish();
+  [[nodiscard]] SegmentId worth_compacting() const;
   [[nodiscard]] bool reclaim_step(Instant now);
   [[nodiscard]] bool evict_step(Instant now);
   void evict_from(SegmentId id, Instant now);
   void reprieve(std::uint64_t hash, Record record);
   void discard(std::uint64_t hash, Record record, Instant now);
-  void leave_ghost_if_hot(std::uint64_t hash, Record record);
-  [[nodiscard]] std::size_t ghost_capacity() const;
   bool compact_if_wasteful();
   bool compact(SegmentId id);
   template <typename Visit>
   void for_each_entry(SegmentId id, Visit visit);
 
   // expiry.cpp: reclaiming without a read.
-  bool sweep(const Earliest& horizon, const Policies* policies, Instant now);
-  void purge(SegmentId id, const Earliest& horizon, const Policies* policies, Instant now);
+  bool sweep(Instant now, const Retire& retire);
+  void purge(SegmentId id, Instant now);
+  void count_expiry(Record record);
+  template <typename Keep>
+  void filter(SegmentId id, Instant now, Keep keep);
 
   Arena& arena_;
   const Hasher hasher_;
   const bool evict_;
   Index index_;
   Log log_;
-  Ghosts ghosts_;
   SharedValues shared_;
   StoreStats stats_;
-  std::array<std::size_t, 2> queue_bytes_{};  // Of the items in each Queue.
-  std::size_t reprieve_debt_ = 0;             // Bytes that eviction moved and has not made up for.
+  // As of the last change: the age of the oldest segment, and the stamps of the small queue's
+  // youngest.
+  Stamp longest_age_ = 0;
+  Stamp burst_start_ = 0;
+  Stamp burst_length_ = 0;
+  std::size_t reprieve_debt_ = 0;  // Bytes that eviction moved and has not made up for.
+  std::shared_ptr<const Policies> policies_ = std::make_shared<Policies>();
   Instant next_sweep_;
   Instant last_full_sweep_;
   bool full_sweep_ = false;  // The sweep under way reads every record.
-  std::atomic<std::size_t> segments_{0};
+  EvictionPolicy policy_;
+  Outlook outlook_;
 };
 
 }  // namespace leasehold::store

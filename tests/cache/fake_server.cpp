@@ -24,52 +24,54 @@ void Server::close(Connection connection) {
   if (client.empty()) return;
   cache_->disconnect(client.mapped().caller, context_);
   post_wakeups();
-  if (OnAnswer& waiting = client.mapped().on_answer) {
-    after(0ms, [on_answer = std::move(waiting)] { on_answer({.lost = true}); });
+  for (Request& request : client.mapped().requests) {
+    after(0ms, [on_answer = std::move(request.on_answer)] { on_answer({.lost = true}); });
   }
+}
+
+bool Server::is_waiting(Connection connection) const {
+  return !clients_.at(connection).requests.empty();
 }
 
 void Server::send(Connection connection, const Command& command, OnAnswer on_answer) {
   ++operations_;
-  resume(connection, false);
-  Client& client = clients_.at(connection);
-  const Result result =
-      cache_->execute(client.caller, command, cache_->key(command.key), true, context_);
-  if (result.status == Status::parked) {
-    client.key = command.key;
-    client.parked = command;
-    client.parked.key = client.key;
-    client.resume_at = kNever;
-  }
-  conclude(connection, result, std::move(on_answer));
+  Request& request =
+      clients_.at(connection)
+          .requests.emplace_back(Request{command, std::move(on_answer), std::string{command.key},
+                                         std::string{command.value}});
+  request.command.key = request.key;
+  request.command.value = request.value;
+  serve(connection);
 }
 
-void Server::conclude(Connection connection, const Result& result, OnAnswer on_answer) {
-  post_wakeups();
-  if (result.status != Status::parked) {
+void Server::serve(Connection connection) {
+  while (is_open(connection) && is_waiting(connection)) {
+    Client& client = clients_.at(connection);
+    const Command& command = client.requests.front().command;
+    const bool may_park = client.requests.size() == 1;
+    if (!client.parked) client.resume_at = kNever;
+    const Result result =
+        client.parked
+            ? cache_->resume(client.caller, command, may_park, context_)
+            : cache_->execute(client.caller, command, cache_->key(command.key), may_park, context_);
+    post_wakeups();
+    client.parked = result.status == Status::parked;
+    if (client.parked || result.status == Status::deferred) {
+      if (std::exchange(client.resume_at, result.resume_at) == result.resume_at) return;
+      // As in the server, only a connection's latest timer fires.
+      return after(result.resume_at - now(), [this, connection] {
+        if (is_open(connection) && clients_.at(connection).resume_at <= now()) serve(connection);
+      });
+    }
+    const OnAnswer on_answer = std::move(client.requests.front().on_answer);
+    client.requests.pop_front();
     on_answer({result, result.value.to_string()});
-    return;
   }
-  Client& client = clients_.at(connection);
-  client.on_answer = std::move(on_answer);
-  if (std::exchange(client.resume_at, result.resume_at) == result.resume_at) return;
-  // As in the server, only a connection's latest timer fires.
-  after(result.resume_at - now(), [this, connection] {
-    if (is_open(connection) && clients_.at(connection).resume_at <= now()) resume(connection, true);
-  });
-}
-
-void Server::resume(Connection connection, bool may_park) {
-  if (!is_open(connection)) return;
-  Client& client = clients_.at(connection);
-  if (!client.on_answer) return;
-  const Result result = cache_->resume(client.caller, client.parked, may_park, context_);
-  conclude(connection, result, std::exchange(client.on_answer, nullptr));
 }
 
 void Server::post_wakeups() {
   for (const Connection connection : context_.wakeups) {
-    after(wakeup_delay(), [this, connection] { resume(connection, true); });
+    after(wakeup_delay(), [this, connection] { serve(connection); });
   }
   context_.wakeups.clear();
 }

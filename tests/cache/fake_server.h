@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -30,8 +31,10 @@ class Server {
   [[nodiscard]] bool is_open(Connection connection) const;
   void close(Connection connection);
   // Calls back at once, or when a parked read is answered. A request sent behind a parked read
-  // answers that read first.
+  // answers that read first, and one sent behind a deferred request waits for it.
   void send(Connection connection, const Command& command, OnAnswer on_answer);
+  // Whether a request of the connection has not been answered.
+  [[nodiscard]] bool is_waiting(Connection connection) const;
   void flush(std::int32_t exptime = 0);
   // Loses every connection, and all that was cached.
   void restart();
@@ -49,17 +52,23 @@ class Server {
   std::function<Duration()> wakeup_delay = [] { return Duration::zero(); };
 
  private:
+  struct Request {
+    Command command;
+    OnAnswer on_answer;
+    std::string key;
+    std::string value;
+  };
+
   struct Client {
     explicit Client(Connection id) : caller(id, "client-" + std::to_string(id)) {}
     cache::Caller caller;
-    std::string key;
-    Command parked;
-    OnAnswer on_answer;  // Set while parked.
+    std::list<Request> requests;  // Not yet answered.
+    bool parked = false;          // The first of them.
     Instant resume_at;
   };
 
-  void conclude(Connection connection, const Result& result, OnAnswer on_answer);
-  void resume(Connection connection, bool may_park);
+  // Answers as many of the connection's requests as it can.
+  void serve(Connection connection);
   void post_wakeups();
   void maintain();
 

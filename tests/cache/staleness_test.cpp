@@ -144,57 +144,19 @@ TEST_F(Floors, LeasesGrantedDuringAnEmbargoStoreNothing) {
 TEST_F(Floors, ShortOfMemoryAFloorCoversMoreKeys) {
   writer.meta({.op = Op::remove, .version = 20});
   writer.meta({.op = Op::remove_prefix, .key = "user:", .embargo_ms = 9000});
-  for (int other = 0; other < 3000; ++other) {
+  for (int other = 0; other < 30'000; ++other) {
     const std::string key = "other:" + std::to_string(other);
-    writer.meta({.op = other < 300 ? Op::remove_prefix : Op::remove, .key = key, .version = 1});
+    writer.meta({.op = other < 2000 ? Op::remove_prefix : Op::remove, .key = key, .version = 1});
+    while (writer.answer() == "parked") pass(1ms);
   }
-  EXPECT_GT(counted(Counter::floors_widened), 0);
-  ana.ask();
-  EXPECT_EQ(ana.fill("v1", 19), "refused");
-  ana.ask("user:1");
-  EXPECT_EQ(ana.fill_key("user:1", "v1", 99), "refused");
-}
-
-using Prefixes = Scene;
-
-TEST_F(Prefixes, InvalidationTakesEffectAtOnceAndOnlyThere) {
-  writer.set("v1");
-  writer.send({.op = Op::set, .key = "page:1", .value = "kept"});
-  ana.ask("price:8");
-  ben.ask("page:2");
-  EXPECT_EQ(writer.meta({.op = Op::remove_prefix, .key = "price:", .version = 5}), "ok");
-
-  EXPECT_EQ(cleo.ask_or_stale(), "stale v1 + lease");
-  EXPECT_EQ(cleo.last.floor, 5);
-  EXPECT_EQ(dev.get("page:1"), "hit kept");
-  EXPECT_EQ(ana.fill_key("price:8", "old", 9), "refused");
-  EXPECT_EQ(ben.fill_key("page:2", "fine"), "stored");
-  EXPECT_EQ(cleo.fill("v2", 5), "stored");
-  pass(2s);
-  EXPECT_EQ(dev.get(), "hit v2");
-}
-
-TEST_F(Prefixes, TheSweepRetiresWhatNobodyReads) {
-  for (int key = 0; key < 3000; ++key) {
-    writer.send({.op = Op::set, .key = (key % 3 == 0 ? "b:" : "a:") + std::to_string(key)});
+  const std::uint64_t widened = counted(Counter::floors_widened);
+  writer.meta({.op = Op::remove, .key = "price:8", .version = 20});
+  writer.meta({.op = Op::remove_prefix, .key = "pag", .embargo_ms = 9000});
+  ASSERT_EQ(counted(Counter::floors_widened), widened + 2);
+  for (const char* key : {"price:7", "price:8", "user:1", "page:1"}) {
+    ana.ask(key);
+    EXPECT_EQ(ana.fill_key(key, "v1", 19), "refused") << key;
   }
-  writer.meta({.op = Op::remove_prefix, .key = "a:"});
-  std::vector<ListedItem> listed;
-  for (cache::ListCursor cursor; server.cache().list(cursor, listed, server.context());) {
-  }
-  EXPECT_EQ(listed.size(), 1000);
-  pass(2s);
-  EXPECT_EQ(server.cache().stats().store.items, 1000);
-  EXPECT_EQ(ana.get("a:1"), "miss");
-}
-
-TEST_F(Prefixes, NoneIsLostWhenManyArePending) {
-  const auto key = [](int number) { return std::to_string(number) + ":row"; };
-  for (int number = 0; number < 600; ++number) writer.send({.op = Op::set, .key = key(number)});
-  for (int number = 0; number < 600; ++number) {
-    writer.meta({.op = Op::remove_prefix, .key = std::to_string(number) + ":"});
-  }
-  for (int number = 0; number < 600; ++number) ASSERT_EQ(ana.get(key(number)), "miss");
 }
 
 }  // namespace leasehold::fake

@@ -1,6 +1,7 @@
 #include "actors.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace leasehold::simulation {
 
@@ -62,15 +63,20 @@ void Actor::write(Row& row) {
     Command command = any_invalidation(version);
     command.key = row.key;
     if (command.op == Op::remove_prefix) command.key.remove_suffix(dice_.below(3));
-    if (world_.replica == Replica::unused && dice_.one_in(50)) {
-      world_.server.flush();
+    const auto acknowledge = [this, &row, version](const fake::Answer& answer) {
+      if (!answer.lost) world_.acknowledge(row, version);
+      next_task();
+    };
+    if (world_.replica == Replica::unused && flushes(50)) {
+      world_.flush();
+      acknowledge({});
     } else {
-      send(command);
+      world_.server.send(connection(), command, acknowledge);
     }
-    world_.acknowledge(row, version);
-    next_task();
   });
 }
+
+bool Actor::flushes(std::uint64_t odds) { return dice_.one_in(world_.roomy ? 100 * odds : odds); }
 
 Command Actor::any_leased_read() {
   if (dice_.one_in(5)) return {.dialect = Dialect::mcrouter};
@@ -139,14 +145,20 @@ void Actor::read_plainly(Row& row) {
 void Actor::fill_plainly(Row& row) {
   const bool pooled = row.guard == GuardMode::pooled;
   const Snapshot snapshot = world_.load(row, 0ms);
-  const bool past_the_cap = dice_.one_in(200);
-  if (past_the_cap) flood({.one_of_many = true}, "exclusive:");
+  const std::uint64_t forgotten = world_.counted(Counter::guard_forgotten);
+  const std::uint64_t approximated = world_.counted(Counter::guard_approximated);
+  if (dice_.one_in(300)) flood({.one_of_many = true}, "exclusive:", 1200);
   const Duration slowest = pooled ? world_.policy.lease_lifetime - 2 * kSlowestWakeup : 1h;
-  world_.server.after(std::min(query_time(), slowest), [=, this, &row] {
-    if (world_.server.is_open(connection_)) {
+  const Duration query = std::min(query_time(), slowest);
+  world_.server.after(query, [=, this, &row] {
+    // The guard says when it has forgotten a miss, and keeps an approximate one for a minute.
+    const bool covered = world_.counted(Counter::guard_forgotten) == forgotten &&
+                         (query < 1min - kSlowestWakeup ||
+                          world_.counted(Counter::guard_approximated) == approximated);
+    if (world_.server.is_open(connection_) && covered) {
       if (pooled && dice_.one_in(2)) lose_connection();
       const std::string value = world_.encode(snapshot, pooled);
-      send({.op = past_the_cap || dice_.one_in(2) ? Op::set : Op::add,
+      send({.op = dice_.one_in(2) ? Op::set : Op::add,
             .key = row.key,
             .value = value,
             .exptime = dice_.pick({0, 1, 3})});
@@ -162,16 +174,23 @@ void Actor::disturb(Row& row) {
       flood({.dialect = Dialect::meta, .wait_ms = 0}, "off:");
       break;
     case 1:
-      flood({.op = Op::remove, .dialect = Dialect::meta, .version = 1}, "off:");
+      flood({.op = Op::remove, .dialect = Dialect::meta, .version = 1},
+            "off:", dice_.one_in(10) ? 8000 : 400);
       break;
     case 2:
       flood({.one_of_many = true}, "pooled:");
       break;
     case 3:
-      flood({.op = Op::set, .value = bulk}, "off:");
+      if (!world_.roomy) flood({.op = Op::set, .value = bulk}, "off:");
       break;
     case 4:
-      world_.server.flush(dice_.pick({0, 1}));
+      if (flushes(1)) world_.flush(dice_.pick({0, 1}));
+      break;
+    case 5:
+      flood({.op = Op::remove}, dice_.pick({"exclusive:", "pooled:"}));
+      break;
+    case 6:
+      flood_with_prefixes();
       break;
     default:
       send(
@@ -180,12 +199,21 @@ void Actor::disturb(Row& row) {
   next_task();
 }
 
-void Actor::flood(Command command, const std::string& prefix) {
-  for (int sent = 0; sent < 400; ++sent) {
+void Actor::flood(Command command, const std::string& prefix, int count) {
+  for (int sent = 0; sent < count; ++sent) {
     const std::string key = prefix + "x" + std::to_string(dice_.below(100'000));
     command.key = key;
     send(command);
   }
+}
+
+// These may be answered late, so they have a connection to themselves.
+void Actor::flood_with_prefixes() {
+  const fake::Server::Connection own = std::exchange(connection_, world_.server.connect());
+  Command command{.op = Op::remove_prefix, .dialect = Dialect::meta};
+  if (dice_.one_in(2)) command.version = 1;
+  flood(command, dice_.pick({"off:", "exclusive:", "pooled:"}));
+  connection_ = own;
 }
 
 }  // namespace leasehold::simulation

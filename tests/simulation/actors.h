@@ -24,7 +24,10 @@ class Actor {
   void fill_plainly(Row& row);
   void disturb(Row& row);
   // Sends the command for hundreds of other keys, which overflows a table or the memory.
-  void flood(Command command, const std::string& prefix);
+  void flood(Command command, const std::string& prefix, int count = 400);
+  void flood_with_prefixes();
+  // Whether it is time for a flush, which comes that often unless the world is roomy.
+  [[nodiscard]] bool flushes(std::uint64_t odds);
 
   [[nodiscard]] Command any_leased_read();
   [[nodiscard]] Command any_invalidation(std::uint64_t version);

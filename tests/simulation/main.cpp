@@ -20,12 +20,15 @@ int main(int argc, char** argv) {
       const simulation::Tally run = simulation::simulate(seed);
       total.operations += run.operations;
       total.answers_judged += run.answers_judged;
+      total.bystander_writes += run.bystander_writes;
+      total.bystander_writes_harmed += run.bystander_writes_harmed;
     }
   } catch (const simulation::Violation& violation) {
     std::printf("%s\nReplay it with: simulate %" PRIu64 " 1\n", violation.what(), seed);
     return 1;
   }
-  std::printf("%" PRIu64 " seeds, %" PRIu64 " operations, %" PRIu64
-              " values judged: no violation\n",
-              seed - *first_seed, total.operations, total.answers_judged);
+  std::printf("%" PRIu64 " seeds, %" PRIu64 " operations, %" PRIu64 " values judged, %" PRIu64
+              " of %" PRIu64 " bystanders' writes harmed: no violation\n",
+              seed - *first_seed, total.operations, total.answers_judged,
+              total.bystander_writes_harmed, total.bystander_writes);
 }

@@ -1,11 +1,16 @@
 # The simulation must notice each of these broken rules. If the text to replace is no longer in the
 # source, nothing is broken, nothing is noticed, and the test fails.
 
-function(mutant name file right wrong)
+# mutant(NAME FILE right wrong [right wrong]...) must fail with a message that matches caught_by.
+function(mutant name file)
   set(original ${PROJECT_SOURCE_DIR}/src/${file})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${original})
   file(READ ${original} text)
-  string(REPLACE "${right}" "${wrong}" text "${text}")
+  math(EXPR last "${ARGC} - 1")
+  foreach(wrong RANGE 3 ${last} 2)
+    math(EXPR right "${wrong} - 1")
+    string(REPLACE "${ARGV${right}}" "${ARGV${wrong}}" text "${text}")
+  endforeach()
   set(broken ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
   file(CONFIGURE OUTPUT ${broken} CONTENT "${text}" @ONLY)
 
@@ -18,15 +23,30 @@ function(mutant name file right wrong)
   target_compile_options(mutant_${name} PRIVATE -O0 -w)
   target_link_libraries(mutant_${name} PRIVATE simulation)
   add_test(NAME mutant_${name} COMMAND mutant_${name} 1 3000000)
-  set_tests_properties(mutant_${name} PROPERTIES PASS_REGULAR_EXPRESSION "Replay it with")
+  set_tests_properties(mutant_${name} PROPERTIES PASS_REGULAR_EXPRESSION "${caught_by}")
 endfunction()
 
+# Rules that keep values fresh.
+set(caught_by "was served|stale value|starved")
 mutant(delete_voids_no_lease cache/removals.cpp "shard_.leases.overtake(" "if (false) shard_.leases.overtake(")
 mutant(hand_off_to_everyone cache/fills.cpp "verdict.overtaken_tick" "lease::kEveryone")
 mutant(hand_off_to_no_one lease/leases.cpp "verdict.overtaken_tick = lease->overtaken_tick" "")
 mutant(floor_ignored lease/leases.cpp "version < lease->floor" "false")
-mutant(floor_forgotten lease/fences.cpp "forgotten.stands(now)" "false")
-mutant(prefix_spares_leases lease/leases.cpp "entry.key().text.starts_with(prefix)" "prefix.empty()")
+mutant(floor_forgotten lease/fences.cpp "widened_.raise(key, fence, policies, now)" "")
+mutant(prefix_spares_leases lease/leases.cpp "!bulk_.any_after(entry.judged_tick)" "entry.judged_tick >= bulk_.flush_tick()")
+mutant(prefix_dropped_early lease/watermarks.cpp "oldest.tick > swept_tick" "false")
 mutant(stale_age_renewed lease/leases.cpp "verdict.overtaken_at = lease->overtaken_at" "verdict.overtaken_at = now")
-mutant(forgotten_miss_trusted lease/guard.cpp "slot_invalidated_since(miss.hash, miss.at)" "false")
-mutant(pooled_never_suspects lease/guard.cpp "now < loading_until" "false")
+mutant(forgotten_miss_trusted lease/guard.cpp "approximate_misses_.may_be_overtaken(key, now)" "false")
+mutant(pooled_never_suspects lease/guard.cpp "first >= loading_until" "true")
+mutant(touch_lifts_guard_ttl cache/reads.cpp "std::min(expires_at, attributes.expiry_limit)" "expires_at")
+
+# Ways to stay fresh at the cost of other keys.
+set(caught_by "a bystander")
+mutant(prefixes_merge lease/watermarks.cpp "marks_.add(prefix," "marks_.add(size() < 200 ? prefix : prefix.substr(0, 1),")
+mutant(floors_cross_groups lease/widened_fences.cpp "group.covers(key.text)" "true")
+mutant(any_forgotten_miss_counts lease/guard.cpp "pair_hash(key.hash, turn.caller), turn.now.at)" "0, turn.now.at) || turn.now.at < approximate_misses_.until()"
+  "approximate_misses_.may_be_overtaken(key, now)" "now < approximate_misses_.until()")
+mutant(suspicion_by_slot lease/guard.cpp "suspicions_.add(hash," "suspicions_.add(hash % 128,"
+  "suspicions_.overtake(key.hash," "suspicions_.overtake(key.hash % 128,"
+  "suspicions_.overtake(hash," "suspicions_.overtake(hash % 128,"
+  "suspicions_.may_be_overtaken(key," "suspicions_.may_be_overtaken({key.text, key.hash % 128},")

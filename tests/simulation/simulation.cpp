@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <deque>
+#include <optional>
 
 #include "actors.h"
+#include "bystander.h"
 #include "world.h"
 
 namespace leasehold::simulation {
@@ -15,9 +17,11 @@ void storm(World& world) {
   const Instant end = world.server.now() + 10s;
   std::deque<Actor> actors;
   while (actors.size() < 16) actors.emplace_back(world, end);
+  std::optional<Bystander> bystander;
+  if (world.roomy) bystander.emplace(world, end);
   while (world.server.now() < end) {
     world.server.advance(world.dice.up_to(100ms));
-    if (world.dice.one_in(100)) world.restart();
+    if (world.dice.one_in(world.roomy ? 1000 : 100)) world.restart();
     actors[world.dice.below(actors.size())].lose_connection();
   }
   while (!std::ranges::all_of(actors, &Actor::finished)) {
@@ -25,6 +29,7 @@ void storm(World& world) {
     world.server.advance(100ms);
   }
   world.server.advance(3s);  // Abandoned leases, embargoes and a delayed flush run out.
+  if (bystander) bystander->check_all();
 }
 
 // Reads until `end` as a well-behaved client does, and must never wait longer than two fills.
@@ -35,7 +40,8 @@ void read_calmly(World& world, Row& row, fake::Server::Connection connection, In
   const auto on_answer = [=, &world, &row](const fake::Answer& answer) {
     const Duration longest = 2 * (kCalmQuery + kSlowestWakeup) + kSlowestWakeup +
                              std::max(world.policy.lease_pace, world.policy.lease_min_interval);
-    if (answer.busy || world.server.now() - began > longest) world.fail(row, "a reader starved");
+    if (answer.busy || world.server.now() - began > longest)
+      world.fail(row.key, "a reader starved");
     if (!answer.granted) return world.server.after(1ms + world.dice.up_to(4ms), again);
     world.server.after(kCalmQuery, [=, &world, &row, snapshot = world.load(row, 0ms)] {
       const std::string value = world.encode(snapshot, false);
@@ -73,7 +79,7 @@ void settle(World& world) {
   for (const Row& row : world.rows) {
     world.read(world.server.connect(), row, {.op = Op::peek}, [&](const fake::Answer& answer) {
       if (answer.status != Status::ok)
-        world.fail(row, "it could not be cached once faults stopped");
+        world.fail(row.key, "it could not be cached once faults stopped");
     });
   }
   if (world.server.cache().stats().parked_readers != 0) throw Violation{"a reader is still parked"};
@@ -86,7 +92,8 @@ Tally simulate(std::uint64_t seed) {
   storm(world);
   write_faster_than_fills(world);
   settle(world);
-  return {world.server.operations(), world.answers_judged};
+  return {world.server.operations(), world.answers_judged, world.bystander_writes,
+          world.bystander_writes_harmed};
 }
 
 }  // namespace leasehold::simulation

@@ -7,9 +7,6 @@
 namespace leasehold::simulation {
 namespace {
 
-constexpr std::array kModes{GuardMode::off, GuardMode::observe, GuardMode::exclusive,
-                            GuardMode::pooled};
-
 // The start of every cached value.
 struct Stamp {
   std::uint64_t not_a_digit = '#';  // So that arithmetic never succeeds.
@@ -32,6 +29,7 @@ Policies one_prefix_per_mode(Policy policy) {
   for (const GuardMode mode : kModes) {
     policy.guard = mode;
     prefixes.push_back({std::string{to_string(mode)} + ":", policy});
+    prefixes.push_back({bystander_prefix(mode), policy});
   }
   return Policies{policy, std::move(prefixes)};
 }
@@ -42,10 +40,15 @@ std::uint64_t version_at(const std::vector<Event>& events, Instant at) {
 
 }  // namespace
 
+std::string bystander_prefix(GuardMode mode) {
+  return std::string{to_string(mode).substr(0, 2)} + ".kept:";
+}
+
 World::World(std::uint64_t seed)
     : dice(seed),
       policy(random_policy(dice)),
       replica(dice.pick({Replica::unused, Replica::unused, Replica::versions, Replica::embargo})),
+      roomy(dice.one_in(3)),
       server({.memory_bytes = dice.pick<std::size_t>({2, 4}) << 20,
               .threads = dice.pick({1U, 2U}),
               .seed = seed},
@@ -75,8 +78,16 @@ Snapshot World::load(const Row& row, Duration lag) const {
 
 void World::restart() {
   caught_up_at_ = server.now();
+  emptied_at_ = std::max(emptied_at_, server.now());
   server.restart();
 }
+
+void World::flush(std::int32_t delay_s) {
+  emptied_at_ = std::max(emptied_at_, server.now() + std::chrono::seconds{delay_s});
+  server.flush(delay_s);
+}
+
+std::uint64_t World::counted(Counter counter) { return server.cache().stats().counters[counter]; }
 
 std::string World::encode(const Snapshot& snapshot, bool untraceable) {
   const Stamp stamp{.version = snapshot.version,
@@ -109,28 +120,28 @@ void World::judge(const Row& row, const fake::Answer& answer, Event needed, Dura
   if (answer.status != Status::ok) return;
   if (answer.text.empty()) {
     if (oldest_stale == Duration::max() && (answer.granted || answer.busy)) return;
-    fail(row, "a placeholder was served as a value");
+    fail(row.key, "a placeholder was served as a value");
   }
   ++answers_judged;
   Stamp stamp;
   std::memcpy(static_cast<void*>(&stamp), answer.text.data(), sizeof stamp);
   if (!answer.stale) {
     if (stamp.version >= needed.version || needed.at < stamp.tolerated_until) return;
-    fail(row, "version " + std::to_string(stamp.version) + " was served as current after " +
-                  std::to_string(needed.version) + " was acknowledged");
+    fail(row.key, "version " + std::to_string(stamp.version) + " was served as current after " +
+                      std::to_string(needed.version) + " was acknowledged");
   }
-  if (oldest_stale < 0ms) fail(row, "a stale value went to a reader who did not accept one");
+  if (oldest_stale < 0ms) fail(row.key, "a stale value went to a reader who did not accept one");
   const auto outdated =
       std::ranges::upper_bound(row.acknowledged, stamp.version, {}, &Event::version);
   if (outdated != row.acknowledged.end() && stamp.tolerated_until == Instant{} &&
       server.now() - outdated->at > oldest_stale) {
-    fail(row, "a stale value was older than its reader accepted");
+    fail(row.key, "a stale value was older than its reader accepted");
   }
 }
 
-void World::fail(const Row& row, const std::string& what) const {
-  throw Violation{"operation " + std::to_string(server.operations()) + ", key " + row.key + ": " +
-                  what};
+void World::fail(std::string_view key, const std::string& what) const {
+  throw Violation{"operation " + std::to_string(server.operations()) + ", key " + std::string{key} +
+                  ": " + what};
 }
 
 }  // namespace leasehold::simulation

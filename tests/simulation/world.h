@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <random>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "fake_server.h"
@@ -35,6 +37,12 @@ class Dice {
 
 inline constexpr Duration kWorstLag = 150ms;
 inline constexpr Duration kSlowestWakeup = 3ms;
+
+inline constexpr std::array kModes{GuardMode::off, GuardMode::observe, GuardMode::exclusive,
+                                   GuardMode::pooled};
+
+// Begins like the mode's other keys, but no prefix that is invalidated covers it.
+[[nodiscard]] std::string bystander_prefix(GuardMode mode);
 
 // How writers keep a lagging replica's values out of the cache.
 enum class Replica : std::uint8_t { unused, versions, embargo };
@@ -67,26 +75,35 @@ class World {
   [[nodiscard]] Snapshot load(const Row& row, Duration lag) const;
   // A restart loses floors and embargoes, so the promise needs the replica to have caught up.
   void restart();
+  void flush(std::int32_t delay_s = 0);
+  // When the latest flush or restart took effect, or will.
+  [[nodiscard]] Instant emptied_at() const { return emptied_at_; }
+  [[nodiscard]] std::uint64_t counted(Counter counter);
 
   // `untraceable` is a fill under `pooled`, which may be old for `guard-ttl`.
   [[nodiscard]] std::string encode(const Snapshot& snapshot, bool untraceable);
   // Sends a read, and throws Violation if its answer breaks the promise.
   void read(fake::Server::Connection connection, const Row& row, Command command,
             fake::Server::OnAnswer on_answer);
-  [[noreturn]] void fail(const Row& row, const std::string& what) const;
+  [[noreturn]] void fail(std::string_view key, const std::string& what) const;
 
   Dice dice;
   Policy policy;
   Replica replica;
+  // The values fit in memory, and the cache is seldom emptied. Its tables still overflow.
+  bool roomy;
   std::vector<Row> rows;
   fake::Server server;
   std::uint64_t answers_judged = 0;
+  std::uint64_t bystander_writes = 0;
+  std::uint64_t bystander_writes_harmed = 0;
 
  private:
   void judge(const Row& row, const fake::Answer& answer, Event needed, Duration oldest_stale);
 
   std::vector<Event> log_{{}};
   Instant caught_up_at_;
+  Instant emptied_at_;
 };
 
 }  // namespace leasehold::simulation

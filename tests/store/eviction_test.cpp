@@ -36,6 +36,7 @@ TEST(Eviction, AKeyThatReturnsSoonOrWasHotWhenDeletedSkipsItsTrial) {
   const std::size_t evicted = rig.store.stats().evictions;
   rig.fill(evicted - 10, evicted, kValueBytes);
   for (const char* key : {"hot", "cold"}) rig.set(key, "v");
+  rig.fill(5000, 5700, kValueBytes);
   rig.get("hot");
   for (const char* key : {"hot", "cold"}) {
     rig.erase(key);
@@ -135,13 +136,13 @@ TEST(Eviction, AfterTheLimitIsLoweredOneWriteDoesNotPayForAll) {
   EXPECT_LE(rig.arena.used_bytes(), kMegabyte);
 }
 
-TEST(Eviction, WithoutItAFailedWriteLeavesNoOldValue) {
+TEST(Eviction, WithoutItAFailedWriteLeavesTheOldValue) {
   Rig rig{kMegabyte, false};
   rig.set("k", "old");
   rig.fill(0, 3000, kValueBytes);
   EXPECT_EQ(rig.present(0, 2000), 2000U);
   EXPECT_FALSE(rig.set("k", pattern(5000, 0)));
-  EXPECT_FALSE(rig.find("k"));
+  EXPECT_EQ(rig.get("k"), "old");
   EXPECT_TRUE(rig.outdate(name(0)));
 }
 

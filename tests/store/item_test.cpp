@@ -27,7 +27,7 @@ TEST(Items, ExtremeAttributesComeBack) {
   const Attributes extreme{.state = State::placeholder,
                            .flags = 0xffffffff,
                            .expires_at = Instant{24h * 365 * 100 + 1ms},
-                           .sequence = (std::uint64_t{1} << 52) - 1,
+                           .sequence = (std::uint64_t{1} << 51) - 1,
                            .chosen_cas = 0,
                            .stale_since = Instant{-5ms}};
   rig.set("k", "", extreme);
@@ -88,32 +88,29 @@ TEST(Items, NoValueSizeWastesATenthOfMemory) {
   }
 }
 
-TEST(Expiry, ItemsAreReclaimedWithoutAReadOnceTheirKeysStaleTimeHasPassed) {
-  const Policies policies{{.stale_for = 10s}, {{"secret:", {.stale_for = 0s}}}};
+TEST(Expiry, ItemsAreRetiredWithoutAReadAndStaleCopiesOnceTheirKeysTimeHasPassed) {
   Rig rig{4 * kMegabyte};
-  rig.fill(0, 2000, 100, {.expires_at = rig.now + 5s});
-  rig.set("secret:expiring", "v", {.expires_at = rig.now + 5s});
-  rig.set("deleted", "v");
-  rig.outdate("deleted");
-  rig.set("lasting", "v");
+  rig.store.set_policies(std::make_shared<Policies>(
+      Policy{.stale_for = 10s}, std::vector<PrefixPolicy>{{"secret:", {.stale_for = 0s}}}));
+  rig.fill(0, 2000, 100, {.expires_at = rig.now + 8s});
+  for (const char* key : {"secret:deleted", "deleted", "lasting"}) rig.set(key, "v");
   rig.get(name(0));
-  EXPECT_FALSE(rig.store.maintain(rig.now, policies));
+  EXPECT_FALSE(rig.maintain());
+  rig.outdate("secret:deleted");
+  rig.outdate("deleted");
 
   rig.now += 6s;
-  rig.settle(policies);
-  EXPECT_FALSE(rig.find("secret:expiring"));
+  rig.settle();
+  EXPECT_FALSE(rig.find("secret:deleted"));
   EXPECT_TRUE(rig.find("deleted"));
-
-  rig.now += 5s;
-  rig.settle(policies);
-  EXPECT_FALSE(rig.find("deleted"));
   EXPECT_EQ(rig.present(0, 2000), 2000U);
 
   rig.now += 5s;
-  rig.settle(policies);
+  rig.settle();
+  EXPECT_FALSE(rig.find("deleted"));
   EXPECT_EQ(rig.store.stats().items, 1U);
-  EXPECT_EQ(rig.store.stats().reclaimed, 2001U);
-  EXPECT_EQ(rig.store.stats().expired_unfetched, 2000U);
+  EXPECT_EQ(rig.store.stats().reclaimed, 2000U);
+  EXPECT_EQ(rig.store.stats().expired_unfetched, 1999U);
   EXPECT_LE(rig.store.segments(), 3U);
 }
 

@@ -42,7 +42,7 @@ class History {
       for (std::size_t count = below(16); count-- > 0;) use_key(largest);
     } else if (kind < 34) {
       rig_.now += Duration{below(8000)};
-      rig_.store.maintain(rig_.now, policies_);
+      rig_.maintain();
     } else if (kind < 38) {
       continue_scan();
     } else if (kind == 38 && setting_.changes_limit) {
@@ -60,7 +60,7 @@ class History {
 
   void finish() {
     rig_.now += Duration{1000};
-    rig_.settle(policies_);
+    rig_.settle();
     StoreStats tally;
     for (const auto& [key, entry] : std::map{model_}) {
       const Item item = check(key);
@@ -103,8 +103,12 @@ class History {
     if (result.state != State::current) {
       result.stale_since = std::array{Instant{}, rig_.now, kNever}[below(3)];
     }
-    if (result.state == State::stale) return result;
-    result.sequence = (std::uint64_t{random_()} << 21 | below(1 << 21));
+    if (result.state == State::stale) {
+      result.expired = below(2) == 0;
+      return result;
+    }
+    if (result.state == State::current && below(6) == 0) result.expiry_limit = rig_.now;
+    result.sequence = (std::uint64_t{random_()} << 20 | below(1 << 20));
     if (below(3) == 0) result.expires_at = rig_.now + Duration{below(20000)};
     if (below(6) == 0) result.chosen_cas = ~std::uint64_t{0} * below(3);
     return result;
@@ -118,12 +122,13 @@ class History {
     if (action < 3) {
       const std::size_t size = action == 2 ? item.value_bytes() : below(largest);
       const Entry entry{any_attributes(), pattern(size, random_())};
-      model_[key] = entry;
-      note_outcome(key, rig_.set(key, entry.value, entry.attributes));
+      rig_.origin = below(2) == 0 ? Origin::miss : Origin::unknown;
+      if (stored(key, rig_.set(key, entry.value, entry.attributes))) model_[key] = entry;
     } else if (action == 3) {
-      model_[key].attributes = any_attributes();
-      note_outcome(key,
-                   rig_.store.update(rig_.hasher(key), item, model_[key].attributes, rig_.now));
+      const Attributes attributes = any_attributes();
+      if (stored(key, rig_.store.update(rig_.hasher(key), item, attributes, rig_.now))) {
+        model_[key].attributes = attributes;
+      }
     } else if (action == 4) {
       invalidate(key, item);
     } else {
@@ -137,10 +142,11 @@ class History {
     check(key);
   }
 
-  void note_outcome(const std::string& key, bool stored) {
-    RC_ASSERT(stored || !setting_.evict || setting_.changes_limit);
-    RC_ASSERT(static_cast<bool>(rig_.find(key)) == stored);
-    if (!stored) forget(key);
+  // After a failure the model stays as it was, and so must the item.
+  bool stored(const std::string& key, bool succeeded) {
+    RC_ASSERT(succeeded || !setting_.evict || setting_.changes_limit);
+    RC_ASSERT(!succeeded || static_cast<bool>(rig_.find(key)));
+    return succeeded;
   }
 
   void invalidate(const std::string& key, Item item) {
@@ -150,7 +156,7 @@ class History {
     }
     Attributes& attributes = model_[key].attributes;
     attributes = {.state = State::stale, .flags = attributes.flags, .stale_since = rig_.now};
-    RC_ASSERT(rig_.store.update(rig_.hasher(key), item, attributes, rig_.now));
+    rig_.store.make_stale(item, rig_.now);
   }
 
   void unpin() {
@@ -176,6 +182,7 @@ class History {
     } else {
       const bool spent = entry.attributes.state == State::stale || end_of(entry) <= rig_.now;
       RC_ASSERT(setting_.loses_items || (!setting_.evict && spent) ||
+                entry.attributes.expires_at <= rig_.now ||
                 end_of(entry) < rig_.now - policies_.defaults().stale_for);
       forget(key);
     }

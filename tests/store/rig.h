@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "store/draft.h"
 #include "store/store.h"
 
 namespace leasehold::store::testing {
@@ -37,7 +38,7 @@ inline std::string name(std::size_t number, const std::string& prefix = "key:") 
 // A store with its arena and clock, driven as the cache drives it.
 struct Rig {
   explicit Rig(std::size_t limit, bool evict = true, std::size_t ceiling = 256 * kMegabyte)
-      : arena(limit, ceiling), store(arena, hasher, evict) {}
+      : arena(limit, ceiling), store(arena, hasher, age_ratio, evict) {}
 
   [[nodiscard]] Item find(const std::string& key) { return store.find(hasher(key)); }
 
@@ -49,12 +50,14 @@ struct Rig {
   }
 
   bool set(const std::string& key, const std::string& bytes, const Attributes& attributes = {}) {
-    if (const std::size_t segments = Arena::segments_for(bytes.size())) make_available(segments);
-    if (const std::optional<Value> value = arena.stage(bytes)) {
-      return store.put(hasher(key), find(key), attributes, *value, now);
+    if (bytes.size() <= kMaxTailBytes) {
+      return store.put(hasher(key), find(key), attributes, {nullptr, bytes}, now, origin);
     }
-    erase(key);
-    return false;
+    Draft draft{arena, bytes.size()};
+    make_available(draft.segments_missing());
+    if (!draft.grow(draft.segments_missing())) return false;
+    draft.write(bytes);
+    return store.put(hasher(key), find(key), attributes, draft.value(), now, origin);
   }
 
   // Sets the keys from `first` up to `last`, each to its own pattern.
@@ -80,10 +83,8 @@ struct Rig {
 
   bool outdate(const std::string& key) {
     const Item item = find(key);
-    return item &&
-           store.update(
-               hasher(key), item,
-               {.state = State::stale, .flags = item.attributes().flags, .stale_since = now}, now);
+    if (item) store.make_stale(item, now);
+    return static_cast<bool>(item);
   }
 
   [[nodiscard]] std::size_t present(std::size_t first, std::size_t last) {
@@ -92,15 +93,21 @@ struct Rig {
     return count;
   }
 
-  void settle(const Policies& policies = {}) {
-    while (store.maintain(now, policies)) {
+  bool maintain() {
+    return store.maintain(now, [&](Item item) { store.erase(hasher(item.key()), item); });
+  }
+
+  void settle() {
+    while (maintain()) {
     }
   }
 
   Arena arena;
   Hasher hasher{7};
+  AgeRatio age_ratio{1};
   Store store;
   Instant now{Duration{1000}};
+  Origin origin = Origin::miss;
   std::vector<char> scratch = std::vector<char>(Arena::segment_bytes());
 };
 

@@ -6,7 +6,7 @@
 
 #include "model/key.h"
 
-namespace leasehold::store {
+namespace leasehold {
 
 // A hash keyed at start. Its top 8 bits choose the shard; the store uses the rest.
 class Hasher {
@@ -21,4 +21,4 @@ class Hasher {
   std::array<std::uint64_t, 24> secret_{};
 };
 
-}  // namespace leasehold::store
+}  // namespace leasehold

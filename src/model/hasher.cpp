@@ -1,4 +1,4 @@
-#include "store/hasher.h"
+#include "model/hasher.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <random>
 
-namespace leasehold::store {
+namespace leasehold {
 
 Hasher::Hasher(std::uint64_t seed) { std::ranges::generate(secret_, std::mt19937_64{seed}); }
 
@@ -14,4 +14,4 @@ Hasher::Hasher(std::uint64_t seed) { std::ranges::generate(secret_, std::mt19937
   return XXH3_64bits_withSecret(key.data(), key.size(), secret_.data(), sizeof secret_);
 }
 
-}  // namespace leasehold::store
+}  // namespace leasehold

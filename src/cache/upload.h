@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+
+#include "cache/transfers.h"
+#include "store/draft.h"
+
+namespace leasehold::cache {
+
+// A large value that a connection is receiving straight into the cache's memory. Cache::grow makes
+// the room. Once the draft is complete, its value goes in Command::staged.
+class Upload {
+ public:
+  Upload(store::Arena& arena, std::size_t value_bytes, std::size_t trailer_bytes)
+      : draft(arena, value_bytes, trailer_bytes) {}
+
+  store::Draft draft;
+
+ private:
+  friend class Cache;
+
+  Transfers::Loan so_far_;
+  Transfers::Loan rest_;
+};
+
+}  // namespace leasehold::cache

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <bitset>
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+namespace leasehold::lease {
+
+// The lengths and last bytes of some prefixes. They say which beginnings of a key are worth looking
+// up: usually one or two, however many prefixes there are.
+class PrefixLengths {
+ public:
+  // The prefix must not be empty.
+  void add(std::string_view prefix) {
+    auto place = std::ranges::lower_bound(lengths_, prefix.size(), {}, &Length::bytes);
+    if (place == lengths_.end() || place->bytes != prefix.size()) {
+      place = lengths_.insert(place, Length{prefix.size()});
+    }
+    ++place->prefixes;
+    place->last_bytes.set(static_cast<unsigned char>(prefix.back()));
+  }
+
+  void remove(std::string_view prefix) {
+    const auto place = std::ranges::lower_bound(lengths_, prefix.size(), {}, &Length::bytes);
+    if (--place->prefixes == 0) lengths_.erase(place);
+  }
+
+  void clear() { lengths_.clear(); }
+
+  // Calls visit(beginning) for each beginning of the key that may be one of the prefixes.
+  template <class Visit>
+  void for_each_candidate(std::string_view key, Visit visit) const {
+    for (const Length& length : lengths_) {
+      if (length.bytes > key.size()) return;
+      if (length.last_bytes[static_cast<unsigned char>(key[length.bytes - 1])]) {
+        visit(std::string_view{key.data(), length.bytes});
+      }
+    }
+  }
+
+ private:
+  struct Length {
+    std::size_t bytes = 0;
+    std::size_t prefixes = 0;
+    std::bitset<256> last_bytes;
+  };
+
+  std::vector<Length> lengths_;  // Shortest first.
+};
+
+}  // namespace leasehold::lease

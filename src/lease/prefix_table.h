@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory_resource>
+#include <string_view>
+
+#include "lease/key_table.h"
+#include "lease/prefix_lengths.h"
+#include "model/hasher.h"
+
+namespace leasehold::lease {
+
+// A State for each of some prefixes, found by the keys that begin with them.
+template <class State>
+class PrefixTable {
+ public:
+  using Entry = typename KeyTable<State>::Entry;
+
+  PrefixTable(const Hasher& hasher, std::pmr::memory_resource& memory)
+      : hasher_(hasher), entries_(memory) {}
+
+  [[nodiscard]] Entry* find(std::string_view prefix) const {
+    return entries_.find(hasher_(prefix));
+  }
+
+  // The prefix must be absent, and not empty.
+  Entry& add(std::string_view prefix, State state) {
+    lengths_.add(prefix);
+    return entries_.add(hasher_(prefix), std::move(state));
+  }
+
+  void erase(Entry& entry) {
+    lengths_.remove(entry.key().text);
+    entries_.erase(entry);
+  }
+
+  template <class Visit>
+  void for_each_prefix_of(std::string_view key, Visit visit) const {
+    lengths_.for_each_candidate(key, [&](std::string_view beginning) {
+      if (const Entry* entry = find(beginning)) visit(*entry);
+    });
+  }
+
+  // For their order of use. Add and erase only through this class.
+  [[nodiscard]] KeyTable<State>& entries() { return entries_; }
+  [[nodiscard]] const KeyTable<State>& entries() const { return entries_; }
+
+ private:
+  const Hasher& hasher_;
+  PrefixLengths lengths_;
+  KeyTable<State> entries_;
+};
+
+}  // namespace leasehold::lease

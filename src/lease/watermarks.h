@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "lease/prefix_table.h"
+#include "lease/share.h"
+#include "lease/turn.h"
+#include "model/clock.h"
+
+namespace leasehold::lease {
+
+// One or more invalidations of many keys at once.
+struct Watermark {
+  std::uint64_t tick = 0;  // Of the latest, in every shard's sequence. 0 for none.
+  Instant first_at = kNever;
+  Instant latest_at;
+  Address latest_by;
+
+  explicit operator bool() const { return tick != 0; }
+  void join(const Watermark& other);
+};
+
+// The invalidated prefixes whose keys have not all been dealt with yet. Each is exact: when the
+// reserve is full, a new one must wait. The cache has one of these, for all its shards.
+class Watermarks {
+ public:
+  Watermarks(const Hasher& hasher, std::size_t reserve_bytes)
+      : reserve_(reserve_bytes), marks_(hasher, reserve_) {}
+
+  [[nodiscard]] bool has_room_for(std::string_view prefix) const {
+    return !reserve_.full() || marks_.find(prefix) != nullptr;
+  }
+  // The tick must be later than any before, in any shard.
+  void add(std::string_view prefix, std::uint64_t tick, const Turn& turn);
+
+  // 0 while there is none.
+  [[nodiscard]] std::uint64_t newest_tick() const { return newest_tick_; }
+  // All that invalidated the key after the tick.
+  [[nodiscard]] Watermark after(std::uint64_t tick, std::string_view key) const;
+  // Only the first_at of that.
+  [[nodiscard]] Instant first_after(std::uint64_t tick, std::string_view key) const;
+
+  // Everything older than the tick, which was the newest at that time, has been dealt with. Drops
+  // some of the watermarks that makes needless, and returns whether any are left.
+  bool drop(std::uint64_t swept_tick, Instant swept_at);
+
+  [[nodiscard]] std::size_t size() const { return marks_.entries().size(); }
+  [[nodiscard]] const Share& reserve() const { return reserve_; }
+
+ private:
+  std::uint64_t newest_tick_ = 0;
+  // A prefix that is repeated for ever is never dropped, but its earlier times no longer matter.
+  Instant swept_at_;
+  Share reserve_;
+  PrefixTable<Watermark> marks_;  // By tick.
+};
+
+}  // namespace leasehold::lease

@@ -1,0 +1,83 @@
+#include "lease/widened_fences.h"
+
+#include <algorithm>
+
+#include "model/group.h"
+
+namespace leasehold::lease {
+namespace {
+
+constexpr std::size_t kMostNamedGroups = 32;  // Beyond those of the policy's rules.
+
+}  // namespace
+
+bool WidenedFences::Group::covers(std::string_view key) const {
+  if (!key.starts_with(common_prefix)) return false;
+  if (!policies) return true;
+  const PrefixPolicy& rule = policies->match(key);
+  return name ? group_of(key, rule) == *name : rule.prefix.empty();
+}
+
+WidenedFences::Group& WidenedFences::obtain(std::string_view text, std::optional<std::string> name,
+                                            const Fence& fence, SharedPolicies policies) {
+  const auto find = [&] {
+    return std::ranges::find_if(groups_, [&](const Group& group) {
+      return group.policies == policies && group.name == name;
+    });
+  };
+  auto group = find();
+  if (group == groups_.end() && groups_.size() >= kMostNamedGroups) {
+    if (policies->match(text).prefix.empty()) name.reset();
+    // Only reloading the policy over and over leads here.
+    if (groups_.size() >= 2 * (kMostNamedGroups + policies->rules().size())) {
+      name.reset();
+      policies.reset();
+    }
+    group = find();
+  }
+  if (group == groups_.end()) {
+    groups_.push_back({std::move(policies), std::move(name), std::string{text}});
+    group = std::prev(groups_.end());
+  }
+  std::string& common = group->common_prefix;
+  common.erase(std::ranges::mismatch(common, text).in1, common.end());
+  group->ends_at = std::max(group->ends_at, fence.ends_at());
+  return *group;
+}
+
+void WidenedFences::raise(Key key, const Fence& fence, const SharedPolicies& policies,
+                          Instant now) {
+  Group& group =
+      obtain(key.text, std::string{group_of(key.text, policies->match(key.text))}, fence, policies);
+  group.buckets[key.hash % group.buckets.size()].join(fence, now);
+}
+
+void WidenedFences::raise_prefix(std::string_view prefix, const Fence& fence,
+                                 const SharedPolicies& policies, Instant now) {
+  const auto cover = [&](std::string_view text, const std::optional<std::string>& name) {
+    for (Fence& bucket : obtain(text, name, fence, policies).buckets) bucket.join(fence, now);
+  };
+  const PrefixPolicy& own = policies->match(prefix);
+  const std::string name{group_of(prefix, own)};
+  // The prefix decides its keys' group only if a further colon would not change it.
+  const bool decided = group_of(std::string{prefix} + "x:", own) == name;
+  cover(prefix, decided ? std::optional{name} : std::nullopt);
+  for (const PrefixPolicy& rule : policies->rules()) {
+    if (rule.prefix.starts_with(prefix)) cover(rule.prefix, rule.prefix);
+  }
+}
+
+Fence WidenedFences::around(Key key, Instant now) const {
+  Fence fence;
+  for (const Group& group : groups_) {
+    if (group.covers(key.text)) fence.join(group.buckets[key.hash % group.buckets.size()], now);
+  }
+  return fence;
+}
+
+void WidenedFences::expire(Instant now) {
+  std::erase_if(groups_, [&](const Group& group) { return now >= group.ends_at; });
+  if (groups_.empty()) groups_.shrink_to_fit();
+}
+
+}  // namespace leasehold::lease

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lease/fence.h"
+#include "model/key.h"
+#include "model/policy.h"
+
+namespace leasehold::lease {
+
+// Floors and embargoes that found no room of their own. Each covers more keys than it was asked to,
+// but only in its own group, as the policies divided the keys when it was raised.
+class WidenedFences {
+ public:
+  using SharedPolicies = std::shared_ptr<const Policies>;
+
+  // Covers the keys of the group that share the key's hash bucket.
+  void raise(Key key, const Fence& fence, const SharedPolicies& policies, Instant now);
+  // Covers each group that has keys with the prefix.
+  void raise_prefix(std::string_view prefix, const Fence& fence, const SharedPolicies& policies,
+                    Instant now);
+  [[nodiscard]] Fence around(Key key, Instant now) const;
+  void expire(Instant now);
+  [[nodiscard]] bool empty() const { return groups_.empty(); }
+
+ private:
+  struct Group {
+    SharedPolicies policies;  // Null once the list is full: then it covers every group.
+    // Nothing for the groups of no policy rule, when they are too many or not known.
+    std::optional<std::string> name;
+    std::string common_prefix;  // Of all that was raised here.
+    Instant ends_at;
+    std::array<Fence, 64> buckets{};
+
+    [[nodiscard]] bool covers(std::string_view key) const;
+  };
+
+  // The group of a key or prefix, made to cover it until the fence ends.
+  Group& obtain(std::string_view text, std::optional<std::string> name, const Fence& fence,
+                SharedPolicies policies);
+
+  std::vector<Group> groups_;
+};
+
+}  // namespace leasehold::lease

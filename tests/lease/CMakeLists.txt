@@ -1,0 +1,1 @@
+leasehold_test(lease leasehold_lease)
