@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import follow, memory, speed
+from . import follow, memory, recency, speed
 from .lab import CACHES, Lab, Row, markdown
 from .servers import BenchError, Programs
 
@@ -21,6 +21,7 @@ SCENARIOS: dict[str, Callable[[Lab], list[Row]]] = {
     for scenario in (
         speed.main,
         memory.trace,
+        recency.recency,
         memory.churn,
         speed.lease_cost,
         speed.guard_cost,
@@ -78,9 +79,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--keys", type=count, default=1_000_000, help="default: a million")
     add("--valkey", metavar="PROGRAM", help="default: valkey-server, else redis-server")
     add("--memcached", metavar="PROGRAM", default="memcached")
+    add("--baseline", metavar="PROGRAM", help="another build of leasehold-server, to run beside")
     add("--build", metavar="FOLDER", type=Path, default=ROOT / "build/release")
     arguments = parser.parse_intermixed_args()
 
+    if not arguments.baseline:
+        arguments.servers = [name for name in arguments.servers if name != "baseline"]
     names = [word for word in arguments.words if word in SCENARIOS or word == "all"]
     paths = [Path(word) for word in arguments.words if word not in names]
     for path in paths:
@@ -99,7 +103,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     valkey = arguments.valkey or shutil.which("valkey-server") or "redis-server"
-    programs = Programs(arguments.build.resolve(), valkey, arguments.memcached)
+    programs = Programs(arguments.build.resolve(), valkey, arguments.memcached, arguments.baseline)
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 

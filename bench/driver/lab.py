@@ -9,7 +9,7 @@ from pathlib import Path
 from .servers import BenchError, Plan, Programs, Server, Setup, Tally
 
 Row = dict[str, str]
-CACHES = ("leasehold", "valkey", "memcached")
+CACHES = ("leasehold", "baseline", "valkey", "memcached")
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,10 @@ class Lab:
                 expect_no_misses(server, own)
                 row = {"Depth": str(depth), "Server": server.label}
                 row["Ops per CPU-second"] = f"{median(own, lambda run: run.per_cpu_second):,.0f}"
-                if "valkey" in by_name:
-                    peer = self.programs.label("valkey").split()[0]
-                    row[f"× {peer}"] = f"{speed_ratio(own, by_name['valkey']):.2f}"
+                for peer in ("valkey", "baseline"):
+                    if peer in by_name:
+                        title = f"× {self.programs.label(peer).split()[0]}"
+                        row[title] = f"{speed_ratio(own, by_name[peer]):.2f}"
                 row["Ops/s"] = f"{median(own, lambda run: run.per_second):,.0f}"
                 rows.append(row | latencies(own))
         return rows

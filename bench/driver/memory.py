@@ -13,7 +13,7 @@ LOOK_ASIDE: Plan = {"gets": 100, "fill": 1}
 
 def _leased(server: Server, plan: Plan) -> Plan:
     """Leasehold reads with leases. The peers read plainly, which costs them least."""
-    return {**plan, "dialect": "leased"} if server.name == "leasehold" else plan
+    return {**plan, "dialect": "leased"} if server.name in ("leasehold", "baseline") else plan
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ def trace(lab: Lab) -> list[Row]:
             if spare != 0:
                 name = "leasehold" if spare > 0 else "memcached"
                 replays.append(_replay(lab, name, 8 + abs(spare), keys.name))
+        replays += [_replay(lab, name, 8, keys.name) for name in lab.chosen(("baseline",))]
     return [
         {
             "Server": replay.label,

@@ -62,9 +62,10 @@ class Setup:
 
 @dataclass(frozen=True)
 class Server:
-    name: str  # leasehold, valkey, memcached or floor.
+    name: str  # leasehold, baseline, valkey, memcached or floor.
     label: str
     pid: int
+    port: int
     generator: Sequence[str]
 
     def run(self, plan: Plan) -> Tally:
@@ -89,6 +90,7 @@ class Programs:
     build: Path
     valkey: str
     memcached: str
+    baseline: str | None  # Another build of leasehold-server.
 
     def label(self, name: str) -> str:
         if name == "valkey":
@@ -114,7 +116,8 @@ class Programs:
         flags += ["-t", setup.workers, "-c", setup.connections]
         if name == "memcached":
             return [self.memcached, *flags, "-u", "nobody"]
-        return [self.build / "leasehold-server", *flags, *setup.leasehold_flags]
+        program = self.baseline if name == "baseline" else self.build / "leasehold-server"
+        return [program, *flags, *setup.leasehold_flags]
 
     @contextmanager
     def start(self, name: str, setup: Setup) -> Iterator[Server]:
@@ -137,7 +140,7 @@ class Programs:
                     f"spin={int(own_core)}",
                 ]
                 where = [cores[setup.workers]] if own_core else cores
-                yield Server(name, self.label(name), process.pid, _pinned(where, generator))
+                yield Server(name, self.label(name), process.pid, port, _pinned(where, generator))
             finally:
                 process.kill()
                 process.wait()
