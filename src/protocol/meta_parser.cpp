@@ -173,7 +173,7 @@ void choose_meta_operation(Request& request, MetaFlags& flags) {
 [[gnu::flatten]] Step parse_meta(Parsing& parsing, Form form, Words words) {
   Request& request = parsing.request;
   const std::string_view key = words.next();
-  if (key.empty()) return parsing.answer(form == Form::meta_debug ? kBadFormat : kError);
+  if (key.empty()) return parsing.answer(kBadFormat);
   const bool stores = form == Form::meta_set;
   const std::string_view length = stores ? words.next() : "";
   request.kind = Kind::command;
@@ -196,8 +196,9 @@ void choose_meta_operation(Request& request, MetaFlags& flags) {
     error = form == Form::meta_get ? "CLIENT_ERROR options flags are too long"
                                    : "CLIENT_ERROR options flags too long";
   }
-  if (stores) return parse_data_block(parsing, length, error);
-  return error.empty() ? parsing.done() : parsing.answer(error);
+  if (error.empty()) return stores ? parse_data_block(parsing, length) : parsing.done();
+  if (!stores) return parsing.answer(error);
+  return refuse_store(parsing, parse_argument<std::uint32_t>(length) ? error : kBadFormat);
 }
 
 }  // namespace leasehold::protocol

@@ -33,12 +33,21 @@ struct Step {
   [[nodiscard]] bool has_request() const { return needed == 0; }
 };
 
+// What is left to discard of a refused request, once ParserState::skip_bytes have gone.
+enum class Skip : std::uint8_t {
+  nothing,
+  line,           // The rest of its line.
+  body_end,       // The CRLF after its body. Anything else there closes the connection.
+  possible_body,  // A body of up to ParserState::possible_bytes, if one follows.
+};
+
 // What a parser remembers between requests. Only the protocol room reads it.
 struct ParserState {
   Wire wire = Wire::automatic;
   bool logged_in = false;
   bool closed = false;
-  bool skip_line = false;
+  Skip skip = Skip::nothing;
+  std::uint32_t possible_bytes = 0;
   std::uint64_t skip_bytes = 0;         // Of a refused body.
   Form read = Form::text;               // Anything else: inside the key list of such a read.
   bool several = false;                 // That read has had a key already.

@@ -57,8 +57,9 @@ struct Parsing {
 [[nodiscard]] Step parse_meta(Parsing& parsing, Form form, Words words);
 [[nodiscard]] Step parse_admin(Parsing& parsing, std::string_view verb, Words words);
 
-// Ends a text or meta store whose line has been read, with `error` if that line was at fault.
-[[nodiscard]] Step parse_data_block(Parsing& parsing, std::string_view length,
-                                    std::string_view error);
+// Ends a text or meta store whose line has been read, and is sound but perhaps for its length.
+[[nodiscard]] Step parse_data_block(Parsing& parsing, std::string_view length);
+// Ends one whose line is at fault, with that one error. Its body is discarded.
+[[nodiscard]] Step refuse_store(Parsing& parsing, std::string_view error);
 
 }  // namespace leasehold::protocol

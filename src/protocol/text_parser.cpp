@@ -3,14 +3,20 @@
 #include <algorithm>
 #include <limits>
 
+#include "protocol/malformed_store.h"
 #include "protocol/parsing.h"
 
 namespace leasehold::protocol {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr std::string_view kLineTooLong = "CLIENT_ERROR line too long";
+constexpr std::uint32_t kLongestBody = std::numeric_limits<std::int32_t>::max() - 2;
+
+// The whole line that is being parsed, without its end.
+std::string_view line_of(const Parsing& parsing) {
+  const std::string_view line = parsing.input.substr(0, parsing.request_bytes - 1);
+  return line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0));
+}
 
 void begin_command(Request& request, Op op, Form form, std::string_view key) {
   request.kind = Kind::command;
@@ -35,7 +41,7 @@ Step parse_read_key(Parsing& parsing, std::size_t offset) {
 
   if (key.size() > kMaxKeyBytes || (key.empty() && at != end)) {
     state.read = Form::text;
-    state.skip_line = true;
+    state.skip = Skip::line;
     return parsing.answer(kBadFormat);
   }
   while (at != end && *at == ' ') ++at;
@@ -63,7 +69,7 @@ Step parse_read(Parsing& parsing, Form form, bool touches, Words words) {
   const auto exptime = touches ? parse_exptime(words.next()) : std::nullopt;
   if (!whole && words.empty()) return parsing.answer_and_close(kLineTooLong);
   if (touches && !exptime) {
-    parsing.state.skip_line = !whole;
+    if (!whole) parsing.state.skip = Skip::line;
     return parsing.answer(kBadExptime);
   }
   if (words.empty()) return parsing.answer("END");
@@ -81,17 +87,24 @@ Step parse_read(Parsing& parsing, Form form, bool touches, Words words) {
   command.flags = parse_flags(words.next());
   command.exptime = parse_exptime(words.next());
   const std::string_view length = words.next();
-  const std::string_view last = form == Form::cas ? words.next() : length;
   bool valid = command.flags && command.exptime && command.key.size() <= kMaxKeyBytes;
   if (form != Form::store) {
-    const auto cas = parse_argument<std::uint64_t>(form == Form::cas ? last : lease);
+    const auto cas = parse_argument<std::uint64_t>(form == Form::cas ? words.next() : lease);
     valid = valid && cas;
     command.cas = cas.value_or(0);
   }
   const std::string_view option = words.next();
-  if (last.empty() || !words.empty()) return parsing.fail_store(kError);
-  parsing.request.wording.quiet = option == "noreply";
-  return parse_data_block(parsing, length, valid ? ""sv : kBadFormat);
+  if (option == "noreply") {
+    parsing.request.wording.quiet = true;
+  } else if (!option.empty()) [[unlikely]] {
+    // memcached ignores this word. But if it is a number, it may be the real length, pushed along
+    // by a space in the key.
+    valid = valid && !parse_argument<std::uint64_t>(option);
+  }
+  if (!valid || !words.empty()) [[unlikely]] {
+    return refuse_store(parsing, kBadFormat);
+  }
+  return parse_data_block(parsing, length);
 }
 
 // incr, decr, touch and delete: a key, an argument (optional for delete), and perhaps noreply.
@@ -128,10 +141,16 @@ Step parse_metaget(Parsing& parsing, Words words) {
 // A login is a `set` of any key to "user password".
 Step parse_text_login(Parsing& parsing, std::string_view verb, Words words) {
   constexpr std::string_view kRefused = "CLIENT_ERROR authentication failure";
-  if (verb != "set") return parsing.answer("CLIENT_ERROR unauthenticated");
+  constexpr std::string_view kStranger = "CLIENT_ERROR unauthenticated";
+  if (verb != "set") {
+    return is_storage_verb(verb) ? refuse_store(parsing, kStranger) : parsing.answer(kStranger);
+  }
   for (int unused = 0; unused < 3; ++unused) words.next();
   const auto length = parse_argument<std::uint32_t>(words.next());
-  if (!length) return parsing.answer(kBadFormat);
+  const AnnouncedBody announced = announced_body(line_of(parsing));
+  if (!length || *length > kLongestBody || !announced.certain || announced.bytes != length) {
+    return refuse_store(parsing, kBadFormat);
+  }
   if (*length > kMaxLoginBytes) {
     parsing.state.skip_bytes = std::uint64_t{*length} + 2;
     return parsing.answer(kRefused, Kind::login_refused);
@@ -216,23 +235,33 @@ Step parse_text(Parsing& parsing) {
   return parse_line(parsing);
 }
 
-[[gnu::flatten]] Step parse_data_block(Parsing& parsing, std::string_view length,
-                                       std::string_view error) {
-  constexpr std::uint32_t kLongest = std::numeric_limits<std::int32_t>::max() - 2;
+[[gnu::noinline]] Step refuse_store(Parsing& parsing, std::string_view error) {
+  const AnnouncedBody body = announced_body(line_of(parsing));
+  ParserState& state = parsing.state;
+  Request& request = parsing.request;
+  if (body.certain && *body.bytes > kLongestBody) {
+    request.closes = state.closed = true;  // It may really follow, and is too long to wait out.
+  } else if (body.certain) {
+    state.skip_bytes = *body.bytes;
+    state.skip = Skip::body_end;
+  } else if (body.bytes) {
+    state.possible_bytes = static_cast<std::uint32_t>(std::min<std::uint64_t>(*body.bytes, kLongestBody));
+    state.skip = Skip::possible_body;
+  }
+  request.wording.quiet = body.noreply && body.certain && state.logged_in;
+  if (!body.whole_key) request.command.key = {};  // The value of some other key must stay.
+  return parsing.fail_store(error);
+}
+
+[[gnu::flatten]] Step parse_data_block(Parsing& parsing, std::string_view length) {
   const auto bytes = parse_argument<std::uint32_t>(length);
-  if (!bytes || *bytes > kLongest) [[unlikely]] {
-    // A body of absurd length may really follow, and must not be read as commands.
-    parsing.request.closes = parsing.state.closed =
-        !length.empty() && length.find_first_not_of("0123456789") == std::string_view::npos;
-    return parsing.fail_store(kBadFormat);
+  if (!bytes || *bytes > kLongestBody) [[unlikely]] {
+    return refuse_store(parsing, kBadFormat);
   }
   Command& command = parsing.request.command;
-  if (error.empty() && !item_fits(command.key.size(), *bytes, parsing.options.max_item_bytes)) {
-    error = "SERVER_ERROR object too large for cache";
-  }
-  if (!error.empty()) [[unlikely]] {
+  if (!item_fits(command.key.size(), *bytes, parsing.options.max_item_bytes)) [[unlikely]] {
     parsing.state.skip_bytes = *bytes + 2;
-    return parsing.fail_store(error);
+    return parsing.fail_store("SERVER_ERROR object too large for cache");
   }
 
   const std::size_t total = parsing.request_bytes + *bytes + 2;

@@ -15,6 +15,7 @@ inline const Result kLease{.granted = true, .cas = 77};
 inline const Result kWait{.busy = true};
 inline const Result kMismatch{.status = Status::mismatch};
 inline const Result kNotStored{.status = Status::not_stored};
+inline const std::string kBadLine = "CLIENT_ERROR bad command line format\r\n";
 inline const ParserOptions kSmallItems{.max_item_bytes = 1024};
 inline const ParserOptions kWithLogin{.check_login = is_ann};
 

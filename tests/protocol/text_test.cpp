@@ -3,8 +3,6 @@
 namespace leasehold::protocol::test {
 namespace {
 
-const std::string kBadLine = "CLIENT_ERROR bad command line format\r\n";
-
 TEST(Text, Reads) {
   expect("get k\r\n", kHit, "get k;", "VALUE k 5 2\r\n42\r\nEND\r\n");
   expect("get k\r\nget k\n  get  k  \r\n", kMiss, "get k;get k;get k;", "END\r\nEND\r\nEND\r\n");
@@ -66,7 +64,7 @@ TEST(Text, AFailedStoreReachesTheCacheAndItsBodyIsNoCommand) {
   expect("set k 0 0 1\r\nvvvmn\r\n", kMiss, "set k F0 T0 failed;",
          "CLIENT_ERROR bad data chunk\r\nMN\r\n");
   expect("set k 0 0 -1\r\nmn\r\n", kMiss, "set k F0 T0 failed;", kBadLine + "MN\r\n");
-  expect("set k 0 0\r\n", kMiss, "set k F0 T0 failed;", "ERROR\r\n");
+  expect("set k 0 0\r\n", kMiss, "set k F0 T0 failed;", kBadLine);
   expect("set k 0 0 4294967297\r\nmn\r\n", kMiss, "set k F0 T0 failed;close;", kBadLine);
 }
 

@@ -1,0 +1,102 @@
+// A malformed storage line gets one error, and its body never runs as commands.
+
+#include "expect.h"
+
+namespace leasehold::protocol::test {
+namespace {
+
+// A line's end, and then a body of 9 or of 20 bytes.
+const std::string kOneLine = "\r\nflush_all\r\n";
+const std::string kTwoLines = "\r\nflush_all\r\nflush_all\r\n";
+const std::string kNext = "mn\r\n";
+const std::string kThenNext = kBadLine + "MN\r\n";
+
+TEST(MalformedStore, AKeyWithSpacesTouchesNoOtherKey) {
+  for (const std::string verb : {"set", "add", "replace", "append", "prepend"}) {
+    for (const char* key : {" my key", " my key here", " a 1 b", " a b 1 2 3"}) {
+      expect(verb + key + " 5 3600 20" + kTwoLines + kNext, kHit, "", kThenNext);
+    }
+  }
+  expect("cas my key 0 60 20 77" + kTwoLines + kNext, kHit, "", kThenNext);
+  expect("lease-set my key 77 0 -1 20" + kTwoLines + kNext, kHit, "", kThenNext);
+  expect("ms my key 20 T60" + kTwoLines + kNext, kHit, "", kThenNext);
+}
+
+TEST(MalformedStore, AnEmptyKeyTouchesNoOtherKey) {
+  for (const char* line : {"set  0 60 20", "cas  0 60 20 77", "lease-set  77 0 60 20", "ms  20 q"}) {
+    expect(line + kTwoLines + kNext, kHit, "", kThenNext);
+  }
+}
+
+TEST(MalformedStore, AMissingWord) {
+  expect("cas k 0 60 20 " + kTwoLines + kNext, kHit, "set k F0 T60 C0 failed;", kThenNext);
+  expect("cas k 0 60 20" + kTwoLines + kNext, kHit, "set k F0 T60 C0 failed;", kThenNext);
+  expect("set k  60 20" + kTwoLines + kNext, kHit, "set k F60 T20 failed;", kThenNext);
+  expect("set k 0 9" + kOneLine + kNext, kHit, "set k F0 T9 failed;", kThenNext);
+  expect("set k 9" + kOneLine + kNext, kHit, "set k F9 failed;", kThenNext);
+  expect("lease-set k 0 0 9" + kOneLine + kNext, kHit, "mcrouter:set k F0 T9 C0 failed;",
+         kThenNext);
+}
+
+TEST(MalformedStore, SurplusWords) {
+  expect("set k 0 60 20 noreply x" + kTwoLines + kNext, kHit, "set k F0 T60 failed;", kThenNext);
+  expect("cas k 0 0 20 77 a b" + kTwoLines + kNext, kHit, "set k F0 T0 C77 failed;", kThenNext);
+  expect("set k 0 0 1 norepl\r\nv\r\n", kHit, "set k=v F0 T0;", "STORED\r\n");
+}
+
+TEST(MalformedStore, ALengthOutOfPlaceOrMisspelled) {
+  for (const char* line : {"ms k T60 20", "ms k S20 T60"}) {
+    expect(line + kTwoLines + kNext, kHit, "", kThenNext);
+  }
+  expect("set k 0 60 9.0" + kOneLine + kNext, kHit, "set k F0 T60 failed;", kThenNext);
+  expect("ms k 9b" + kOneLine + kNext, kHit, "meta:set k failed;", kThenNext);
+}
+
+TEST(MalformedStore, TwoPossibleLengths) {
+  expect("set user 7 0 0 9" + kOneLine + kNext, kHit, "", kThenNext);
+  expect("ms user 7 9" + kOneLine + kNext, kHit, "", "CLIENT_ERROR invalid flag\r\nMN\r\n");
+  // By the shorter length, the body would be empty and the rest a command.
+  expect("set user 7 0 0 11\r\n" + kOneLine + kNext, kHit, "close;", kBadLine);
+  expect("set user 7 0 60 9" + kOneLine + kNext, kHit, "close;", kBadLine);
+}
+
+TEST(MalformedStore, ClosesWhenTheNextRequestCannotBeFound) {
+  expect("set k 0 20" + kTwoLines + kNext, kHit, "set k F0 T20 failed;close;", kBadLine);
+  expect("set k x 0 0\r\nxxflush_all\r\n", kHit, "set k T0 failed;close;", kBadLine);
+  expect("set my key 0 0 " + std::string(30, '9') + kOneLine, kHit, "close;", kBadLine);
+  expect("set k 3000\r\n" + std::string(3000, 'x') + "\r\n", kHit, "set k F3000 failed;close;",
+         kBadLine);
+}
+
+TEST(MalformedStore, WithNoUsableLengthTheNextCommandRuns) {
+  expect("set\r\nms\r\n" + kNext, kHit, "", kBadLine + kThenNext);
+  expect("set k 0 0\r\n" + kNext, kHit, "set k F0 T0 failed;", kThenNext);
+  expect("set k 0 0\r\n\r\n" + kNext, kHit, "set k F0 T0 failed;", kThenNext);
+  expect("set k 0 1\nmn\n", kHit, "set k F0 T1 failed;", kThenNext);
+  expect("set k 0 60 -1\r\n" + kNext, kHit, "set k F0 T60 failed;", kThenNext);
+  expect("set k 0 60 x noreply\r\n" + kNext, kHit, "set k F0 T60 failed;", kThenNext);
+  expect("ms k T60\r\n" + kNext, kHit, "meta:set k failed;", kThenNext);
+}
+
+TEST(MalformedStore, NoreplyHidesTheErrorOnlyIfTheLengthIsCertain) {
+  expect("set my key 0 0 20 noreply" + kTwoLines + kNext, kHit, "", "MN\r\n");
+  expect("cas k 0 0 20  noreply" + kTwoLines + kNext, kHit, "set k F0 T0 C0 failed;", "MN\r\n");
+  expect("set k 0 9 noreply" + kOneLine + kNext, kHit, "set k F0 T9 failed;", kThenNext);
+}
+
+TEST(MalformedStore, BeforeLogin) {
+  const std::string login = "set k 0 0 15\r\nann open sesame\r\n";
+  const std::string body = "\r\n" + login;  // 29 bytes, which would log in if they ran.
+  for (const char* line : {"set my key 0 0 29", "set  0 0 29"}) {
+    expect(line + body + login, kHit, "login;", kBadLine + "STORED\r\n", kWithLogin);
+  }
+  for (const char* line : {"add k 0 0 29", "cas k 0 0 29 7 noreply", "ms k 29"}) {
+    expect(line + body + login, kHit, "login;",
+           "CLIENT_ERROR unauthenticated\r\nSTORED\r\n", kWithLogin);
+  }
+  expect("set k 0 0\r\n" + login, kHit, "login;", kBadLine + "STORED\r\n", kWithLogin);
+  expect("set k 0 0 2147483646\r\n" + login, kHit, "close;", kBadLine, kWithLogin);
+}
+
+}  // namespace
+}  // namespace leasehold::protocol::test
