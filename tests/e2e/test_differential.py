@@ -23,7 +23,7 @@ PAST = 2_592_001
 UNKNOWN_CAS = 2**63 - 5
 ARITHMETIC_OPCODES = [bytes([code]) for code in (op.INCR, op.DECR, op.INCRQ, op.DECRQ)]
 MALFORMED = [
-    *("", "bogus", "GET a", "get", "gat x a", "incr a", "incr a x", "decr a -1", "touch a x"),
+    *("", "bogus", "GET a", "gat x a", "incr a", "incr a x", "decr a -1", "touch a x"),
     *("delete", "flush_all x", "verbosity", "stats bogus", "mg a !", "mg a v v", "mg a Tx"),
     *("mg a b", "ma a MX", "mg a O" + "x" * 32, "delete " + "k" * 251, "mg " + "k" * 251),
     *("incr a +1", "md a !", "ma a Dx", "get a " + "k" * 251, "slabs automove 1"),

@@ -12,7 +12,7 @@ TEST(Text, Reads) {
          "get a T7 many;get b T7 many;get c T-1;get d;", "END\r\nEND\r\nEND\r\n");
   expect("get \x01\xff\ta\r\r\n", kMiss, "get \x01\xff\ta\r;", "END\r\n");
   expect("get\r\nget \r\ngat 1\r\ngat x k\r\n", kMiss, "",
-         "ERROR\r\nERROR\r\nEND\r\nCLIENT_ERROR invalid exptime argument\r\n");
+         kBadLine + kBadLine + "END\r\nCLIENT_ERROR invalid exptime argument\r\n");
 }
 
 TEST(Text, AReadOfManyKeysHasNoLengthLimit) {
@@ -25,11 +25,22 @@ TEST(Text, AReadOfManyKeysHasNoLengthLimit) {
   expect(line + "\r\nmn\r\n", kMiss, asked, "END\r\nMN\r\n");
 }
 
+TEST(Text, AReadMayHaveAnyNumberOfSpaces) {
+  for (std::size_t count = kMaxLineBytes - 7; count <= kMaxLineBytes; ++count) {
+    const std::string spaces(count, ' ');
+    expect("get" + spaces + "k\r\n", kMiss, "get k;", "END\r\n");
+    expect("gat 5" + spaces + "a" + spaces + "b\n", kMiss, "get a T5 many;get b T5 many;", "END\r\n");
+    expect("gets a b" + spaces + "\r\nmn\r\n", kMiss, "get a many;get b many;", "END\r\nMN\r\n");
+    expect("get" + spaces + "\r\nmn\r\n", kMiss, "", kBadLine + "MN\r\n");
+  }
+}
+
 TEST(Text, OtherLongLinesCloseTheConnection) {
   const std::string spaces(kMaxLineBytes, ' ');
   expect("mn" + spaces.substr(4) + "\r\n", kMiss, "", "MN\r\n");
   expect("mn" + spaces.substr(3) + "\r\n", kMiss, "close;", "CLIENT_ERROR line too long\r\n");
-  expect("get k" + spaces + "\r\n", kMiss, "close;", "CLIENT_ERROR line too long\r\n");
+  expect("gat" + spaces + "1 k\r\n", kMiss, "close;", "CLIENT_ERROR line too long\r\n");
+  expect(spaces.substr(3) + "gets k\r\n", kMiss, "close;", "CLIENT_ERROR line too long\r\n");
 }
 
 TEST(Text, KeysEndAt250Bytes) {
