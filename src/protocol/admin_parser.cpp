@@ -17,12 +17,12 @@ std::optional<std::string_view> read_argument(Request& request, Words words) {
   if (words.count() > 2) return std::nullopt;
   request.wording.quiet = words.last() == "noreply";
   const std::string_view argument = words.next();
-  return argument == "noreply" ? "" : argument;
+  return argument == "noreply" && words.empty() ? "" : argument;
 }
 
 Step parse_flush(Parsing& parsing, Words words) {
   const auto delay = read_argument(parsing.request, words);
-  if (!delay) return parsing.answer(kError);
+  if (!delay) return parsing.answer(kBadFormat);
   parsing.request.command.exptime = delay->empty() ? 0 : parse_exptime(*delay);
   if (!parsing.request.command.exptime) return parsing.answer(kBadExptime);
   return parsing.answer("OK", Kind::flush);
@@ -30,8 +30,7 @@ Step parse_flush(Parsing& parsing, Words words) {
 
 Step parse_verbosity(Parsing& parsing, Words words) {
   const auto word = read_argument(parsing.request, words);
-  if (!word || word->empty()) return parsing.answer(kError);
-  const auto level = parse_argument<std::uint32_t>(*word);
+  const auto level = parse_argument<std::uint32_t>(word.value_or(""));
   if (!level) return parsing.answer(kBadFormat);
   parsing.request.number = *level;
   return parsing.answer("OK", Kind::verbosity);
@@ -124,10 +123,11 @@ Step parse_admin(Parsing& parsing, std::string_view verb, Words words) {
   }
   if (verb == "lru_crawler") return parse_crawler(parsing, words);
   if (verb == "refresh_certs") return parsing.answer("OK", Kind::refresh_certs);
-  if (verb == "shutdown") return parsing.answer("ERROR: shutdown not enabled");
+  if (verb == "shutdown") return parsing.answer("SERVER_ERROR: shutdown not enabled");
   // A web page can make a browser post commands to us, after a first line that ends like this.
   if (verb == "quit" || words.last().starts_with("HTTP/")) return parsing.answer_and_close({});
-  return parsing.answer(kError);
+  constexpr std::size_t kShortestCommand = 4;  // Two letters and CRLF.
+  return parsing.answer(parsing.request_bytes < kShortestCommand ? kBadFormat : kError);
 }
 
 }  // namespace leasehold::protocol

@@ -8,7 +8,7 @@
 namespace leasehold::protocol {
 namespace {
 
-constexpr std::size_t kMaxMetaWords = 19;
+constexpr std::size_t kMaxMetaWords = 20;
 constexpr std::size_t kMaxOpaqueBytes = 31;
 constexpr std::string_view kBadToken = "CLIENT_ERROR bad token in command line format";
 
@@ -20,7 +20,8 @@ class MetaFlags {
   void read(std::string_view word) {
     const char letter = word.front();
     ++count_;
-    if (letter < 'A' || letter > 'z') return refuse_flag("CLIENT_ERROR invalid flag");
+    if (letter >= '0' && letter <= '9') return refuse_flag("CLIENT_ERROR invalid flag");
+    if (letter < 'A' || letter > 'z') return refuse(kBadFormat);
     if (has(letter)) return refuse_flag("CLIENT_ERROR duplicate flag");
     seen_ |= bit(letter);
     if (letter == 'N' || letter == 'T' || letter == 'R' || letter == 't') {
@@ -34,10 +35,9 @@ class MetaFlags {
     if (error_.empty()) error_ = error;
   }
 
-  // memcached's md and ma have one answer for every fault of a flag.
+  // memcached's ma has one answer for every fault of a flag.
   void refuse_flag(std::string_view error) {
-    const Form form = request_.wording.form;
-    const bool terse = form == Form::meta_delete || form == Form::meta_arithmetic;
+    const bool terse = request_.wording.form == Form::meta_arithmetic;
     refuse(terse ? "CLIENT_ERROR invalid or duplicate flag" : error);
   }
 
@@ -91,10 +91,7 @@ class MetaFlags {
         command.initial = checked(parse_argument<std::uint64_t>(token),
                                   "CLIENT_ERROR invalid numeric initial value");
         break;
-      case 'M':
-        if (token.size() != 1) return refuse_flag("CLIENT_ERROR incorrect length for M token");
-        mode_ = token.front();
-        break;
+      case 'M': mode_ = token.size() == 1 ? token.front() : '\0'; break;
       case 'p': case 'r': case 'g':  // These choose the operation.
       case 'P': case 'L':            // Hints for a proxy.
         break;
@@ -193,8 +190,7 @@ void choose_meta_operation(Request& request, MetaFlags& flags) {
   if (key.size() > kMaxKeyBytes) {
     error = kBadFormat;
   } else if (flags.count() + (stores ? 3 : 2) > kMaxMetaWords) {
-    error = form == Form::meta_get ? "CLIENT_ERROR options flags are too long"
-                                   : "CLIENT_ERROR options flags too long";
+    error = "CLIENT_ERROR options flags are too long";
   }
   if (error.empty()) return stores ? parse_data_block(parsing, length) : parsing.done();
   if (!stores) return parsing.answer(error);

@@ -86,7 +86,7 @@ void write_lease_flags(const Request& request, const Result& result, Pen& pen) {
 void write_meta_change(const Request& request, const Result& result, Output& output) {
   const Wording& wording = request.wording;
   const bool ok = result.status == Status::ok;
-  if (ok && wording.quiet && !result.created) return;
+  if (ok && wording.quiet) return;
   const bool with_value = ok && wording.with_value && wording.form == Form::meta_arithmetic;
 
   Pen pen{output, result.value.tail.size()};

@@ -139,7 +139,7 @@ Step parse_change(Parsing& parsing, Op op, Form form, Words words) {
   const std::string_view argument = words.next();
   const std::string_view option = words.next();
   if (request.command.key.empty() || (argument.empty() && op != Op::remove) || !words.empty()) {
-    return parsing.answer(kError);
+    return parsing.answer(kBadFormat);
   }
   request.wording.quiet = (option.empty() ? argument : option) == "noreply";
   if (request.command.key.size() > kMaxKeyBytes) return parsing.answer(kBadFormat);
@@ -157,8 +157,7 @@ Step parse_change(Parsing& parsing, Op op, Form form, Words words) {
 
 Step parse_metaget(Parsing& parsing, Words words) {
   const std::string_view key = words.next();
-  if (key.empty() || !words.empty()) return parsing.answer(kError);
-  if (key.size() > kMaxKeyBytes) return parsing.answer(kBadFormat);
+  if (key.empty() || key.size() > kMaxKeyBytes || !words.empty()) return parsing.answer(kBadFormat);
   begin_command(parsing.request, Op::peek, Form::metaget, key);
   return parsing.done();
 }

@@ -31,7 +31,7 @@ CONVERSATIONS = {
     ),
     "meta": (
         lines(
-            "mg YSBi b v w0 k|ms a 1 F3 q|7|ma a v|mg a v f O1|ms a 2 !|mn|mg a q|"
+            "mg YSBi b v w0 k|ms a 1 F3 q|7|ma a v|mg a v f O1|ms a 2 m|mn|mg a q|"
             "md a q|mg a N9|mn|quit|"
         ),
         lines(r"EN kYSBi b c\d+ W|VA 1|8|VA 1 f3 O1|8|CLIENT_ERROR invalid flag|NF|HD W|MN|"),

@@ -48,6 +48,11 @@ DIFFERENCES = {
         f"{BAD_LINE}|VERSION #.#.#",
         BAD_LINE,
     ),
+    "a number after the length is refused": (
+        ["set k 0 0 1 0|v"],
+        "STORED",
+        BAD_LINE,
+    ),
     "numbers are not padded": (
         ["set k 0 0 2|10", "decr k 1", "get k"],
         "STORED|9|VALUE k 0 2|9 |END",
@@ -62,6 +67,21 @@ DIFFERENCES = {
         ["ms k 1|v", "mg aw== b k"],
         "HD|HD kk",
         "HD|HD kaw== b",
+    ),
+    "too few words are a client error, as in 1.6.45": (
+        ["", "get", "mg", "incr k", "set k 0 0"],
+        "|".join(["ERROR"] * 5),
+        "|".join([BAD_LINE] * 5),
+    ),
+    "md names the fault in a flag, as in 1.6.45": (
+        ["md k q q"],
+        "CLIENT_ERROR invalid or duplicate flag",
+        "CLIENT_ERROR duplicate flag",
+    ),
+    "q hides a counter that N creates, as in 1.6.45": (
+        ["ma k N0 q", "get k"],
+        "HD|VALUE k 0 1|0|END",
+        "VALUE k 0 1|0|END",
     ),
     "delete ignores its time": (
         ["delete k 5"],

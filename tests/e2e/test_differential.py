@@ -23,10 +23,10 @@ PAST = 2_592_001
 UNKNOWN_CAS = 2**63 - 5
 ARITHMETIC_OPCODES = [bytes([code]) for code in (op.INCR, op.DECR, op.INCRQ, op.DECRQ)]
 MALFORMED = [
-    *("", "bogus", "GET a", "gat x a", "incr a", "incr a x", "decr a -1", "touch a x"),
-    *("delete", "flush_all x", "verbosity", "stats bogus", "mg a !", "mg a v v", "mg a Tx"),
+    *("bogus", "GET a", "gat x a", "incr a x", "decr a -1", "touch a x"),
+    *("flush_all x", "verbosity x", "stats bogus", "mg a m", "mg a v v", "mg a Tx"),
     *("mg a b", "ma a MX", "mg a O" + "x" * 32, "delete " + "k" * 251, "mg " + "k" * 251),
-    *("incr a +1", "md a !", "ma a Dx", "get a " + "k" * 251, "slabs automove 1"),
+    *("incr a +1", "ma a m", "ma a Dx", "get a " + "k" * 251, "slabs automove 1"),
 ]
 
 
@@ -122,7 +122,7 @@ class Dice(random.Random):
         store = self.some(compare, f"T{self.maybe_past()}", f"F{self.flags}", "c", "q")
         mode = "M" + self.choice("SSSEAPR")
         count = self.some(compare, f"D{self.delta}", "J5", "M" + self.choice("ID+-"))
-        count += self.some("N2000", "q", "v", "t", "c")
+        count += [*self.some(self.choice(["N2000", "q"])), *self.some("v", "t", "c")]
         delete = self.some(compare, "q")
         if leases:
             get, mode = [*self.some("N3000", "R2000"), *get, "c"], "MS"

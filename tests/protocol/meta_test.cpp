@@ -28,8 +28,9 @@ TEST(Meta, FourAnswers) {
 
 TEST(Meta, QuietHidesOnlyWhatIsExpected) {
   expect("mg k q\r\nmd k q\r\nmn\r\n", kMiss, "meta:get k;meta:remove k;", "NF\r\nMN\r\n");
-  expect("ms k 1 q\r\nv\r\nma k q v\r\nmd k q !\r\n", kHit, "meta:set k=v;meta:incr k;",
-         "CLIENT_ERROR invalid or duplicate flag\r\n");
+  expect("ms k 1 q\r\nv\r\nma k q v\r\nmd k q m\r\n", kHit, "meta:set k=v;meta:incr k;",
+         "CLIENT_ERROR invalid flag\r\n");
+  expect("ma k q N0\r\n", with(kHit, {&Result::created}), "meta:incr k N0;", "");
 }
 
 TEST(Meta, Stores) {
@@ -42,7 +43,7 @@ TEST(Meta, Stores) {
 }
 
 TEST(Meta, AFailedStoreKeepsItsKeyAndMode) {
-  expect("ms aw== 2 ! b ME q\r\nmn\r\nmn\r\n", kMiss, "meta:add k failed;",
+  expect("ms aw== 2 m b ME q\r\nmn\r\nmn\r\n", kMiss, "meta:add k failed;",
          "CLIENT_ERROR invalid flag\r\nMN\r\n");
   expect("ms k 2 Cx\r\nmn\r\n", kMiss, "meta:set k C0 failed;",
          "CLIENT_ERROR bad token in command line format\r\n");
@@ -74,11 +75,17 @@ TEST(Meta, BadFlags) {
   refuses("mg k v v", "duplicate flag");
   refuses("mg k m", "invalid flag");
   refuses("mg k o", "invalid flag");
-  refuses("mg k \xff", "invalid flag");
+  refuses("mg k 7", "invalid flag");
+  refuses("mg k \xff", "bad command line format");
+  refuses("md k q q", "duplicate flag");
+  refuses("md k Cx", "bad token in command line format");
   refuses("mg k w4294967296", "bad token in command line format");
   refuses("mg k O" + std::string(32, 'x'), "opaque token too long");
-  refuses("mg k c f h k l O P L q s t u v N1 R1 T1 w1 a1", "options flags are too long");
+  const std::string twenty_words = "md k c f h k l O P L q s t u v N1 R1 T1 w1 a1";
+  expect(twenty_words + "\r\n", kHit, "meta:remove k T1 N1 R1 w1 a1 u;", "");
+  refuses(twenty_words + " I", "options flags are too long");
   refuses("mg " + std::string(251, 'k'), "bad command line format");
+  refuses("ma k MII", "invalid mode for ma M token");
   refuses("ma k MX", "invalid mode for ma M token");
   refuses("ma k D-1", "invalid or duplicate flag");
   refuses("md k r", "flag r needs a C token");

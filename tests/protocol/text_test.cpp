@@ -88,7 +88,7 @@ TEST(Text, ChangesInPlace) {
   expect("incr k 18446744073709551615\r\ndecr k 1 noreply\r\n", kHit,
          "incr k D18446744073709551615;decr k;", "42\r\n");
   expect("incr k 18446744073709551616\r\nincr k\r\n", kHit, "",
-         "CLIENT_ERROR invalid numeric delta argument\r\nERROR\r\n");
+         "CLIENT_ERROR invalid numeric delta argument\r\n" + kBadLine);
   expect("incr k 1\r\n", {.status = Status::not_numeric}, "incr k;",
          "CLIENT_ERROR cannot increment or decrement non-numeric value\r\n");
   expect("touch k 4294967295\r\n", kHit, "touch k T-1;", "TOUCHED\r\n");
@@ -96,15 +96,23 @@ TEST(Text, ChangesInPlace) {
          "remove k;remove k;remove k;remove noreply;", "NOT_FOUND\r\nNOT_FOUND\r\nNOT_FOUND\r\n");
 }
 
+TEST(Text, TooFewOrTooManyWordsAreAClientError) {
+  for (const std::string line : {"", "x", "gat", "mg", "md", "ma", "me", "incr k", "touch k", "delete",
+                                 "metaget", "delete my key is long", "incr k 1 2 3", "flush_all 0 1 2"}) {
+    expect(line + "\r\nmn\r\n", kHit, "", kBadLine + "MN\r\n");
+  }
+  expect("flush_all noreply 60\r\n", kHit, "", "CLIENT_ERROR invalid exptime argument\r\n");
+}
+
 TEST(Text, Administration) {
-  expect("version\r\nGET k\r\n\r\nshutdown\r\nquit\r\nmn\r\n", kMiss, "close;",
-         "VERSION 1.6.45\r\nERROR\r\nERROR\r\nERROR: shutdown not enabled\r\n");
+  expect("version\r\nGET k\r\nshutdown\r\nquit\r\nmn\r\n", kMiss, "close;",
+         "VERSION 1.6.45\r\nERROR\r\nSERVER_ERROR: shutdown not enabled\r\n");
   expect("stats \r\nstats unknown\r\nstats reset\r\n", kMiss, "stats;stats unknown;reset;",
          "STAT pid 7\r\nEND\r\nERROR\r\nRESET\r\n");
   expect("flush_all\r\nflush_all noreply\r\nflush_all 5 noreply\r\nflush_all x\r\n", kMiss,
          "flush 0;flush 0;flush 5;", "OK\r\nCLIENT_ERROR invalid exptime argument\r\n");
   expect("verbosity 2\r\nverbosity\r\nverbosity noreply\r\nrefresh_certs\r\n", kMiss,
-         "verbose 2;certificates;", "OK\r\nERROR\r\nOK\r\n");
+         "verbose 2;certificates;", "OK\r\n" + kBadLine + "OK\r\n");
   expect("cache_memlimit 8\r\ncache_memlimit 7\r\n", kMiss, "limit 8;",
          "OK\r\nMEMLIMIT_TOO_SMALL cannot set maxbytes to less than 8m\r\n");
   expect("POST / HTTP/1.1\r\nflush_all\r\n", kMiss, "close;", "");
