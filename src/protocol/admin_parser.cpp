@@ -9,6 +9,7 @@ namespace leasehold::protocol {
 namespace {
 
 constexpr unsigned kSlabClassLimit = 64;
+constexpr std::uint32_t kMaxSampleItems = 1000;
 constexpr std::string_view kVersionLine = "VERSION 1.6.45";
 static_assert(kVersionLine.ends_with(kMemcachedVersion));
 
@@ -70,7 +71,7 @@ Step parse_stats(Parsing& parsing, Words words) {
 }
 
 // `classes` is "all", "hash", or numbers between commas.
-Step parse_metadump(Parsing& parsing, std::string_view classes) {
+Step parse_dump(Parsing& parsing, Kind kind, std::string_view classes) {
   bool ours = classes == "all" || classes == "hash";
   for (std::string_view rest = ours ? "" : classes; !rest.empty();) {
     const std::string_view word = rest.substr(0, rest.find(','));
@@ -81,20 +82,23 @@ Step parse_metadump(Parsing& parsing, std::string_view classes) {
     ours = ours || slab_class == kSlabClass;
     rest.remove_prefix(std::min(word.size() + 1, rest.size()));
   }
-  return ours ? parsing.answer({}, Kind::metadump) : parsing.answer("END");
+  // 1.6.45 begins a metadump with OK too, but clients written for earlier versions fail on it.
+  if (kind == Kind::metadump) return ours ? parsing.answer({}, kind) : parsing.answer("END");
+  return ours ? parsing.answer("OK", kind) : parsing.answer("OK\r\nEN");
 }
 
 Step parse_crawler(Parsing& parsing, Words words) {
   const std::string_view action = words.next();
   const std::string_view argument = words.next();
   if (argument.empty()) return parsing.answer(kError);
-  if (action == "metadump" && words.empty()) return parse_metadump(parsing, argument);
+  if (action == "metadump" && words.empty()) return parse_dump(parsing, Kind::metadump, argument);
+  if (action == "mgdump" && words.empty()) return parse_dump(parsing, Kind::mgdump, argument);
   if (action != "sample") return parsing.answer(kError);
 
   const auto count = parse_argument<std::uint32_t>(argument);
   const std::string_view prefix = words.next();
   if (!count || prefix.size() > kMaxKeyBytes || !words.empty()) return parsing.answer(kBadFormat);
-  parsing.request.number = *count;
+  parsing.request.number = std::min(*count, kMaxSampleItems);
   parsing.request.argument = prefix;
   return parsing.answer({}, Kind::sample);
 }

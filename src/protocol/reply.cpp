@@ -18,6 +18,16 @@ void write_line(const Request& request, std::string_view line, Output& output) {
   Pen{output, line.size()}.write(line, "\r\n");
 }
 
+// The command that reads this key. Base64 is kept for keys that need it or that it can carry.
+void write_mgdump_line(std::string_view key, Output& output) {
+  const bool splits = key.find_first_of(" \r\n") != std::string_view::npos;
+  Pen pen{output};
+  if (is_plain_key(key) || (!splits && !fits_base64_key(key))) return pen.write("mg ", key, "\r\n");
+  pen.write("mg ");
+  pen.base64(key);
+  pen.write(" b\r\n");
+}
+
 }  // namespace
 
 void write_result(const Request& request, const Result& result, const Moment& now, Output& output) {
@@ -58,6 +68,7 @@ void write_stat(const Request& request, std::string_view name, std::string_view 
 }
 
 void write_item(const Request& request, const ListedItem& item, Output& output) {
+  if (request.kind == Kind::mgdump) return write_mgdump_line(item.key, output);
   const bool as_is = request.kind == Kind::cachedump && is_plain_key(item.key);
   const std::string spelled = as_is ? item.key : encode_percent(item.key);
   const std::string_view key = spelled;
@@ -73,7 +84,7 @@ void write_item(const Request& request, const ListedItem& item, Output& output) 
 
 void write_end(const Request& request, Output& output) {
   if (is_binary(request)) return write_packet(request, PacketStatus::ok, {}, {}, output);
-  output.append("END\r\n");
+  output.append(request.kind == Kind::mgdump ? "EN\r\n" : "END\r\n");
 }
 
 }  // namespace leasehold::protocol

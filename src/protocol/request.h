@@ -22,6 +22,7 @@ enum class Kind : std::uint8_t {
   reset_stats,     // write_done.
   cachedump,       // Up to `number` items, or all for 0; write_item for each, then write_end.
   metadump,        // All items; write_item for each, then write_end.
+  mgdump,          // Likewise, after write_done.
   sample,          // `number` items with the prefix `argument`; write_item, then write_end.
   flush,           // At `command.exptime`, which is always set; write_done.
   verbosity,       // Level `number`; write_done.

@@ -69,6 +69,7 @@ void Dispatcher::administer(Session& session, const Request& request, Output& ou
       break;
     case Kind::cachedump:
     case Kind::metadump:
+    case Kind::mgdump:
     case Kind::sample:
       return begin_listing(session, request, output);
     case Kind::flush:
@@ -120,12 +121,11 @@ void Dispatcher::refresh_certificates(const Request& request, Output& output) co
 
 void Dispatcher::begin_listing(Session& session, const Request& request, Output& output) {
   if (!commons_.settings.dump_enabled) {
-    const bool cachedump = request.kind == Kind::cachedump;
-    return protocol::write_failure(
-        request,
-        cachedump ? "CLIENT_ERROR stats cachedump not allowed" : "ERROR metadump not allowed",
-        output);
+    const char* const refusal = request.kind == Kind::cachedump ? "CLIENT_ERROR stats cachedump not allowed"
+      : request.kind == Kind::mgdump ? "ERROR key dump not allowed" : "ERROR metadump not allowed";
+    return protocol::write_failure(request, refusal, output);
   }
+  if (request.kind == Kind::mgdump) protocol::write_done(request, output);
   if (request.kind != Kind::sample) {
     session.unfinished = std::make_unique<Unfinished>(request);
     return;

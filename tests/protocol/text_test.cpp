@@ -125,6 +125,9 @@ TEST(Text, ListingsEscapeKeys) {
   expect("lru_crawler metadump 2\r\nlru_crawler metadump x\r\n", kMiss, "",
          "END\r\nBADCLASS invalid class id\r\n");
   expect("lru_crawler sample 3 user:\r\n", kMiss, "sample 3 user:;", listing);
+  expect("lru_crawler sample 100000\r\n", kMiss, "sample 1000;", listing);
+  expect("lru_crawler mgdump hash\r\nlru_crawler mgdump 2\r\n", kMiss, "mgdump;",
+         "OK\r\nmg YSBi b\r\nEN\r\nOK\r\nEN\r\n");
   expect("stats cachedump 1 5\r\nstats cachedump 2 0\r\n", kMiss, "dump 5;",
          "ITEM a%20b [2 b; 0 s]\r\nEND\r\nEND\r\n");
 }
