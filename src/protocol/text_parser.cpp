@@ -269,7 +269,8 @@ Step parse_text(Parsing& parsing) {
     state.skip_bytes = *body.bytes;
     state.skip = Skip::body_end;
   } else if (body.bytes) {
-    state.possible_bytes = static_cast<std::uint32_t>(std::min<std::uint64_t>(*body.bytes, kLongestBody));
+    state.possible_bytes =
+        static_cast<std::uint32_t>(std::min<std::uint64_t>(*body.bytes, kLongestBody));
     state.skip = Skip::possible_body;
   }
   request.wording.quiet = body.noreply && body.certain && state.logged_in;

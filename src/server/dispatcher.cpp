@@ -121,8 +121,10 @@ void Dispatcher::refresh_certificates(const Request& request, Output& output) co
 
 void Dispatcher::begin_listing(Session& session, const Request& request, Output& output) {
   if (!commons_.settings.dump_enabled) {
-    const char* const refusal = request.kind == Kind::cachedump ? "CLIENT_ERROR stats cachedump not allowed"
-      : request.kind == Kind::mgdump ? "ERROR key dump not allowed" : "ERROR metadump not allowed";
+    const char* const refusal = request.kind == Kind::cachedump
+                                    ? "CLIENT_ERROR stats cachedump not allowed"
+                                : request.kind == Kind::mgdump ? "ERROR key dump not allowed"
+                                                               : "ERROR metadump not allowed";
     return protocol::write_failure(request, refusal, output);
   }
   if (request.kind == Kind::mgdump) protocol::write_done(request, output);

@@ -117,9 +117,9 @@ class Conversation {
   }
 
   void administer(const Request& request) {
-    constexpr std::array kKinds{"",        "",      "login",       "bad-login", "stats",
-                                "reset",   "dump",  "metadump", "mgdump",   "sample",    "flush",
-                                "verbose", "limit", "certificates"};
+    constexpr std::array kKinds{"",      "",        "login",    "bad-login",   "stats",
+                                "reset", "dump",    "metadump", "mgdump",      "sample",
+                                "flush", "verbose", "limit",    "certificates"};
     const Kind kind = request.kind;
     if (kind != Kind::canned) {
       asked_ += kKinds.at(static_cast<std::size_t>(kind));
@@ -131,7 +131,8 @@ class Conversation {
     if (kind == Kind::stats) {
       if (request.argument == "unknown") return write_failure(request, "ERROR", output_);
       write_stat(request, "pid", "7", output_);
-    } else if (kind == Kind::cachedump || kind == Kind::metadump || kind == Kind::mgdump || kind == Kind::sample) {
+    } else if (kind == Kind::cachedump || kind == Kind::metadump || kind == Kind::mgdump ||
+               kind == Kind::sample) {
       if (kind == Kind::mgdump) write_done(request, output_);
       write_item(request, {.key = "a b", .cas = 9, .value_bytes = 2, .total_bytes = 20}, output_);
     } else {

@@ -23,7 +23,8 @@ TEST(MalformedStore, AKeyWithSpacesTouchesNoOtherKey) {
 }
 
 TEST(MalformedStore, AnEmptyKeyTouchesNoOtherKey) {
-  for (const char* line : {"set  0 60 20", "cas  0 60 20 77", "lease-set  77 0 60 20", "ms  20 q"}) {
+  for (const char* line :
+       {"set  0 60 20", "cas  0 60 20 77", "lease-set  77 0 60 20", "ms  20 q"}) {
     expect(line + kTwoLines + kNext, kHit, "", kThenNext);
   }
 }
@@ -91,8 +92,8 @@ TEST(MalformedStore, BeforeLogin) {
     expect(line + body + login, kHit, "login;", kBadLine + "STORED\r\n", kWithLogin);
   }
   for (const char* line : {"add k 0 0 29", "cas k 0 0 29 7 noreply", "ms k 29"}) {
-    expect(line + body + login, kHit, "login;",
-           "CLIENT_ERROR unauthenticated\r\nSTORED\r\n", kWithLogin);
+    expect(line + body + login, kHit, "login;", "CLIENT_ERROR unauthenticated\r\nSTORED\r\n",
+           kWithLogin);
   }
   expect("set k 0 0\r\n" + login, kHit, "login;", kBadLine + "STORED\r\n", kWithLogin);
   expect("set k 0 0 2147483646\r\n" + login, kHit, "close;", kBadLine, kWithLogin);

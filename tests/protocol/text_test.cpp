@@ -29,7 +29,8 @@ TEST(Text, AReadMayHaveAnyNumberOfSpaces) {
   for (std::size_t count = kMaxLineBytes - 7; count <= kMaxLineBytes; ++count) {
     const std::string spaces(count, ' ');
     expect("get" + spaces + "k\r\n", kMiss, "get k;", "END\r\n");
-    expect("gat 5" + spaces + "a" + spaces + "b\n", kMiss, "get a T5 many;get b T5 many;", "END\r\n");
+    expect("gat 5" + spaces + "a" + spaces + "b\n", kMiss, "get a T5 many;get b T5 many;",
+           "END\r\n");
     expect("gets a b" + spaces + "\r\nmn\r\n", kMiss, "get a many;get b many;", "END\r\nMN\r\n");
     expect("get" + spaces + "\r\nmn\r\n", kMiss, "", kBadLine + "MN\r\n");
   }
@@ -97,8 +98,9 @@ TEST(Text, ChangesInPlace) {
 }
 
 TEST(Text, TooFewOrTooManyWordsAreAClientError) {
-  for (const std::string line : {"", "x", "gat", "mg", "md", "ma", "me", "incr k", "touch k", "delete",
-                                 "metaget", "delete my key is long", "incr k 1 2 3", "flush_all 0 1 2"}) {
+  for (const std::string line :
+       {"", "x", "gat", "mg", "md", "ma", "me", "incr k", "touch k", "delete", "metaget",
+        "delete my key is long", "incr k 1 2 3", "flush_all 0 1 2"}) {
     expect(line + "\r\nmn\r\n", kHit, "", kBadLine + "MN\r\n");
   }
   expect("flush_all noreply 60\r\n", kHit, "", "CLIENT_ERROR invalid exptime argument\r\n");
