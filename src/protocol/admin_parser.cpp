@@ -1,6 +1,7 @@
 // The text commands that name no key.
 
 #include <algorithm>
+#include <array>
 
 #include "protocol/parsing.h"
 #include "protocol/reply.h"
@@ -112,6 +113,20 @@ bool is_tuning(std::string_view verb, std::string_view action) {
                                    action == "tocrawl" || action == "sleep");
 }
 
+// Only a mistyped argument is refused.
+Step parse_tuning(Parsing& parsing, Words words) {
+  constexpr std::array<std::string_view, 8> kNames{"ratio",     "freeratio", "window", "flat",
+                                                   "segmented", "all",       "hash",   "noreply"};
+  parsing.request.wording.quiet = words.last() == "noreply";
+  words.next();
+  while (!words.empty()) {
+    const std::string_view word = words.next();
+    const bool numbers = word.find_first_not_of("0123456789+-.,e") == std::string_view::npos;
+    if (!numbers && std::ranges::count(kNames, word) == 0) return parsing.answer(kBadFormat);
+  }
+  return parsing.answer("OK");
+}
+
 }  // namespace
 
 Step parse_admin(Parsing& parsing, std::string_view verb, Words words) {
@@ -121,10 +136,7 @@ Step parse_admin(Parsing& parsing, std::string_view verb, Words words) {
   if (verb == "flush_all") return parse_flush(parsing, words);
   if (verb == "verbosity") return parse_verbosity(parsing, words);
   if (verb == "cache_memlimit") return parse_memory_limit(parsing, words);
-  if (is_tuning(verb, Words{words}.next())) {
-    parsing.request.wording.quiet = words.last() == "noreply";
-    return parsing.answer("OK");
-  }
+  if (is_tuning(verb, Words{words}.next())) return parse_tuning(parsing, words);
   if (verb == "lru_crawler") return parse_crawler(parsing, words);
   if (verb == "refresh_certs") return parsing.answer("OK", Kind::refresh_certs);
   if (verb == "shutdown") return parsing.answer("SERVER_ERROR: shutdown not enabled");

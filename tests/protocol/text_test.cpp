@@ -117,6 +117,8 @@ TEST(Text, Administration) {
          "verbose 2;certificates;", "OK\r\n" + kBadLine + "OK\r\n");
   expect("cache_memlimit 8\r\ncache_memlimit 7\r\n", kMiss, "limit 8;",
          "OK\r\nMEMLIMIT_TOO_SMALL cannot set maxbytes to less than 8m\r\n");
+  expect("slabs automove ratio 0.8\r\nlru_crawler crawl 1,2\r\nslabs automove on\r\n", kMiss, "",
+         "OK\r\nOK\r\n" + kBadLine);
   expect("POST / HTTP/1.1\r\nflush_all\r\n", kMiss, "close;", "");
 }
 
