@@ -1,8 +1,10 @@
 #include "crawler.h"
 
+#include <algorithm>
 #include <charconv>
 #include <string>
 #include <thread>
+#include <unordered_set>
 
 #include "keys.h"
 #include "meta.h"
@@ -38,24 +40,29 @@ KeyInfo parse_key_info(std::string_view line) {
   return info;
 }
 
-// Returns the first line. memcached has one crawler, which stays busy a moment after each listing.
+// Returns the first line after the OK that later versions of memcached begin with. Its one crawler
+// stays busy a moment after each listing, and its hash table is locked while it grows.
 auto begin_crawl(Connection& connection, const std::string& arguments) {
   constexpr int kAttempts = 100;
   for (int attempt = 1;; ++attempt) {
     connection.send("lru_crawler " + arguments + "\r\n");
     auto line = connection.read_line();
-    if (!line.starts_with("BUSY") || attempt == kAttempts) return line;
+    if (line == "OK") line = connection.read_line();
+    if (!is_busy(line) || attempt == kAttempts) return line;
     std::this_thread::sleep_for(Milliseconds{10});
   }
 }
 
-void crawl(Connection& connection, const std::string& arguments, std::string_view prefix,
-           const KeyVisitor& visit) {
+// Returns how many keys the server listed.
+std::size_t crawl(Connection& connection, const std::string& arguments, std::string_view prefix,
+                  const KeyVisitor& visit) {
+  std::size_t listed = 0;
   for (auto line = begin_crawl(connection, arguments); line != "END";
-       line = connection.read_line()) {
+       line = connection.read_line(), ++listed) {
     if (!line.starts_with("key=")) throw_unexpected(connection, line);
     if (const KeyInfo info = parse_key_info(line); info.key.starts_with(prefix)) visit(info);
   }
+  return listed;
 }
 
 }  // namespace
@@ -70,9 +77,20 @@ void crawl_sample(Connection& connection, std::size_t count, std::string_view pr
   // This command has no base64, so the server is told as much of the prefix as can be spelled.
   std::string_view spelled = prefix;
   while (needs_base64(spelled)) spelled.remove_suffix(1);
-  std::string arguments = "sample " + std::to_string(count);
-  if (!spelled.empty()) arguments.append(" ").append(spelled);
-  crawl(connection, arguments, prefix, visit);
+  const std::string suffix = spelled.empty() ? "" : ' ' + std::string{spelled};
+
+  // The server caps each sample, so a larger one is put together from several.
+  constexpr std::size_t kLargestSample = 1000;
+  constexpr int kMostSamples = 8;
+  std::unordered_set<std::string> seen;
+  const KeyVisitor visit_once = [&](const KeyInfo& info) {
+    if (seen.size() < count && seen.insert(info.key).second) visit(info);
+  };
+  const std::string arguments =
+      "sample " + std::to_string(std::min(count, kLargestSample)) + suffix;
+  for (int sample = 0; sample < kMostSamples && seen.size() < count; ++sample) {
+    if (crawl(connection, arguments, prefix, visit_once) < kLargestSample) return;
+  }
 }
 
 }  // namespace leasehold::client

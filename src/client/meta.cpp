@@ -119,12 +119,20 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
+bool is_busy(std::string_view line) {
+  return line.starts_with("BUSY") || line.starts_with("ERROR locked");
+}
+
+void throw_without_cas(const Address& server) {
+  throw Rejected{server.text + ": this strategy needs CAS values, which memcached's -C turns off"};
+}
+
 void throw_unexpected(const Connection& connection, std::string_view line) {
   const std::string server = connection.address().text + ": ";
   const std::string message = server + std::string{line.substr(0, 200)};
   const auto says = [&](std::string_view words) { return line.find(words) != line.npos; };
   if (says("Too many open connections")) throw Unavailable{message};
-  if (line.starts_with("SERVER_ERROR") || line.starts_with("BUSY")) throw Declined{message};
+  if (line.starts_with("SERVER_ERROR") || is_busy(line)) throw Declined{message};
   if (line.starts_with("CLIENT_ERROR") && says("invalid") && says("flag")) {
     throw Rejected{message + " (this needs leasehold-server; on memcached, use another strategy)"};
   }

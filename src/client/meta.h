@@ -55,6 +55,13 @@ std::vector<MetaReply> converse(Connection& connection, std::span<const MetaRequ
 // Removes the first word from `text`.
 [[nodiscard]] std::string_view take_word(std::string_view& text);
 
+// Whether a line says that the same command may succeed in a moment.
+[[nodiscard]] bool is_busy(std::string_view line);
+
+// Every item's CAS value on a memcached that runs with -C. No `ms C` stores there.
+inline constexpr std::string_view kNoCas = "0";
+[[noreturn]] void throw_without_cas(const Address& server);
+
 // Throws the Error that fits a line of the text protocol which the caller did not expect.
 [[noreturn]] void throw_unexpected(const Connection& connection, std::string_view line);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
+#include <utility>
 
 #include "stand_ins.h"
 
@@ -119,6 +121,36 @@ TEST(Inspection, APeekLeavesNoTraceAndOddKeysAreListedAsTheyAre) {
     cache.set(key, "v1");
     EXPECT_NE(cache.peek(key).value().cas, entry.cas);
   }
+}
+
+TEST(Inspection, AListingMayBeginWithOkAndFindTheTableLocked) {
+  const Daemon daemon{Kind::leasehold};
+  Client{daemon.options()}.set("k", "v1");
+  // As memcached 1.6.45 answers, at first while its hash table grows.
+  std::atomic<int> refusals = 2;
+  const Relay relay{
+      daemon, [&, listing = std::string{}](const std::string& part) mutable -> std::string {
+        listing += part;
+        if (!listing.ends_with("END\r\n")) return "";
+        const std::string whole = std::exchange(listing, {});
+        return "OK\r\n" + (--refusals >= 0 ? "ERROR locked try again later\r\n" : whole);
+      }};
+  Strings listed;
+  Client{{.servers = {relay.address()}, .timeout = kPatience}}.list_keys(
+      "", [&](const KeyInfo& info) { listed.push_back(info.key); });
+  EXPECT_EQ(listed, Strings{"k"});
+  EXPECT_EQ(relay.round_trips, 3);
+}
+
+TEST(Inspection, ASampleMayBeLargerThanTheServersCap) {
+  const Daemon daemon{Kind::leasehold};
+  Client cache{daemon.options()};
+  for (int i = 0; i < 10'000; ++i) cache.set(std::to_string(i), "v1");
+  std::set<std::string> keys;
+  const std::vector<KeyInfo> sample = cache.sample_keys(1500, "");
+  for (const KeyInfo& info : sample) keys.insert(info.key);
+  EXPECT_EQ(sample.size(), 1500U);
+  EXPECT_EQ(keys.size(), 1500U);
 }
 
 }  // namespace
