@@ -66,6 +66,9 @@ class Memcached final : public Protocol {
     std::vector<Outcome> outcomes;
     for (MetaReply& reply : converse(connection, requests)) {
       const bool done = reply.is_value();
+      const Step& step = steps[outcomes.size()];
+      if (!done && step.verb == Verb::swap && step.stamp == kNoCas)
+        throw_without_cas(connection.address());
       outcomes.push_back({done, std::move(reply.cell), std::move(reply.cas)});
     }
     return outcomes;

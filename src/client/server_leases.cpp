@@ -26,6 +26,22 @@ MetaRequest invalidation_of(std::string_view key, const Invalidation& how) {
   return request;
 }
 
+// Throws if a lease has no token that could fill it, having removed the placeholders just made:
+// classic readers would take them for empty values.
+void require_tokens(Server& server, Keys keys, std::span<const MetaReply> replies) {
+  bool unfillable = false;
+  std::vector<MetaRequest> removals;
+  for (std::size_t i = 0; i < replies.size(); ++i) {
+    const MetaReply& reply = replies[i];
+    if (reply.cas != kNoCas || reply.is_value()) continue;
+    unfillable = true;
+    if (reply.won) removals.emplace_back("md", keys[i]);
+  }
+  if (!unfillable) return;
+  send_meta(server, removals);
+  throw_without_cas(server.address());
+}
+
 // What the two dialects share: a lease comes with `mg`, and `ms C` fills it.
 class MetaDialect : public Scheme {
  public:
@@ -35,8 +51,11 @@ class MetaDialect : public Scheme {
     std::vector<MetaRequest> requests;
     requests.reserve(keys.size());
     for (const std::string_view key : keys) requests.push_back(question(key, options, {}));
+    std::vector<MetaReply> replies = send_meta(server, requests);
+    require_tokens(server, keys, replies);
     std::vector<Lookup> answers;
-    for (MetaReply& reply : send_meta(server, requests)) {
+    answers.reserve(replies.size());
+    for (MetaReply& reply : replies) {
       answers.push_back(answer(keys[answers.size()], std::move(reply)));
     }
     return answers;

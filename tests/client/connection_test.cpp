@@ -148,6 +148,17 @@ TEST(Connections, TheWrongKindOfServerIsNamed) {
   }));
 }
 
+TEST(Connections, AMemcachedWithoutCasIsNamed) {
+  const Daemon daemon{Kind::memcached, {"-C"}};
+  Client leases{daemon.options(Strategy::meta_leases)};
+  EXPECT_TRUE(throws<Rejected>("-C", [&] { (void)leases.get("k", giving("v1")); }));
+  EXPECT_EQ(daemon.stat("curr_items"), 0);
+
+  Client versions{daemon.options(Strategy::version_check)};
+  EXPECT_EQ(told(versions.get("k", giving("v1"))), "loaded v1");
+  EXPECT_TRUE(throws<Rejected>("-C", [&] { versions.invalidate("k", {.version = 2}); }));
+}
+
 TEST(Invalidations, AreRetriedUntilAcknowledgedAndThenReported) {
   std::atomic<int> to_lose = 2;
   Relay relay{shared(Kind::memcached), [&](const std::string& reply) {
