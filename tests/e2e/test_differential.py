@@ -191,4 +191,4 @@ def test_random_commands_get_memcacheds_answers(start_server, memcached, protoco
         history[dice.key].append(f"{request!r:.260} -> {expected!r:.260}")
         assert answer == expected, "\n".join([f"step {step}, after:", *history[dice.key][-8:]])
         if request[:3] in ("inc", "dec", "ma ") or request[1:2] in ARITHMETIC_OPCODES:
-            drop_if_padded(dice.key, theirs, ours)
+            drop_if_padded("a" if request in MALFORMED else dice.key, theirs, ours)
