@@ -166,7 +166,8 @@ void write_item_stats(const Observed& observed, StatWriter& stat) {
   stat("evicted_unfetched", cache.store.evicted_unfetched);
 }
 
-// A chunk is an item of the average size, and a page a mebibyte.
+// A chunk is an item of the average size, and a page a mebibyte. Prometheus' exporter fails if a
+// name that it reads from `stats items`, such as mem_requested, is here too.
 void write_slab_stats(const Observed& observed, StatWriter& stat) {
   constexpr std::uint64_t kPageBytes = 1 << 20;
   const cache::CacheStats cache = observed.cache.stats();
@@ -183,7 +184,6 @@ void write_slab_stats(const Observed& observed, StatWriter& stat) {
   stat("used_chunks", items);
   stat("free_chunks", free_bytes / chunk_bytes);
   stat("free_chunks_end", "0");
-  stat("mem_requested", cache.store.item_bytes);
   using enum Counter;
   constexpr std::array kPerClass{get_hits,  cmd_set,  delete_hits, incr_hits,
                                  decr_hits, cas_hits, cas_badval,  touch_hits};
