@@ -48,7 +48,7 @@ bool apply_tls_option(std::string_view name, std::string_view value, TlsSettings
     tls.ciphers = value;
   } else if (name == "ssl_verify_mode") {
     using enum ClientCertificates;
-    constexpr std::array kModes{ignore, request, require, require};
+    constexpr std::array kModes{ignore, request, require, require_once};
     tls.client_certificates = kModes.at(number_between(value, 0, 3));
   } else if (name == "ssl_min_version") {
     const std::uint32_t version = number_between(value, 0, 3);

@@ -5,11 +5,40 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <optional>
 #include <stdexcept>
 
 #include "model/parse.h"
 
 namespace leasehold::server {
+namespace {
+
+bool take_prefix(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+// Takes a prefix such as `tag[NAME]:`, and returns the name.
+std::optional<std::string_view> take_named(std::string_view& text, std::string_view opening,
+                                           std::string_view closing) {
+  const std::size_t end = text.find(closing, opening.size());
+  if (!text.starts_with(opening) || end == std::string_view::npos) return std::nullopt;
+  const std::string_view name = text.substr(opening.size(), end - opening.size());
+  text.remove_prefix(end + closing.size());
+  return name;
+}
+
+WireProtocol listener_protocol(std::string_view name) {
+  if (name == "ascii") return WireProtocol::text;
+  if (name == "binary") return WireProtocol::binary;
+  if (name == "negotiating") return WireProtocol::automatic;
+  if (name == "proxy") throw std::invalid_argument("the proxy is not supported");
+  throw std::invalid_argument(
+      fmt::format("expected ascii, binary or negotiating in proto[], not '{}'", name));
+}
+
+}  // namespace
 
 std::string_view trim_blanks(std::string_view text) {
   constexpr std::string_view kBlanks = " \t\r\n";
@@ -35,6 +64,7 @@ std::uint32_t number_between(std::string_view text, std::uint32_t least, std::ui
 }
 
 std::uint16_t port_number(std::string_view text) {
+  if (text == "-1") return 0;
   return static_cast<std::uint16_t>(number_between(text, 0, UINT16_MAX));
 }
 
@@ -77,9 +107,15 @@ std::string absolute_path(std::string_view text) {
 }
 
 ListenAddress listen_address(std::string_view text, std::uint16_t default_port) {
-  constexpr std::string_view kNoTls = "notls:";
-  ListenAddress address{.port = default_port, .plaintext = text.starts_with(kNoTls)};
-  std::string_view host = text.substr(address.plaintext ? kNoTls.size() : 0);
+  std::string_view host = text;
+  ListenAddress address{.port = default_port};
+  address.tls = take_prefix(host, "notls:")  ? ListenTls::none
+                : take_prefix(host, "btls:") ? ListenTls::basic
+                : take_prefix(host, "mtls:") ? ListenTls::mutual
+                                             : ListenTls::standard;
+  if (const auto name = take_named(host, "proto[", "]:"))
+    address.protocol = listener_protocol(*name);
+  if (!take_named(host, "tag[", "]:")) take_named(host, "tag_", "_:");
   if (std::ranges::count(host, ':') == 1 || host.find("]:") != std::string_view::npos) {
     const std::size_t colon = host.rfind(':');
     address.port = port_number(host.substr(colon + 1));

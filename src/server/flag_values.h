@@ -18,7 +18,7 @@ namespace leasehold::server {
 
 [[nodiscard]] std::uint32_t number_between(std::string_view text, std::uint32_t least,
                                            std::uint32_t most);
-[[nodiscard]] std::uint16_t port_number(std::string_view text);
+[[nodiscard]] std::uint16_t port_number(std::string_view text);  // -1 is 0: any free port.
 
 // Bytes, or with `k` or `m`, from 1k to 1024m.
 [[nodiscard]] std::size_t item_size(std::string_view text);
@@ -28,8 +28,9 @@ namespace leasehold::server {
 // Absolute, so that it still names the file after a daemon has left its directory.
 [[nodiscard]] std::string absolute_path(std::string_view text);
 
-// `[notls:]HOST[:PORT]`, where an IPv6 address needs brackets only before a port. The host `*`
-// becomes the empty one, which is every interface.
+// `HOST[:PORT]`, where an IPv6 address needs brackets only before a port. The host `*` becomes the
+// empty one, which is every interface. Before it may come, in this order: `notls:`, `btls:` or
+// `mtls:`; `proto[NAME]:`; and `tag[NAME]:` or `tag_NAME_:`, which only memcached's proxy reads.
 [[nodiscard]] ListenAddress listen_address(std::string_view text, std::uint16_t default_port);
 
 }  // namespace leasehold::server

@@ -1,7 +1,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <string>
 
+#include "protocol/reply.h"
 #include "server/log.h"
 #include "server/options.h"
 #include "server/service.h"
@@ -10,15 +12,20 @@ int main(int count, char** arguments) {
   using namespace leasehold::server;
   try {
     const Options options = parse_options({arguments, arguments + count});
+    // Clients' test rigs read the version from the first line of -h or -V.
+    const std::string as_memcached =
+        "memcached " + std::string{leasehold::protocol::kMemcachedVersion};
     switch (options.action) {
       case Options::Action::serve:
         run_service(options);
         break;
       case Options::Action::help:
+        if (options.named_memcached) std::puts(as_memcached.c_str());
         std::fputs(options_help().c_str(), stdout);
         break;
       case Options::Action::version:
-        std::puts("leasehold-server " LEASEHOLD_VERSION);
+        std::puts(options.named_memcached ? as_memcached.c_str()
+                                          : "leasehold-server " LEASEHOLD_VERSION);
         break;
     }
     return EXIT_SUCCESS;

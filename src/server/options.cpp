@@ -71,10 +71,14 @@ auto up_to(std::uint32_t most) {
 FlagGroup listening_flags(OptionsDraft& draft) {
   Settings& settings = draft.settings;
   return {"Listening",
-          {{'p', "port", "PORT", "TCP port, or 0 for any free one (11211)",
+          {{'p', "port", "PORT", "TCP port, or 0 or -1 for any free one (11211)",
             reads(draft.port, port_number)},
-           {'l', "listen", "HOST[:PORT]", "addresses, by commas or repeated; * is all (127.0.0.1)",
-            [&](std::string_view list) {
+           {'l', "listen", "HOST[:PORT]",
+            "addresses, by commas or repeated; * is all (127.0.0.1).\n"
+            "Each may follow notls:, btls: or mtls:, and proto[NAME]:",
+            [&](std::string_view text) {
+              std::string list{text};
+              std::ranges::replace(list, ';', ',');
               const auto hosts = split_list(list, ',');
               if (hosts.empty()) throw std::invalid_argument("expected an address");
               draft.hosts.insert(draft.hosts.end(), hosts.begin(), hosts.end());
@@ -154,7 +158,7 @@ FlagGroup process_flags(OptionsDraft& draft) {
        {0, "admin-listen", "HOST", "the address for that (127.0.0.1)",
         [&](std::string_view host) {
           const ListenAddress address = listen_address(host, 0);
-          if (address.port != 0 || address.plaintext) {
+          if (address.port != 0 || address.tls != ListenTls::standard || address.protocol) {
             throw std::invalid_argument("expected a host alone: the port goes in --admin-port");
           }
           draft.admin_host = address.host.empty() ? "0.0.0.0" : address.host;
@@ -176,7 +180,8 @@ FlagGroup memcached_only_flags() {
   return {nullptr,
           {{'U', "udp-port", "PORT", "",
             [](std::string_view port) {
-              if (port_number(port) != 0) throw std::invalid_argument("UDP is not supported");
+              if (port == "-1" || port_number(port) != 0)
+                throw std::invalid_argument("UDP is not supported");
             }},
            {'e', "memory-file", "FILE", "",
             [](std::string_view) {
@@ -252,14 +257,13 @@ void read_flags(std::span<char*> arguments, OptionsDraft& draft) {
   }
 }
 
-void settle_addresses(OptionsDraft& draft, std::string_view program) {
+void settle_addresses(OptionsDraft& draft) {
   if (!draft.settings.unix_path.empty()) {
     if (draft.port || !draft.hosts.empty()) draft.ignored.emplace_back("-l and -p beside -s");
     return;
   }
   // Container images and their charts start `memcached` and count on its default.
-  const bool stands_in = std::filesystem::path{program}.filename() == "memcached";
-  if (draft.hosts.empty()) draft.hosts.emplace_back(stands_in ? "*" : "127.0.0.1");
+  if (draft.hosts.empty()) draft.hosts.emplace_back(draft.named_memcached ? "*" : "127.0.0.1");
   try {
     for (const std::string& host : draft.hosts) {
       draft.settings.addresses.push_back(
@@ -268,6 +272,7 @@ void settle_addresses(OptionsDraft& draft, std::string_view program) {
   } catch (const std::invalid_argument& error) {
     throw std::runtime_error(fmt::format("-l: {}", error.what()));
   }
+  if (const char* const file = std::getenv("MEMCACHED_PORT_FILENAME")) draft.port_file = file;
 }
 
 void settle_access(OptionsDraft& draft) {
@@ -283,6 +288,11 @@ void settle_access(OptionsDraft& draft) {
   const TlsSettings& tls = draft.tls;
   const bool verifies = tls.client_certificates != ClientCertificates::ignore;
   if (!draft.tls_enabled) {
+    for (const ListenAddress& address : draft.settings.addresses) {
+      if (address.tls == ListenTls::basic || address.tls == ListenTls::mutual) {
+        throw std::runtime_error("-l: btls: and mtls: need -Z");
+      }
+    }
     if (!tls.certificate_chain.empty() || verifies) {
       throw std::runtime_error("-o ssl_* would leave connections unencrypted without -Z");
     }
@@ -299,9 +309,10 @@ void settle_access(OptionsDraft& draft) {
 
 Options parse_options(std::span<char*> arguments) {
   OptionsDraft draft;
+  draft.named_memcached = std::filesystem::path{arguments.front()}.filename() == "memcached";
   read_flags(arguments, draft);
-  if (draft.action != Options::Action::serve) return {.action = draft.action};
-  settle_addresses(draft, arguments.front());
+  if (draft.action != Options::Action::serve) return static_cast<const Options&>(draft);
+  settle_addresses(draft);
   settle_access(draft);
   if (const Settings& sizes = draft.settings; sizes.max_item_bytes > sizes.memory_bytes / 2) {
     throw std::runtime_error(

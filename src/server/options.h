@@ -16,6 +16,7 @@ struct Options {
   enum class Action : std::uint8_t { serve, help, version };
 
   Action action = Action::serve;
+  bool named_memcached = false;  // The program was started under that name.
   Settings settings;
   bool evict = true;
 
@@ -29,6 +30,7 @@ struct Options {
 
   bool daemon = false;
   std::string pid_file;
+  std::string port_file;  // $MEMCACHED_PORT_FILENAME, which may be relative.
   std::string user;
   bool core_dumps = false;
   bool lock_memory = false;

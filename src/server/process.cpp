@@ -55,18 +55,22 @@ void Daemon::detach(bool keep_log) {
   close(readiness_pipe_);
 }
 
-PidFile::PidFile(std::string path) {
+bool publish_file(const std::string& path, const std::string& text) {
   // Root may be writing into a folder of the service's user, so whatever is there is not followed.
   const std::string draft = fmt::format("{}.{}", path, getpid());
   const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-  if (file >= 0 && dprintf(file, "%d\n", getpid()) > 0 &&
-      rename(draft.c_str(), path.c_str()) == 0) {
-    path_ = std::move(path);
-  } else {
+  const bool written = file >= 0 && dprintf(file, "%s", text.c_str()) > 0 &&
+                       rename(draft.c_str(), path.c_str()) == 0;
+  if (!written) {
     log_line(fmt::format("warning: {}", failed_to("write " + path).what()));
     if (file >= 0) unlink(draft.c_str());
   }
   if (file >= 0) close(file);
+  return written;
+}
+
+PidFile::PidFile(std::string path) {
+  if (publish_file(path, fmt::format("{}\n", getpid()))) path_ = std::move(path);
 }
 
 PidFile::~PidFile() {

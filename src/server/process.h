@@ -23,6 +23,9 @@ class Daemon {
   int readiness_pipe_ = -1;
 };
 
+// Replaces a file in one step, so that whoever waits for it reads it whole. False if it could not.
+bool publish_file(const std::string& path, const std::string& text);
+
 // Holds this process's id for as long as it lives.
 class PidFile {
  public:

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <mutex>
 #include <stdexcept>
 
@@ -23,15 +24,24 @@ protocol::Wire wire_of(WireProtocol protocol) {
   return protocol == WireProtocol::text ? protocol::Wire::text : protocol::Wire::binary;
 }
 
-std::shared_ptr<const net::TlsContext> load_tls(const TlsSettings& tls) {
-  return std::make_shared<const net::TlsContext>(
-      net::TlsOptions{.certificate_chain = tls.certificate_chain,
-                      .private_key = tls.private_key,
-                      .authorities = tls.authorities,
-                      .request_certificate = tls.client_certificates == ClientCertificates::request,
-                      .require_certificate = tls.client_certificates == ClientCertificates::require,
-                      .ciphers = tls.ciphers,
-                      .only_tls13 = tls.only_tls13});
+// Each has its own ticket keys, so a session begun where no certificate is asked for cannot be
+// resumed where one is required.
+using TlsContexts = std::map<ListenTls, std::shared_ptr<const net::TlsContext>>;
+
+TlsContexts load_tls(const TlsSettings& tls) {
+  const auto load = [&](ClientCertificates certificates) {
+    return std::make_shared<const net::TlsContext>(
+        net::TlsOptions{.certificate_chain = tls.certificate_chain,
+                        .private_key = tls.private_key,
+                        .authorities = tls.authorities,
+                        .request_certificate = certificates == ClientCertificates::request,
+                        .require_certificate = certificates >= ClientCertificates::require,
+                        .ciphers = tls.ciphers,
+                        .only_tls13 = tls.only_tls13});
+  };
+  return {{ListenTls::standard, load(tls.client_certificates)},
+          {ListenTls::basic, load(ClientCertificates::ignore)},
+          {ListenTls::mutual, load(ClientCertificates::require)}};
 }
 
 // One worker's share. docs/limits.md gives these sums.
@@ -58,6 +68,15 @@ std::string_view state_of(net::Activity activity) {
 
 }  // namespace
 
+// How one listener's connections are served.
+struct ListenerRules {
+  ListenTls tls;
+  WireProtocol protocol;
+  protocol::ParserOptions parsing;  // Set when the server starts.
+
+  [[nodiscard]] bool encrypted() const { return tls != ListenTls::none; }
+};
+
 struct Server::Parts {
   Parts(Settings settings, cache::Cache& cache, const Clock& clock)
       : commons{std::move(settings), cache, clock} {}
@@ -70,18 +89,21 @@ struct Server::Parts {
 
   Commons commons;
   std::vector<net::Listener> listeners;
-  std::vector<bool> encrypted;  // By listener.
+  std::vector<ListenerRules> rules;  // By listener.
   std::vector<std::unique_ptr<Worker>> workers;
   net::Backend backend = net::Backend::epoll;
 
   mutable std::mutex mutex;
-  std::shared_ptr<const net::TlsContext> tls;  // Guarded by mutex.
-  ServerStats at_reset;                        // Guarded by mutex.
+  TlsContexts tls;                                 // Guarded by mutex.
+  Instant tls_loaded_at = commons.clock.now().at;  // Guarded by mutex.
+  ServerStats at_reset;                            // Guarded by mutex.
 
   // Written by the acceptor's thread.
   net::Published<std::uint64_t> admitted;
   net::Published<std::uint64_t> rejected;
   net::Published<std::uint64_t> pauses;
+  net::Published<std::uint64_t> paused_us;
+  Instant paused_at;
   net::Published<bool> accepting{true};
   RecurringWarning full{commons};
   RecurringWarning paused{commons};
@@ -105,24 +127,25 @@ void Server::Parts::stop_workers() {
 }
 
 void Server::Parts::admit(net::Descriptor socket, const net::Endpoint& peer, std::size_t listener) {
+  const ListenerRules& rule = rules[listener];
   if (session_count() >= commons.settings.max_connections) {
     rejected.add();
     constexpr std::string_view kRefusal = "ERROR Too many open connections\r\n";
-    if (!encrypted[listener]) send(socket.get(), kRefusal.data(), kRefusal.size(), MSG_NOSIGNAL);
+    if (!rule.encrypted()) send(socket.get(), kRefusal.data(), kRefusal.size(), MSG_NOSIGNAL);
     return full.raise("refusing connections: all " +
                       std::to_string(commons.settings.max_connections) + " are in use; raise -c");
   }
   std::shared_ptr<const net::TlsContext> context;
-  if (encrypted[listener]) {
+  if (rule.encrypted()) {
     const std::scoped_lock lock(mutex);
-    context = tls;
+    context = tls.at(rule.tls);
   }
   // Workers take turns, so a caller's number says where it is.
   admitted.add();
   const cache::CallerId id = admitted.get();
   const net::Endpoint& named = peer.family() == AF_UNIX ? listeners[listener].endpoint : peer;
   workers[id % workers.size()]->adopt(std::make_unique<Session>(
-      std::move(socket), context.get(), Origin{id, named.to_string(), listener}, commons.parsing));
+      std::move(socket), context.get(), Origin{id, named.to_string(), listener}, rule.parsing));
 }
 
 std::size_t Server::Parts::session_count() const {
@@ -138,6 +161,7 @@ ServerStats Server::Parts::totals() const {
       .total_connections = admitted.get(),
       .rejected_connections = rejected.get(),
       .listen_disabled_num = pauses.get(),
+      .time_in_listen_disabled_us = paused_us.get(),
       .accepting_conns = accepting.get(),
       .buffer_limit_bytes = (budget.hard_bytes + 2 * budget.pinned_bytes) * workers.size()};
   for (const auto& worker : workers) {
@@ -164,12 +188,13 @@ Server::Server(Settings settings, cache::Cache& cache, const Clock& clock)
   for (const ListenAddress& address : chosen.addresses) {
     for (net::Listener& listener : net::listen_tcp(address.host, address.port, chosen.backlog)) {
       parts.listeners.push_back(std::move(listener));
-      parts.encrypted.push_back(chosen.tls && !address.plaintext);
+      parts.rules.push_back(
+          {chosen.tls ? address.tls : ListenTls::none, address.protocol.value_or(chosen.protocol)});
     }
   }
   if (!chosen.unix_path.empty()) {
     parts.listeners.push_back(net::listen_unix(chosen.unix_path, chosen.unix_mask, chosen.backlog));
-    parts.encrypted.push_back(false);
+    parts.rules.push_back({ListenTls::none, chosen.protocol});
   }
 }
 
@@ -180,6 +205,10 @@ void Server::start(Hooks hooks) {
   Commons& commons = parts.commons;
   const Settings& chosen = commons.settings;
   commons.parsing = {chosen.max_item_bytes, wire_of(chosen.protocol), hooks.login};
+  for (ListenerRules& rule : parts.rules) {
+    rule.parsing = commons.parsing;
+    rule.parsing.wire = wire_of(rule.protocol);
+  }
   commons.hooks = std::move(hooks);
   commons.wake = [&parts](std::span<const cache::CallerId> callers) {
     for (const cache::CallerId id : callers) parts.workers[id % parts.workers.size()]->wake(id);
@@ -207,7 +236,9 @@ void Server::start(Hooks hooks) {
   };
   const auto note_pause = [&parts](std::error_code cause) {
     parts.accepting.set(!cause);
-    if (!cause) return;
+    const Instant now = parts.commons.clock.now().at;
+    if (!cause) return parts.paused_us.add((now - parts.paused_at) / std::chrono::microseconds{1});
+    parts.paused_at = now;
     parts.pauses.add();
     parts.paused.raise("new connections must wait: " + cause.message());
   };
@@ -229,6 +260,7 @@ void Server::reload_tls() {
   auto fresh = load_tls(*settings().tls);
   const std::scoped_lock lock(parts_->mutex);
   parts_->tls = std::move(fresh);
+  parts_->tls_loaded_at = parts_->commons.clock.now().at;
 }
 
 const Settings& Server::settings() const { return parts_->commons.settings; }
@@ -242,7 +274,8 @@ std::vector<std::string> Server::addresses() const {
 
 bool Server::serves_plaintext_beyond_loopback() const {
   for (std::size_t index = 0; index < parts_->listeners.size(); ++index) {
-    if (!parts_->encrypted[index] && !parts_->listeners[index].endpoint.is_local()) return true;
+    if (!parts_->rules[index].encrypted() && !parts_->listeners[index].endpoint.is_local())
+      return true;
   }
   return false;
 }
@@ -258,11 +291,14 @@ ServerStats Server::stats() const {
   const std::scoped_lock lock(parts_->mutex);
   ServerStats stats = parts_->totals();
   for (const auto counter :
-       {&S::total_connections, &S::rejected_connections, &S::listen_disabled_num, &S::bytes_read,
-        &S::bytes_written, &S::conn_yields, &S::idle_kicks, &S::buffer_kicks, &S::auth_cmds,
-        &S::auth_errors, &S::ssl_handshake_errors}) {
+       {&S::total_connections, &S::rejected_connections, &S::listen_disabled_num,
+        &S::time_in_listen_disabled_us, &S::bytes_read, &S::bytes_written, &S::conn_yields,
+        &S::idle_kicks, &S::buffer_kicks, &S::auth_cmds, &S::auth_errors,
+        &S::ssl_handshake_errors}) {
     stats.*counter -= parts_->at_reset.*counter;
   }
+  stats.time_since_server_cert_refresh =
+      (parts_->commons.clock.now().at - parts_->tls_loaded_at) / std::chrono::seconds{1};
   return stats;
 }
 

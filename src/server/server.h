@@ -36,8 +36,9 @@ struct Hooks {
 struct ServerStats {
   std::uint64_t curr_connections = 0;
   std::uint64_t total_connections = 0;
-  std::uint64_t rejected_connections = 0;  // At -c.
-  std::uint64_t listen_disabled_num = 0;   // Pauses for want of file descriptors.
+  std::uint64_t rejected_connections = 0;        // At -c.
+  std::uint64_t listen_disabled_num = 0;         // Pauses for want of file descriptors.
+  std::uint64_t time_in_listen_disabled_us = 0;  // Of the pauses that have ended.
   bool accepting_conns = true;
   std::uint64_t bytes_read = 0;
   std::uint64_t bytes_written = 0;
@@ -49,6 +50,7 @@ struct ServerStats {
   std::uint64_t auth_cmds = 0;
   std::uint64_t auth_errors = 0;
   std::uint64_t ssl_handshake_errors = 0;
+  std::uint64_t time_since_server_cert_refresh = 0;  // In seconds.
 };
 
 struct ConnectionInfo {

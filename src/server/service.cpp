@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <optional>
 #include <random>
 
@@ -70,6 +71,16 @@ class Service {
     announce();
   }
 
+  // In the format of memcached's MEMCACHED_PORT_FILENAME.
+  [[nodiscard]] std::string port_lines() const {
+    std::string lines;
+    for (const std::string& address : server_.addresses()) {
+      lines += fmt::format("TCP {}: {}\n", address.starts_with('[') ? "INET6" : "INET",
+                           address.substr(address.rfind(':') + 1));
+    }
+    return lines;
+  }
+
   void reload() {
     if (!options_.policy_file.empty()) {
       reload_or_keep("policy", [&] {
@@ -107,6 +118,11 @@ class Service {
           "warning: listening beyond loopback with neither login (-Y) nor TLS (-Z): whoever can "
           "reach the port can read and change every key");
     }
+    const Settings& settings = options_.settings;
+    if (settings.tls && settings.tls->authorities.empty() &&
+        std::ranges::count(settings.addresses, ListenTls::mutual, &ListenAddress::tls) > 0) {
+      log_line("warning: an mtls: address refuses every client without -o ssl_ca_cert=FILE");
+    }
     if (admin_ && !admin_->on_loopback()) {
       log_line("warning: the dashboard shows keys and client addresses, and asks for no login");
     }
@@ -142,6 +158,7 @@ void run_service(const Options& options) {
   Service service{options};
   if (options.lock_memory) lock_mapped_memory();
   if (!options.pid_file.empty()) pid_file.emplace(options.pid_file);
+  if (!options.port_file.empty()) publish_file(options.port_file, service.port_lines());
   if (account) account->assume(options.settings.unix_path);
   service.start();
   if (daemon) daemon->detach(options.settings.verbosity > 0);

@@ -14,12 +14,22 @@ enum class IoBackend : std::uint8_t { automatic, uring, epoll };
 // -B. With `automatic`, a connection's first byte decides.
 enum class WireProtocol : std::uint8_t { automatic, text, binary };
 
-enum class ClientCertificates : std::uint8_t { ignore, request, require };
+// In the order of ssl_verify_mode. There is no renegotiation, so the last two do the same.
+enum class ClientCertificates : std::uint8_t { ignore, request, require, require_once };
+
+// What one address does under -Z.
+enum class ListenTls : std::uint8_t {
+  standard,  // As ssl_verify_mode says.
+  none,      // `notls:`
+  basic,     // `btls:` asks for no client certificate.
+  mutual,    // `mtls:` requires one.
+};
 
 struct ListenAddress {
   std::string host;  // A name or an IPv4 or IPv6 address, without brackets. Each match is bound.
   std::uint16_t port = 11211;
-  bool plaintext = false;  // memcached's `notls:`: no TLS here even with -Z.
+  ListenTls tls = ListenTls::standard;
+  std::optional<WireProtocol> protocol;  // `proto[NAME]:`, which beats -B.
 };
 
 struct TlsSettings {

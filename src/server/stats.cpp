@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "monitor/escape.h"
+#include "net/tls.h"
 #include "protocol/reply.h"
 #include "server/counter_names.h"
 #include "server/policy_settings.h"
@@ -71,6 +72,7 @@ void write_network_stats(const Observed& observed, StatWriter& stat) {
   stat("connection_structures", network.curr_connections);
   stat("accepting_conns", network.accepting_conns ? 1U : 0U);
   stat("listen_disabled_num", network.listen_disabled_num);
+  stat("time_in_listen_disabled_us", network.time_in_listen_disabled_us);
   stat("bytes_read", network.bytes_read);
   stat("bytes_written", network.bytes_written);
   stat("conn_yields", network.conn_yields);
@@ -81,6 +83,9 @@ void write_network_stats(const Observed& observed, StatWriter& stat) {
   stat("auth_cmds", network.auth_cmds);
   stat("auth_errors", network.auth_errors);
   stat("ssl_handshake_errors", network.ssl_handshake_errors);
+  if (observed.options.settings.tls) {
+    stat("time_since_server_cert_refresh", network.time_since_server_cert_refresh);
+  }
 }
 
 void write_general_stats(const Observed& observed, StatWriter& stat) {
@@ -108,6 +113,23 @@ void write_general_stats(const Observed& observed, StatWriter& stat) {
   stat("reclaimed", cache.store.reclaimed);
   stat("expired_unfetched", cache.store.expired_unfetched);
   stat("compactions", cache.store.compactions);
+}
+
+void write_tls_settings(const Settings& settings, StatWriter& stat) {
+  const TlsSettings tls = settings.tls.value_or(TlsSettings{});
+  // memcached shows OpenSSL's bits, and not the number that was given.
+  constexpr std::array kVerifyModes{"0", "1", "3", "7"};
+  stat("ssl_enabled", yes_or_no(settings.tls.has_value()));
+  stat("ssl_chain_cert", path_or_null(tls.certificate_chain));
+  stat("ssl_key", path_or_null(tls.private_key.empty() ? tls.certificate_chain : tls.private_key));
+  stat("ssl_verify_mode", kVerifyModes.at(static_cast<std::size_t>(tls.client_certificates)));
+  stat("ssl_keyformat", "1");  // PEM.
+  stat("ssl_ciphers", path_or_null(tls.ciphers));
+  stat("ssl_ca_cert", path_or_null(tls.authorities));
+  stat("ssl_wbuf_size", net::TlsStream::kRecordBytes);
+  stat("ssl_session_cache", "no");
+  stat("ssl_kernel_tls", "no");
+  stat("ssl_min_version", tls.only_tls13 ? "tlsv1.3" : "tlsv1.2");
 }
 
 void write_settings_stats(const Observed& observed, StatWriter& stat) {
@@ -139,7 +161,8 @@ void write_settings_stats(const Observed& observed, StatWriter& stat) {
   stat("flush_enabled", yes_or_no(settings.flush_enabled));
   stat("dump_enabled", yes_or_no(settings.dump_enabled));
   stat("idle_timeout", settings.idle_timeout.count());
-  stat("ssl_enabled", yes_or_no(settings.tls.has_value()));
+  stat("client_flags_size", sizeof(ListedItem::flags));
+  write_tls_settings(settings, stat);
   stat("io_backend", observed.server.io_backend());
   stat("config", path_or_null(options.policy_file));
   const auto policies = observed.cache.policies();

@@ -56,6 +56,13 @@ def test_deployments_start_unchanged(start_server, name):
         ("--stale-for 5", "--stale-for"),
         ("--config /no/such.toml", "/no/such.toml"),
         ("-Z", "ssl_chain_cert"),
+        ("-U -1", "UDP"),
+        ("-p -2", "'-2'"),
+        ("-l mtls:127.0.0.1", "need -Z"),
+        ("-l btls:127.0.0.1", "need -Z"),
+        ("-l proto[proxy]:127.0.0.1", "proxy is not supported"),
+        ("-l proto[http]:127.0.0.1", "'http'"),
+        ("-l tag[open:127.0.0.1:1", "'tag[open:127.0.0.1:1'"),
     ],
 )
 def test_a_bad_flag_is_one_clear_line(flags, cause):
@@ -67,6 +74,13 @@ def test_a_port_in_use_is_one_clear_line(flag):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert "in use" in (said := refusal("-p", "0", flag, port)) and str(port) in said
+
+
+@pytest.mark.parametrize("flag", ["-h", "-V"])
+def test_under_memcacheds_name_it_gives_memcacheds_version(tmp_path, flag):
+    (link := tmp_path / "memcached").symlink_to(SERVER)
+    assert subprocess.check_output([link, flag], text=True).startswith("memcached 1.6.45\n")
+    assert "leasehold-server" in subprocess.check_output([SERVER, flag], text=True).split("\n")[0]
 
 
 def test_a_daemon_is_serving_when_its_parent_returns(tmp_path):

@@ -5,9 +5,10 @@ import signal
 import socket
 import ssl
 import subprocess
+from types import SimpleNamespace
 
 import pytest
-from harness import SERVER, eventually, free_port
+from harness import SERVER, Connection, Service, eventually, free_port
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,7 @@ def connect(server, authority, identity=None, version=ssl.TLSVersion.MAXIMUM_SUP
     context.maximum_version = version
     if identity:
         context.load_cert_chain(identity)
-    connection = server.connect()
+    connection = Connection(server.port)
     connection.reader.close()
     connection.socket = context.wrap_socket(connection.socket, server_hostname="localhost")
     connection.reader = connection.socket.makefile("rb")
@@ -84,6 +85,76 @@ def test_client_certificates(start_server, io, certificates, mode, serves_anonym
     assert is_served(server, authority) == serves_anonymous
 
 
+@pytest.fixture
+def three_ports(start_server, certificates):
+    """Starts a server with a btls: and an mtls: address too, and returns all three."""
+
+    def start(mode):
+        basic, mutual = free_port(), free_port()
+        addresses = f"127.0.0.1,btls:127.0.0.1:{basic},mtls:proto[ascii]:127.0.0.1:{mutual}"
+        options = f"ssl_chain_cert={certificates}/server,ssl_ca_cert={certificates}/client"
+        server = start_server("-l", addresses, "-Z", "-o", f"{options},ssl_verify_mode={mode}")
+        return server, SimpleNamespace(port=basic), SimpleNamespace(port=mutual)
+
+    return start
+
+
+@pytest.mark.parametrize("mode", [0, 2])
+def test_an_address_may_have_its_own_rule_for_certificates(three_ports, certificates, mode):
+    standard, basic, mutual = three_ports(mode)
+    authority = certificates / "server"
+    assert is_served(standard, authority) == (mode == 0)
+    assert is_served(basic, authority)
+    assert not is_served(mutual, authority)
+    assert not is_served(mutual, authority, certificates / "stranger")
+    assert is_served(mutual, authority, certificates / "client")
+
+
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+def test_an_anonymous_session_is_not_resumed_on_mtls(three_ports, certificates, version):
+    _, basic, mutual = three_ports(0)
+    context = ssl.create_default_context(cafile=certificates / "server")
+    context.maximum_version = version
+
+    def visit(port, session=None):
+        plain = socket.create_connection(("127.0.0.1", port), timeout=20)
+        with context.wrap_socket(plain, server_hostname="localhost", session=session) as secure:
+            secure.sendall(b"mn\r\n")
+            if secure.recv(4) != b"MN\r\n":
+                raise ConnectionError
+            return secure.session, secure.session_reused
+
+    session, _ = visit(basic.port)
+    assert visit(basic.port, session)[1]
+    with pytest.raises((ssl.SSLError, ConnectionError)):
+        visit(mutual.port, session)
+
+
+def test_mtls_without_authorities_warns_and_serves_nobody(start_server, certificates):
+    authority = certificates / "server"
+    server = start_server("-l", "mtls:127.0.0.1", "-Z", "-o", f"ssl_chain_cert={authority}")
+    assert "ssl_ca_cert" in server.log()
+    assert not is_served(server, authority, certificates / "client")
+
+
+def test_the_settings_are_shown_as_memcached_shows_them(start_server, certificates):
+    chain, client = certificates / "server", certificates / "client"
+    options = f"ssl_chain_cert={chain},ssl_key={chain},ssl_ca_cert={client},ssl_verify_mode=2"
+    flags = ["-Z", "-o", f"{options},ssl_ciphers=HIGH:!aNULL,ssl_min_version=3"]
+
+    def shown(server):
+        with connect(server, chain, client) as connection:
+            settings = connection.stats("settings")
+        return {name: value for name, value in settings.items() if name.startswith("ssl_")}
+
+    port = free_port()
+    theirs = Service(["memcached", "-l", "127.0.0.1", "-p", port, "-u", "root", *flags], port)
+    try:
+        assert shown(start_server(*flags)) == shown(theirs)
+    finally:
+        theirs.kill()
+
+
 def test_the_minimum_version_is_enforced(start_server, certificates):
     server = start_server("-Z", "-o", f"ssl_chain_cert={certificates}/server,ssl_min_version=3")
     assert is_served(server, certificates / "server")
@@ -104,7 +175,9 @@ def test_reloading_keeps_connections_and_survives_a_bad_file(start_server, certi
     eventually(lambda: is_served(server, certificates / "renewed"))
 
     shutil.copy(certificates / "server", chain)
+    eventually(lambda: connection.stats()["time_since_server_cert_refresh"] != "0")
     assert connection.ask("refresh_certs") == "OK"
+    assert connection.stats()["time_since_server_cert_refresh"] == "0"
     assert is_served(server, certificates / "server")
 
 
