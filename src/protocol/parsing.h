@@ -18,6 +18,17 @@ inline constexpr unsigned kSlabClass = 1;
 inline constexpr std::string_view kError = "ERROR";
 inline constexpr std::string_view kBadFormat = "CLIENT_ERROR bad command line format";
 inline constexpr std::string_view kBadExptime = "CLIENT_ERROR invalid exptime argument";
+inline constexpr std::string_view kLineTooLong = "CLIENT_ERROR line too long";
+
+inline void begin_command(Request& request, Op op, Form form, std::string_view key) {
+  request.kind = Kind::command;
+  request.wording.form = form;
+  request.command.op = op;
+  request.command.key = key;
+  if (form == Form::lease_get || form == Form::lease_set || form == Form::metaget) {
+    request.command.dialect = Dialect::mcrouter;
+  }
+}
 
 // One call of Parser::parse. The request starts blank.
 struct Parsing {
@@ -56,6 +67,11 @@ struct Parsing {
 // These take the words after the verb.
 [[nodiscard]] Step parse_meta(Parsing& parsing, Form form, Words words);
 [[nodiscard]] Step parse_admin(Parsing& parsing, std::string_view verb, Words words);
+// Its line may be only the beginning of a long one, in which case `request_bytes` is zero.
+[[nodiscard]] Step parse_read(Parsing& parsing, Form form, bool touches, Words words);
+
+// Goes on with the key list of a read, at a key or inside a long run of spaces.
+[[nodiscard]] Step continue_read(Parsing& parsing, std::size_t offset);
 
 // Ends a text or meta store whose line has been read, and is sound but perhaps for its length.
 [[nodiscard]] Step parse_data_block(Parsing& parsing, std::string_view length);
