@@ -1,5 +1,7 @@
 // A malformed storage line gets one error, and its body never runs as commands.
 
+#include <algorithm>
+
 #include "expect.h"
 
 namespace leasehold::protocol::test {
@@ -20,6 +22,32 @@ TEST(MalformedStore, AKeyWithSpacesTouchesNoOtherKey) {
   expect("cas my key 0 60 20 77" + kTwoLines + kNext, kHit, "", kThenNext);
   expect("lease-set my key 77 0 -1 20" + kTwoLines + kNext, kHit, "", kThenNext);
   expect("ms my key 20 T60" + kTwoLines + kNext, kHit, "", kThenNext);
+}
+
+// The sender may choose a body with a line's end wherever another number would put one.
+TEST(MalformedStore, NoKeyAndBodyRunACommand) {
+  const std::array<std::string, 5> words{"", " a", " 0", " 2", " 30"};
+  const auto check = [](const std::string& line, const std::string& body) {
+    const std::string input = line + "\r\n" + body + "\r\n";
+    const Transcript transcript =
+        converse(input, 0, 1, kSmallItems, [](const auto&) { return kHit; });
+    EXPECT_TRUE(transcript.asked.empty() || transcript.asked == "close;") << input;
+    EXPECT_TRUE(transcript.sent.starts_with("CLIENT_ERROR")) << input;
+    EXPECT_EQ(std::ranges::count(transcript.sent, '\n'), 1) << input;
+  };
+  for (std::size_t choice = 5; choice < 125; ++choice) {
+    const std::string key = "k" + words[choice % 5] + words[choice / 5 % 5] + words[choice / 25];
+    for (const std::size_t filler : {0, 2, 30}) {
+      const std::string body = std::string(filler, 'x') + "\r\nflush_all";
+      for (const char* numbers : {" 0 0 ", " 2 30 "}) {
+        const std::string length = std::to_string(body.size());
+        check("set " + key + numbers + length, body);
+        check("cas " + key + numbers + length + " 2", body);
+        check("lease-set " + key + " 2" + numbers + length, body);
+        check("ms " + key + " " + length + " T2", body);
+      }
+    }
+  }
 }
 
 TEST(MalformedStore, AnEmptyKeyTouchesNoOtherKey) {
