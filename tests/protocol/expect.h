@@ -24,6 +24,12 @@ inline Result with(Result result, std::initializer_list<bool Result::*> marks) {
   return result;
 }
 
+inline std::string joined(std::initializer_list<std::string_view> parts) {
+  std::string text;
+  for (const std::string_view part : parts) text += part;
+  return text;
+}
+
 // Checks a conversation whole, a byte at a time, and cut in two at every byte.
 inline void expect(std::string_view input, const Result& result, std::string_view asked,
                    std::string_view sent, const ParserOptions& options = kSmallItems,

@@ -16,7 +16,7 @@ const std::string kThenNext = kBadLine + "MN\r\n";
 TEST(MalformedStore, AKeyWithSpacesTouchesNoOtherKey) {
   for (const std::string verb : {"set", "add", "replace", "append", "prepend"}) {
     for (const char* key : {" my key", " my key here", " a 1 b", " a b 1 2 3"}) {
-      expect(verb + key + " 5 3600 20" + kTwoLines + kNext, kHit, "", kThenNext);
+      expect(joined({verb, key, " 5 3600 20", kTwoLines, kNext}), kHit, "", kThenNext);
     }
   }
   expect("cas my key 0 60 20 77" + kTwoLines + kNext, kHit, "", kThenNext);
@@ -41,10 +41,10 @@ TEST(MalformedStore, NoKeyAndBodyRunACommand) {
       const std::string body = std::string(filler, 'x') + "\r\nflush_all";
       for (const char* numbers : {" 0 0 ", " 2 30 "}) {
         const std::string length = std::to_string(body.size());
-        check("set " + key + numbers + length, body);
-        check("cas " + key + numbers + length + " 2", body);
-        check("lease-set " + key + " 2" + numbers + length, body);
-        check("ms " + key + " " + length + " T2", body);
+        check(joined({"set ", key, numbers, length}), body);
+        check(joined({"cas ", key, numbers, length, " 2"}), body);
+        check(joined({"lease-set ", key, " 2", numbers, length}), body);
+        check(joined({"ms ", key, " ", length, " T2"}), body);
       }
     }
   }
@@ -53,7 +53,7 @@ TEST(MalformedStore, NoKeyAndBodyRunACommand) {
 TEST(MalformedStore, AnEmptyKeyTouchesNoOtherKey) {
   for (const char* line :
        {"set  0 60 20", "cas  0 60 20 77", "lease-set  77 0 60 20", "ms  20 q"}) {
-    expect(line + kTwoLines + kNext, kHit, "", kThenNext);
+    expect(joined({line, kTwoLines, kNext}), kHit, "", kThenNext);
   }
 }
 
@@ -75,7 +75,7 @@ TEST(MalformedStore, SurplusWords) {
 
 TEST(MalformedStore, ALengthOutOfPlaceOrMisspelled) {
   for (const char* line : {"ms k T60 20", "ms k S20 T60"}) {
-    expect(line + kTwoLines + kNext, kHit, "", kThenNext);
+    expect(joined({line, kTwoLines, kNext}), kHit, "", kThenNext);
   }
   expect("set k 0 60 9.0" + kOneLine + kNext, kHit, "set k F0 T60 failed;", kThenNext);
   expect("ms k 9b" + kOneLine + kNext, kHit, "meta:set k failed;", kThenNext);
@@ -117,11 +117,11 @@ TEST(MalformedStore, BeforeLogin) {
   const std::string login = "set k 0 0 15\r\nann open sesame\r\n";
   const std::string body = "\r\n" + login;  // 29 bytes, which would log in if they ran.
   for (const char* line : {"set my key 0 0 29", "set  0 0 29"}) {
-    expect(line + body + login, kHit, "login;", kBadLine + "STORED\r\n", kWithLogin);
+    expect(joined({line, body, login}), kHit, "login;", kBadLine + "STORED\r\n", kWithLogin);
   }
   for (const char* line : {"add k 0 0 29", "cas k 0 0 29 7 noreply", "ms k 29"}) {
-    expect(line + body + login, kHit, "login;", "CLIENT_ERROR unauthenticated\r\nSTORED\r\n",
-           kWithLogin);
+    expect(joined({line, body, login}), kHit, "login;",
+           "CLIENT_ERROR unauthenticated\r\nSTORED\r\n", kWithLogin);
   }
   expect("set k 0 0\r\n" + login, kHit, "login;", kBadLine + "STORED\r\n", kWithLogin);
   expect("set k 0 0 2147483646\r\n" + login, kHit, "close;", kBadLine, kWithLogin);

@@ -29,7 +29,7 @@ TEST(Text, AReadMayHaveAnyNumberOfSpaces) {
   for (std::size_t count = kMaxLineBytes - 7; count <= kMaxLineBytes; ++count) {
     const std::string spaces(count, ' ');
     expect("get" + spaces + "k\r\n", kMiss, "get k;", "END\r\n");
-    expect("gat 5" + spaces + "a" + spaces + "b\n", kMiss, "get a T5 many;get b T5 many;",
+    expect(joined({"gat 5", spaces, "a", spaces, "b\n"}), kMiss, "get a T5 many;get b T5 many;",
            "END\r\n");
     expect("gets a b" + spaces + "\r\nmn\r\n", kMiss, "get a many;get b many;", "END\r\nMN\r\n");
     expect("get" + spaces + "\r\nmn\r\n", kMiss, "", kBadLine + "MN\r\n");
