@@ -29,9 +29,11 @@ void check_splits(std::string_view input, const ParserOptions& options,
                   const Conversation::Answer& answer) {
   const std::size_t cut = std::hash<std::string_view>{}(input) % (input.size() + 1);
   const std::size_t step = 1 + input.size() / 64;
+  ParserOptions streaming = options;
+  streaming.longest_inline_value = cut % 8;
   require(converse(input, input.size(), 1, options, answer) ==
-              converse(input, cut % 2 == 0 ? cut : 0, step, options, answer),
-          "splitting the input changed the outcome");
+              converse(input, cut % 2 == 0 ? cut : 0, step, streaming, answer),
+          "splitting the input, or streaming its values, changed the outcome");
 }
 
 void check_wire(std::string_view input) {

@@ -106,10 +106,7 @@ void Cache::execute_other(Operation& operation, Caller& caller, const Command& c
     const auto lock = shard.enter(context);
     (operation.*step)(arguments...);
   };
-  if (command.failed) {
-    return locked(&Operation::fail,
-                  command.out_of_memory ? Status::out_of_memory : Status::too_large);
-  }
+  if (command.failed) return locked(&Operation::fail, command.failure);
   switch (command.op) {
     case Op::set:
     case Op::add:
@@ -122,12 +119,12 @@ void Cache::execute_other(Operation& operation, Caller& caller, const Command& c
       if (const std::optional<Value> value = stage(value_of(command), {}, staging, context)) {
         return locked(&Operation::save, *value);
       }
-      return locked(&Operation::fail, Status::out_of_memory);
+      return locked(&Operation::fail, Failure::no_memory);
     }
     case Op::append:
     case Op::prepend:
       if (!extend(operation, command, key, context)) {
-        locked(&Operation::fail, Status::out_of_memory);
+        locked(&Operation::fail, Failure::no_memory);
       }
       return;
     case Op::increment:
@@ -199,7 +196,7 @@ void Cache::finish(Caller& caller, const Result& result, Context& context) {
     shard.guard.displace(miss, shard.turn(context, caller.id_));
   }
   if (result.status != Status::deferred) {
-    if (caller.ticket_.place) transfers_.leave(caller.ticket_, context);
+    withdraw(caller, context);
     if (options_.evict && arena_.available() < 0) make_room(0, context);  // Records have grown.
   }
 }
@@ -214,7 +211,7 @@ void Cache::disconnect(Caller& caller, Context& context) {
     Operation{shard, caller, none, parked_key, context, unused}.abandon_parked_read();
     caller.parked_.reset();
   }
-  if (caller.ticket_.place) transfers_.leave(caller.ticket_, context);
+  withdraw(caller, context);
   caller.misses_.drain([&](const lease::Miss& miss) {
     Shard& shard = shard_of(miss.hash);
     const auto lock = shard.enter(context);

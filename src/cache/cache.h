@@ -91,6 +91,10 @@ class Cache {
                                                      std::size_t trailer_bytes);
   // Makes room for more of an upload that is not complete: ok, deferred or out_of_memory.
   [[nodiscard]] Result grow(Caller& caller, Upload& upload, Context& context);
+  // Gives up a deferred request's place in the queue. It may be executed again later.
+  void withdraw(Caller& caller, Context& context) {
+    if (caller.ticket_.place) transfers_.leave(caller.ticket_, context);
+  }
   // Whether some request waits for memory that other connections hold.
   [[nodiscard]] bool transfers_wait() const { return transfers_.has_queue(); }
 

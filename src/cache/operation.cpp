@@ -40,21 +40,39 @@ void Operation::describe(const store::Attributes& attributes) {
 
 void Operation::read_value(const Found& found) {
   describe(found.attributes);
-  // Field by field: moving the whole Value stalls on the stores that have just built it.
-  auto [shared, tail] = items().read(found.item, context_.scratch.data());
-  if (shared) result_.value.shared = shard_.transfers.lend(shared);
-  result_.value.tail = {context_.scratch.data(), tail.size()};
+  if (found.item.large()) [[unlikely]] {
+    result_.value.shared = lend(found, false);
+  } else {
+    result_.value.tail = items().read_tail(found.item, context_.scratch.data());
+  }
   if (command_.dialect != Dialect::classic) {
     result_.fetched = found.item.fetched();
     result_.idle_s = found.item.idle_seconds(now());
   }
 }
 
+[[gnu::noinline]] Transfers::Shared Operation::lend(const Found& found, bool may_wait) {
+  if (Transfers::Shared lent = items().shared(found.item)->lent.lock()) return lent;
+  const Value value = items().read(found.item, context_.scratch.data());
+  Transfers::Shared lent = may_wait ? shard_.transfers.lend(value, caller_.ticket_, context_)
+                                    : shard_.transfers.lend(value);
+  if (!lent) {
+    result_.status = Status::deferred;
+    result_.resume_at = now() + caller_.ticket_.retry_after();
+  }
+  return lent;
+}
+
 std::shared_ptr<const lease::Delivery> Operation::delivery_of(const Value& value,
                                                               const store::Attributes& attributes) {
-  return std::make_shared<lease::Delivery>(
-      lease::Delivery{value.shared ? shard_.transfers.lend(value.shared) : nullptr,
-                      std::string{value.tail}, attributes.flags, attributes.expires_at});
+  auto delivery = std::make_shared<lease::Delivery>(
+      lease::Delivery{.flags = attributes.flags, .expires_at = attributes.expires_at});
+  if (value.shared) {
+    delivery->shared = shard_.transfers.lend(value);
+  } else {
+    delivery->tail = value.tail;
+  }
+  return delivery;
 }
 
 }  // namespace leasehold::cache

@@ -41,7 +41,7 @@ class Operation {
   void abandon_parked_read();
   // writes.cpp
   void save(const Value& value);
-  void fail(Status why);
+  void fail(Failure failure);
   // Reads what an append or prepend builds on, and returns its Joined::base_sequence.
   [[nodiscard]] std::uint64_t read_for_extending(Value& value);
   // False, with nothing done, when the item is no longer the one that was extended.
@@ -72,8 +72,6 @@ class Operation {
   };
 
   // reads.cpp
-  // Null, with the result deferred, when a large value must wait for memory to be sent from.
-  [[nodiscard]] Transfers::Shared lend(const Found& found);
   [[nodiscard]] bool answers_with_value(const Found& found) const;
   void answer_hit(const Found& found);
   void answer_miss(const Found& found, const std::optional<SpentMiss>& spent, bool may_park);
@@ -106,7 +104,7 @@ class Operation {
   void report_stale_set(const SpentMiss& spent, bool stopped);
   void write(const Value& value, store::Attributes attributes, Author author);
   void rewrite(const Value& value, store::Attributes attributes);
-  void write_number(std::uint64_t number, store::Attributes attributes);
+  void write_number(std::uint64_t number, const Found& found);
   // Both give the attributes their CAS. When put() fails the key keeps the item that it had.
   void answer_as_if_stored(const Value& value, store::Attributes& attributes);
   [[nodiscard]] bool put(const Value& value, store::Attributes& attributes, Author author);
@@ -144,6 +142,8 @@ class Operation {
   void remember_miss(const lease::Miss& miss);
   void describe(const store::Attributes& attributes);
   void read_value(const Found& found);
+  // All of a large value. If it may wait and must, this is null and the result is deferred.
+  [[nodiscard]] Transfers::Shared lend(const Found& found, bool may_wait);
   [[nodiscard]] std::int64_t ttl_s(Instant expires_at) const;
   // Takes the expiry before the command, or nothing for an item that the command creates.
   [[nodiscard]] Expiries follow_ttl_flags(std::optional<Instant> before) const;

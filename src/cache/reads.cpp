@@ -8,11 +8,11 @@ namespace leasehold::cache {
 
 using store::State;
 
-void Operation::get(bool may_park) {
+[[gnu::flatten]] void Operation::get(bool may_park) {
   const Found found = shard_.find(key_);
   Transfers::Shared loan;
   if (found.item && found.item.large() && answers_with_value(found)) [[unlikely]] {
-    loan = lend(found);
+    loan = lend(found, true);
     if (!loan) return;
   }
   const std::optional<SpentMiss> spent = spend_miss();
@@ -27,7 +27,7 @@ void Operation::get(bool may_park) {
 void Operation::peek() {
   const Found found = shard_.find(key_);
   if (!found.current()) return;
-  const Transfers::Shared loan = found.item.large() ? lend(found) : nullptr;
+  const Transfers::Shared loan = found.item.large() ? lend(found, true) : nullptr;
   if (result_.status != Status::deferred) read_value(found);
 }
 
@@ -35,20 +35,11 @@ bool Operation::answers_with_value(const Found& found) const {
   return asks_for_lease() ? found.current() || acceptable_stale(found) : visible(found);
 }
 
-Transfers::Shared Operation::lend(const Found& found) {
-  Transfers::Shared loan =
-      shard_.transfers.lend(items().shared(found.item), caller_.ticket_, context_);
-  if (!loan) {
-    result_.status = Status::deferred;
-    result_.resume_at = now() + caller_.ticket_.retry_after();
-  }
-  return loan;
-}
-
-void Operation::answer_miss(const Found& found, const std::optional<SpentMiss>& spent,
-                            bool may_park) {
+[[gnu::noinline]] void Operation::answer_miss(const Found& found,
+                                              const std::optional<SpentMiss>& spent,
+                                              bool may_park) {
   items().note_miss(key_.hash);
-  if (shard_.shelf.take_flushed(key_.hash)) count(Counter::get_flushed);
+  if (const std::optional<Counter> why = shard_.shelf.vanished().take(key_.hash)) count(*why);
   if (asks_for_lease()) {
     answer_leased_miss(found, may_park);
   } else if (visible(found) || command_.vivify) {
@@ -87,7 +78,7 @@ bool Operation::refresh_is_due(const Found& found) const {
   return expires_at - now() < std::chrono::seconds{*command_.refresh_below_s};
 }
 
-void Operation::offer_refresh(const Found& found) {
+[[gnu::noinline]] void Operation::offer_refresh(const Found& found) {
   const bool due = command_.refresh_below_s && refresh_is_due(found);
   if (!asks_for_lease()) {
     // Were this lease forgotten, its token would still work as a plain CAS, past any floor.
@@ -225,7 +216,7 @@ lease::Terms Operation::terms() const {
   return terms;
 }
 
-void Operation::apply_touch(const Found& found) {
+[[gnu::noinline]] void Operation::apply_touch(const Found& found) {
   const Instant expires_at = shard_.now.expiry(command_.exptime.value_or(0));
   const Instant reported = follow_ttl_flags(found.attributes.expires_at).reported;
   const bool reports_new = reported == expires_at;

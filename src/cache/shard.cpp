@@ -22,7 +22,7 @@ void Shard::advance(const Moment& time, Context& context) {
   if (now.at >= flush_at) flush(context);
 }
 
-Found Shard::find_outdated(Key key, const Found& found) {
+[[gnu::noinline]] Found Shard::find_outdated(Key key, const Found& found) {
   if (found.attributes.expired || (found.current() && found.attributes.expires_at <= now.at)) {
     ledger.count(Counter::get_expired);
   }

@@ -17,11 +17,11 @@ void Shelf::retire_if_ended(store::Item item, const Policies& policies, Instant 
   const Instant end = end_of(item.key(), found.attributes);
   if (end > now) return;
   const Policy& policy = policies.of(item.key());
-  if (found.current() && now - end < policy.stale_for) {
-    store_.make_stale(item, end, end == found.attributes.expires_at);
-  } else {
-    retire(hasher_(item.key()), found, end, policy, now);
-  }
+  const bool expired = found.current() && end == found.attributes.expires_at;
+  if (found.current() && now - end < policy.stale_for) return store_.make_stale(item, end, expired);
+  const Key key = hasher_(item.key());
+  if (expired) vanished_.add(key.hash, Counter::get_expired, now);
+  retire(key, found, end, policy, now);
 }
 
 std::uint64_t Shelf::sweep(std::uint64_t cursor, std::size_t items, const Policies& policies,
@@ -39,19 +39,18 @@ std::uint64_t Shelf::sweep(std::uint64_t cursor, std::size_t items, const Polici
 }
 
 bool Shelf::maintain(const Policies& policies, Instant now) {
-  if (!flushed_.empty() && now >= flushed_until_) flushed_ = decltype(flushed_){};
+  vanished_.expire(now);
   return store_.maintain(now, [&](store::Item item) { retire_if_ended(item, policies, now); });
 }
 
 void Shelf::clear(Instant now) {
-  constexpr std::size_t kMostRemembered = 512;
-  flushed_until_ = now + std::chrono::minutes{1};
-  std::size_t seen = flushed_.size();
-  for (std::uint64_t cursor = 0; seen++ < kMostRemembered;) {
+  vanished_.clear();
+  std::size_t seen = 0;
+  for (std::uint64_t cursor = 0; seen++ < VanishedKeys::kMost;) {
     cursor = store_.scan(cursor, [&](store::Item item) {
       ++seen;
       if (item.attributes().state == store::State::current) {
-        flushed_.insert(hasher_(item.key()).hash);
+        vanished_.add(hasher_(item.key()).hash, Counter::get_flushed, now);
       }
     });
     if (cursor == 0) break;

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
-#include <unordered_set>
 
+#include "cache/vanished_keys.h"
 #include "lease/watermarks.h"
 #include "model/clock.h"
 #include "model/key.h"
@@ -41,7 +41,7 @@ class Shelf {
   [[nodiscard]] const store::Store& store() const { return store_; }
 
   // What is there, outdated or not.
-  [[nodiscard]] Found look(Key key) {
+  [[nodiscard, gnu::always_inline]] Found look(Key key) {
     const store::Item item = store_.find(key);
     if (!item) return {};
     return {item, item.attributes()};
@@ -64,19 +64,14 @@ class Shelf {
   bool maintain(const Policies& policies, Instant now);
 
   void clear(Instant now);
-  // Whether a recent clear() removed the key's value, and nothing has asked since. A clear reads no
-  // more than a few hundred items, so it knows of only that many.
-  [[nodiscard]] bool take_flushed(std::uint64_t hash) {
-    return !flushed_.empty() && flushed_.erase(hash) != 0;
-  }
+  [[nodiscard]] VanishedKeys& vanished() { return vanished_; }
 
  private:
   void retire_if_ended(store::Item item, const Policies& policies, Instant now);
 
   const Hasher& hasher_;
   const lease::Watermarks& watermarks_;
-  std::unordered_set<std::uint64_t> flushed_;
-  Instant flushed_until_;
+  VanishedKeys vanished_;
   store::Store store_;
 };
 

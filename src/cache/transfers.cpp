@@ -1,5 +1,7 @@
 #include "cache/transfers.h"
 
+#include <string>
+
 namespace leasehold::cache {
 namespace {
 
@@ -7,6 +9,34 @@ namespace {
 // megabytes does not delay every cached page.
 constexpr std::size_t kSmallTransferBytes = std::size_t{128} << 10;
 constexpr std::size_t kSmallTransferDivisor = 8;
+
+// The copy of the tail lies outside the cache's limit, so it counts for more.
+std::size_t cost_of(const Value& value) { return value.shared->size + 4 * value.tail.size(); }
+
+struct LentBytes : SharedBytes {
+  Transfers::Loan loan;
+  Transfers::Shared segments;
+  std::string tail;
+};
+
+Transfers::Shared attach(Transfers::Loan loan, const Value& value) {
+  const auto lent = std::make_shared<LentBytes>();
+  lent->loan = std::move(loan);
+  lent->segments = value.shared;
+  lent->tail = value.tail;
+  lent->size = value.size();
+  // Adjacent segments become one piece, which is cheaper to send.
+  for (const std::string_view piece : value.shared->pieces) {
+    if (lent->pieces.empty() || lent->pieces.back().end() != piece.begin()) {
+      lent->pieces.push_back(piece);
+    } else {
+      lent->pieces.back() = {lent->pieces.back().begin(), piece.end()};
+    }
+  }
+  lent->pieces.emplace_back(lent->tail);
+  value.shared->lent = lent;
+  return lent;
+}
 
 }  // namespace
 
@@ -58,23 +88,17 @@ void Transfers::leave_locked(Ticket& ticket, Context& context) {
   if (first && !queue_.empty()) context.wakeups.push_back(queue_.front());
 }
 
-Transfers::Shared Transfers::lend(const Shared& value, Ticket& ticket, Context& context) {
-  if (Shared lent = value->lent.lock()) return lent;
-  Loan loan = borrow(value->size, ticket, context);
+Transfers::Shared Transfers::lend(const Value& value, Ticket& ticket, Context& context) {
+  if (Shared lent = value.shared->lent.lock()) return lent;
+  Loan loan = borrow(cost_of(value), ticket, context);
   return loan ? attach(std::move(loan), value) : nullptr;
 }
 
-Transfers::Shared Transfers::lend(const Shared& value) {
-  if (Shared lent = value->lent.lock()) return lent;
+Transfers::Shared Transfers::lend(const Value& value) {
+  if (Shared lent = value.shared->lent.lock()) return lent;
   Loan loan;
-  loan.add(whole_, value->size);
+  loan.add(whole_, cost_of(value));
   return attach(std::move(loan), value);
-}
-
-Transfers::Shared Transfers::attach(Loan loan, const Shared& value) {
-  const Shared lent{std::make_shared<std::pair<Loan, Shared>>(std::move(loan), value), value.get()};
-  value->lent = lent;
-  return lent;
 }
 
 }  // namespace leasehold::cache

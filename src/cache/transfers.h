@@ -61,11 +61,12 @@ class Transfers {
   [[nodiscard]] bool borrow_part(std::size_t bytes, Loan& loan);
   void leave(Ticket& ticket, Context& context);
 
-  // The value, counted once for as long as any reader holds the result. With a ticket it may have
-  // to wait, and is then null. Call these under the lock of the value's shard.
+  // All the bytes of a large value, tail included, counted once for as long as any reader holds
+  // them. With a ticket it may have to wait, and is then null. Call these under the lock of the
+  // value's shard.
   using Shared = std::shared_ptr<const SharedBytes>;
-  [[nodiscard]] Shared lend(const Shared& value, Ticket& ticket, Context& context);
-  [[nodiscard]] Shared lend(const Shared& value);
+  [[nodiscard]] Shared lend(const Value& value, Ticket& ticket, Context& context);
+  [[nodiscard]] Shared lend(const Value& value);
 
   [[nodiscard]] bool has_queue() const { return queued_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::size_t lent_bytes() const { return whole_ + parts_; }
@@ -74,7 +75,6 @@ class Transfers {
   void reset_delays() { delays_ = 0; }
 
  private:
-  [[nodiscard]] static Shared attach(Loan loan, const Shared& value);
   void leave_locked(Ticket& ticket, Context& context);
 
   std::atomic<std::size_t> limit_;

@@ -41,7 +41,7 @@ bool Operation::put(const Value& value, store::Attributes& attributes, Author au
     return false;
   }
   count(Counter::total_items);
-  std::ignore = shard_.shelf.take_flushed(key_.hash);
+  std::ignore = shard_.shelf.vanished().take(key_.hash);
   return true;
 }
 
@@ -49,6 +49,7 @@ void Operation::write(const Value& value, store::Attributes attributes, Author a
   if (attributes.expires_at <= now()) {
     answer_as_if_stored(value, attributes);
     invalidate(shard_.find(key_));
+    shard_.shelf.vanished().add(key_.hash, Counter::get_expired, now());
     return;
   }
   if (const Policy& rules = policy();
@@ -159,9 +160,11 @@ void Operation::report_stale_set(const SpentMiss& spent, bool stopped) {
                .stopped = stopped}));
 }
 
-void Operation::fail(Status why) {
+void Operation::fail(Failure failure) {
   const std::optional<SpentMiss> spent = spend_miss();
-  count(why == Status::too_large ? Counter::store_too_large : Counter::store_no_memory);
+  if (failure == Failure::too_large) count(Counter::store_too_large);
+  if (failure == Failure::no_memory) count(Counter::store_no_memory);
+  const Status why = failure == Failure::no_memory ? Status::out_of_memory : Status::too_large;
   result_.status = why;
   if (command_.cas && command_.dialect != Dialect::classic && give_up_lease()) {
     // A fill that cannot be stored changes no value, and lets the next reader try.
@@ -217,7 +220,6 @@ void Operation::count_up_or_down() {
   const bool up = command_.op == Op::increment;
   if (!visible(found)) {
     if (command_.vivify) {
-      result_.created = true;
       write_number(command_.initial, {});
     } else {
       count(up ? Counter::incr_misses : Counter::decr_misses);
@@ -228,17 +230,17 @@ void Operation::count_up_or_down() {
   } else if (const auto old = parse_counter(items().read(found.item, context_.scratch.data()))) {
     count(up ? Counter::incr_hits : Counter::decr_hits);
     items().note_read(found.item, now());
-    write_number(up ? *old + command_.delta : *old - std::min(*old, command_.delta),
-                 found.attributes);
+    write_number(up ? *old + command_.delta : *old - std::min(*old, command_.delta), found);
   } else {
     wrote_nothing(Status::not_numeric);
   }
   settle(spent);
 }
 
-void Operation::write_number(std::uint64_t number, store::Attributes attributes) {
+void Operation::write_number(std::uint64_t number, const Found& found) {
+  store::Attributes attributes = found.attributes;
   const Expiries expiries =
-      follow_ttl_flags(result_.created ? std::nullopt : std::optional{attributes.expires_at});
+      follow_ttl_flags(found.item ? std::optional{attributes.expires_at} : std::nullopt);
   attributes.expires_at = expiries.stored;
   char* const digits = context_.scratch.data();
   result_.value.tail = {digits,

@@ -31,6 +31,8 @@ enum class Dialect : std::uint8_t {
   mcrouter,  // lease-get and lease-set.
 };
 
+enum class Failure : std::uint8_t { malformed, too_large, no_memory };  // Cut short is malformed.
+
 // One operation on one key, whichever protocol carried it. It borrows its bytes.
 // Letters in comments are meta flags. An exptime is as on the wire: see Moment::expiry.
 struct Command {
@@ -40,10 +42,10 @@ struct Command {
   bool keep_recency = false;  // u
   bool mark_stale = false;    // I
   bool keep_item = false;     // md x
-  // A store that could not be read whole: too large, malformed or cut short. It stores nothing,
-  // and an unconditional set removes the old value.
+  // A store that could not be read whole. It stores nothing, and an unconditional set removes the
+  // old value.
   bool failed = false;
-  bool out_of_memory = false;  // It failed because there was no room to receive it.
+  Failure failure = Failure::malformed;
 
   std::string_view key;
   std::string_view value;

@@ -34,7 +34,6 @@ struct Result {
   bool busy = false;     // Z: somebody else fills.
   bool stale = false;    // X
   bool fetched = false;  // h: the item had been read before.
-  bool created = false;  // An arithmetic command stored its initial value.
 
   Value value;  // Of a read, or the new number of an arithmetic command, in decimal.
   std::uint32_t flags = 0;
@@ -44,6 +43,8 @@ struct Result {
   std::uint64_t number = 0;  // The new number of an arithmetic command; `ms s`: the stored size.
   std::optional<std::uint64_t> floor;  // Of a granted lease.
   Instant resume_at;                   // When parked or deferred.
+
+  [[nodiscard]] bool answered() const { return status < Status::parked; }
 };
 
 // One item in a listing of the cache.

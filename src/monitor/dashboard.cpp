@@ -25,7 +25,7 @@ std::string json_array(const Range& elements, Write write) {
 std::string prose_json(std::string_view prose) { return fmt::format("{:?}", prose); }
 
 std::string verdict_json(const Verdict& verdict) {
-  constexpr std::array kKinds{"stale-set", "herd", "protecting", "clean", "unknown"};
+  constexpr std::array kKinds{"stale-set", "herd", "shortage", "protecting", "clean", "unknown"};
   return fmt::format(R"({{"kind":"{}","title":{},"evidence":{},"advice":{},"setting":{}}})",
                      kKinds.at(static_cast<std::size_t>(verdict.kind)), prose_json(verdict.title),
                      prose_json(verdict.evidence), prose_json(verdict.advice),

@@ -94,6 +94,15 @@ Verdict protection_verdict(const std::string& prefix, const PrefixCase& seen) {
                       counted(stopped, "outdated fill", "outdated fills"))};
 }
 
+Verdict shortage_verdict(const Shortages::Episode& episode, Instant now) {
+  const Shortage& shortage = *episode.shortage;
+  return {Verdict::Kind::shortage, 0, std::string{shortage.title},
+          fmt::format("{}, most recently {}.",
+                      counted(episode.count, shortage.counted, shortage.counted),
+                      ago(now - episode.last_seen)),
+          std::string{shortage.effect}};
+}
+
 Verdict quiet_verdict(std::uint64_t misses, GuardMode default_guard, bool any_pooled) {
   if (default_guard == GuardMode::off) {
     return {Verdict::Kind::unknown,
@@ -142,6 +151,7 @@ void Diagnosis::add(const Reading& reading) {
   now_ = reading.now.at;
   default_guard_ = reading.default_guard;
   leases_granted_ = reading.counters[Counter::lease_grants];
+  shortages_.add(reading.counters, now_);
   auto earlier = std::exchange(cases_, {});
   for (const PrefixReport& report : reading.findings.prefixes) {
     const auto known = earlier.try_emplace(report.prefix, PrefixCase{{.guard = report.guard}});
@@ -164,8 +174,11 @@ std::vector<Verdict> Diagnosis::verdicts() const {
       verdicts.push_back(std::move(verdict));
     }
   }
-  if (verdicts.empty()) return {quiet_verdict(misses, default_guard_, any_pooled)};
-  std::ranges::sort(verdicts, [](const Verdict& one, const Verdict& other) {
+  if (verdicts.empty()) verdicts.push_back(quiet_verdict(misses, default_guard_, any_pooled));
+  for (const Shortages::Episode& episode : shortages_.current()) {
+    verdicts.push_back(shortage_verdict(episode, now_));
+  }
+  std::ranges::stable_sort(verdicts, [](const Verdict& one, const Verdict& other) {
     return one.kind != other.kind ? one.kind < other.kind : one.weight > other.weight;
   });
   return verdicts;

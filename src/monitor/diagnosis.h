@@ -6,11 +6,19 @@
 #include <vector>
 
 #include "monitor/reading.h"
+#include "monitor/shortages.h"
 
 namespace leasehold::monitor {
 
 struct Verdict {
-  enum class Kind : std::uint8_t { stale_set, herd, protecting, clean, unknown };  // Worst first.
+  enum class Kind : std::uint8_t {
+    stale_set,
+    herd,
+    shortage,
+    protecting,
+    clean,
+    unknown
+  };  // Worst first.
 
   Kind kind = Kind::clean;
   std::uint64_t weight = 0;  // Orders verdicts of one kind.
@@ -41,6 +49,7 @@ class Diagnosis {
 
  private:
   std::map<std::string, PrefixCase> cases_;
+  Shortages shortages_;
   Instant now_;
   std::uint64_t leases_granted_ = 0;
   GuardMode default_guard_ = GuardMode::observe;

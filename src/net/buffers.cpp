@@ -39,12 +39,14 @@ Backlog::Backlog(std::span<const Piece> pieces, std::size_t already_sent) {
   std::vector<bool> borrowed;
   std::size_t borrowed_bytes = 0;
   for (const Piece& piece : pieces) {
-    if (piece.owner) pinned_.push_back(piece);  // Even if sent: its owner may hold the others too.
     const std::size_t sent = std::min(already_sent, piece.bytes.size());
     already_sent -= sent;
     if (sent == piece.bytes.size()) continue;
     unsent_.push_back(to_iovec(piece.bytes.substr(sent)));
     borrowed.push_back(!piece.owner);
+    if (piece.owner && (owners_.empty() || owners_.back() != piece.owner)) {
+      owners_.push_back(piece.owner);
+    }
     if (!piece.owner) borrowed_bytes += unsent_.back().iov_len;
   }
   copies_.resize(borrowed_bytes);
@@ -68,7 +70,7 @@ void Backlog::consume(std::size_t count) {
 }
 
 std::size_t Backlog::heap_bytes() const {
-  return sizeof(*this) + copies_.capacity() + pinned_.capacity() * sizeof(Piece) +
+  return sizeof(*this) + copies_.capacity() + owners_.capacity() * sizeof(Piece::owner) +
          unsent_.capacity() * sizeof(iovec);
 }
 

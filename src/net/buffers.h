@@ -53,11 +53,11 @@ class Backlog {
   void consume(std::size_t count);
 
   [[nodiscard]] std::size_t heap_bytes() const;
-  [[nodiscard]] std::span<const Piece> pinned() const { return pinned_; }
+  [[nodiscard]] bool pins() const { return !owners_.empty(); }
 
  private:
   std::string copies_;
-  std::vector<Piece> pinned_;
+  std::vector<std::shared_ptr<const void>> owners_;
   std::vector<iovec> unsent_;
   std::size_t next_ = 0;
 };

@@ -22,6 +22,16 @@ enum class Activity : std::uint8_t {
   held,       // The peer is waiting for the application, so the connection is not idle.
 };
 
+// What earns a connection its next turn, besides Loop::wake.
+enum class Awaited : std::uint8_t {
+  input,     // As much as TurnEnd::needed, or the end of it.
+  readable,  // Bytes for Loop::read.
+  nothing,   // The application holds it back.
+  // The loop holds it back, for want of memory for replies.
+  writable,
+  memory,
+};
+
 // An accepted socket. The application owns it, usually as a base of its own state, and a Loop
 // drives it.
 class Connection : private Account {
@@ -37,7 +47,7 @@ class Connection : private Account {
   [[nodiscard]] bool ended() const { return ended_; }
   // Nothing more can be sent: this is the last turn, and the application must remove it.
   [[nodiscard]] bool closed() const { return closed_; }
-  // It was closed to keep within the budget.
+  // It was closed because it had stalled, holding memory that others needed.
   [[nodiscard]] bool evicted() const { return evicted_; }
   // Why the TLS handshake failed, if it did.
   [[nodiscard]] const char* handshake_failure() const {
@@ -54,10 +64,13 @@ class Connection : private Account {
 
   Descriptor socket_;
   Interest interest_;
+  Awaited awaited_ = Awaited::input;
+  bool sends_long_values_ = false;  // So it is read in sips, and they are not copied twice.
   bool scheduled_ = false;
   bool woken_ = false;  // Is owed a turn, even if a backlog keeps it from being scheduled.
   bool ended_ = false;
   bool held_ = false;
+  bool borrows_ = false;
   bool sending_ = false;          // Has a send in the loop's next batch.
   bool tls_awaits_room_ = false;  // The handshake could not write.
   bool closing_ = false;          // Once everything is sent.

@@ -55,6 +55,8 @@ class Driver {
   virtual void watch(int descriptor, Interest interest) = 0;
   // Call before closing a descriptor that was watched.
   virtual void forget(int descriptor) = 0;
+  // Whether it may yet report data from the descriptor. If not, its owner may read it directly.
+  [[nodiscard]] virtual bool is_reading(int descriptor) const = 0;
   virtual void send(std::span<Send> sends) = 0;
   // Sends, then replaces `events`. It may come back with none even when asked to block, and never
   // blocks if there was something to send.

@@ -31,6 +31,8 @@ class EpollDriver final : public Driver {
     std::erase(unwatchable_, descriptor);
   }
 
+  [[nodiscard]] bool is_reading(int /*descriptor*/) const override { return false; }
+
   void send(std::span<Send> sends) override {
     for (Send& one : sends) {
       const iovec& first = one.pieces.front();

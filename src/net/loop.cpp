@@ -1,25 +1,19 @@
 #include "net/loop.h"
 
+#include <sys/uio.h>
+
 #include <algorithm>
 #include <array>
 #include <climits>
 
 namespace leasehold::net {
-namespace {
-
-constexpr Time kBudgetCheckInterval{25};
-constexpr Time kIdleCheckInterval{500};
-// Changing how every connection is read is not free, so the loop stays frugal for a while.
-constexpr Time kFrugalSpell{500};
-
-}  // namespace
 
 Loop::Loop(const LoopOptions& options, const Doorbell& doorbell, LoopCounters& counters)
     : options_(options),
       doorbell_(doorbell),
       counters_(counters),
       driver_(options.backend == Backend::uring ? make_uring_driver() : make_epoll_driver()),
-      budget_(options.budget),
+      budget_(options.budget_bytes),
       idle_check_at_(options.idle_timeout == Time{0} ? kNoDeadline : Time{0}) {
   driver_->watch(doorbell_.descriptor(), {Reading::readiness});
   driver_->watch(alarm_.descriptor(), {Reading::readiness});
@@ -43,7 +37,8 @@ void Loop::remove(Connection& connection) {
 
 void Loop::wait(Time deadline) {
   enforce_budget();
-  deadline = std::min({deadline, idle_check_at_, frugal_ ? now_ + kBudgetCheckInterval : deadline});
+  deadline = std::min(deadline, idle_check_at_);
+  if (frugal_ || !budget_.holders().empty()) deadline = std::min(deadline, stall_check_at_);
   if (deadline > now_) alarm_.set(deadline, now_);
   prepare_sends();
   driver_->send_and_wait(sends_, scheduled_.empty() && deadline > now_, events_);
@@ -67,6 +62,7 @@ std::span<Connection* const> Loop::begin_round() {
   for (const Event& event : events_) handle(event, *connections_[event.descriptor]);
   events_.clear();
   if (!writes_.empty()) flush();  // Backlogs, whose connections may then have a turn.
+  if (now_ >= stall_check_at_) close_stalled();
   if (now_ >= idle_check_at_) close_idlers();
 
   round_.clear();
@@ -86,12 +82,15 @@ void Loop::handle(const Event& event, Connection& connection) {
       if (connection.scheduled_) return;  // The end of its turn will review it.
       break;
     case Event::Kind::readable:
-      receive_tls(connection);
+      if (connection.tls_) {
+        receive_tls(connection);
+      } else if (connection.awaited_ == Awaited::readable) {
+        wake(connection);
+      }
       break;
     case Event::Kind::writable:
-      if (connection.backlog_ && !std::exchange(connection.sending_, true)) {
-        writes_.push_back({&connection});
-      }
+      retry_backlog(connection);
+      if (connection.awaited_ == Awaited::writable) wake(connection);
       if (connection.tls_awaits_room_) receive_tls(connection);
       break;
     case Event::Kind::end:
@@ -102,13 +101,22 @@ void Loop::handle(const Event& event, Connection& connection) {
   review(connection);
 }
 
+void Loop::note_moved(Connection& connection) const {
+  connection.last_active_.set(now_);
+  Budget::note_moved(connection, now_);
+}
+
+bool Loop::has_earned_turn(const Connection& connection) {
+  return connection.awaited_ < Awaited::nothing &&
+         (connection.ended_ || connection.input().size() >= connection.needed_);
+}
+
 void Loop::receive(Connection& connection, std::string_view bytes) {
   counters_.bytes_read.add(bytes.size());
-  connection.last_active_.set(now_);
-  Budget::note_moved(connection, bytes.size(), now_);
+  note_moved(connection);
   if (connection.closing_) return;
   connection.input_.append(bytes);
-  if (connection.input().size() >= connection.needed_) wake(connection);
+  if (has_earned_turn(connection)) wake(connection);
   const bool borrowed = connection.input_.capacity() == 0;
   if (borrowed && (!connection.scheduled_ || connection.tls_)) connection.input_.keep();
 }
@@ -128,16 +136,39 @@ void Loop::receive_tls(Connection& connection) {
   }
 }
 
+std::size_t Loop::read(Connection& connection, std::span<const std::span<char>> room) {
+  if (connection.tls_ || connection.ended_ || driver_->is_reading(connection.descriptor()))
+    return 0;
+  std::array<iovec, 32> pieces;
+  const std::size_t count = std::min(room.size(), pieces.size());
+  std::ranges::transform(room.first(count), pieces.begin(),
+                         [](std::span<char> piece) { return iovec{piece.data(), piece.size()}; });
+  const ssize_t size = readv(connection.descriptor(), pieces.data(), static_cast<int>(count));
+  if (size <= 0) {
+    connection.ended_ = size == 0 || (errno != EAGAIN && errno != EINTR);
+    return 0;
+  }
+  counters_.bytes_read.add(size);
+  note_moved(connection);
+  return size;
+}
+
 void Loop::end_turn(Connection& connection, const TurnEnd& end) {
+  // A whole sip of other requests is a pipeline, which is better read in bulk.
+  if (end.had_long_value || connection.input().size() >= kSipBytes) {
+    connection.sends_long_values_ = end.had_long_value;
+  }
+  connection.awaited_ = end.awaited;
   connection.input_.consume(end.consumed);
   connection.input_.keep();
   connection.needed_ = end.needed;
   connection.held_ = end.held;
+  connection.borrows_ = end.borrows;
   connection.closing_ = end.close;
   if (end.needed > std::max(Budget::kSmallBytes, connection.input().size()) && !end.close &&
       !connection.closed_) {
     // The last read of a request may bring the start of the next.
-    budget_.enqueue(connection, end.needed + kGulpBytes, now_);
+    budget_.enqueue(connection, end.needed + kGulpBytes);
   }
   if (!connection.sending_) review(connection);
 }
@@ -187,12 +218,11 @@ void Loop::settle(const Write& write, std::ptrdiff_t result) {
   if (result < 0 && result != -EAGAIN && result != -EINTR) return close(connection);
   const auto sent = static_cast<std::size_t>(std::max<std::ptrdiff_t>(result, 0));
   counters_.bytes_written.add(sent);
-  if (sent != 0) connection.last_active_.set(now_);
-  Budget::note_moved(connection, sent, now_);
+  if (sent != 0) note_moved(connection);
 
   if (write.count == 0) {
     connection.backlog_->consume(sent);
-    if (connection.backlog_->unsent().empty()) drop_backlog(connection);
+    if (connection.backlog_->unsent().empty()) connection.backlog_.reset();
   } else {
     const auto pieces = std::span<const Piece>(pieces_).subspan(write.first, write.count);
     std::size_t total = 0;
@@ -204,13 +234,13 @@ void Loop::settle(const Write& write, std::ptrdiff_t result) {
 
 void Loop::start_backlog(Connection& connection, std::span<const Piece> pieces, std::size_t sent) {
   connection.backlog_ = std::make_unique<Backlog>(pieces, sent);
-  budget_.pin(connection, connection.backlog_->pinned(), now_);
   if (std::exchange(connection.scheduled_, false)) std::erase(scheduled_, &connection);
 }
 
-void Loop::drop_backlog(Connection& connection) {
-  budget_.unpin(connection, connection.backlog_->pinned(), now_);
-  connection.backlog_.reset();
+void Loop::retry_backlog(Connection& connection) {
+  if (connection.backlog_ && !std::exchange(connection.sending_, true)) {
+    writes_.push_back({&connection});
+  }
 }
 
 void Loop::wake(Connection& connection) {
@@ -225,9 +255,9 @@ void Loop::schedule(Connection& connection) {
 // The input stays for the last turn, but is no longer charged for.
 void Loop::close(Connection& connection) {
   if (std::exchange(connection.closed_, true)) return;
-  if (connection.backlog_) drop_backlog(connection);
+  connection.backlog_.reset();
   budget_.withdraw(connection);
-  budget_.set_heap_bytes(connection, 0, now_);
+  budget_.set_holdings(connection, {}, now_);
   watch(connection);
   schedule(connection);
 }
@@ -237,11 +267,17 @@ void Loop::review(Connection& connection) {
   const Backlog* backlog = connection.backlog_.get();
   if (connection.closing_ && backlog == nullptr) return close(connection);
 
-  const std::size_t backlog_bytes = backlog != nullptr ? backlog->heap_bytes() : 0;
-  budget_.set_heap_bytes(connection, connection.input_.capacity() + backlog_bytes, now_);
-  if (connection.woken_ || connection.ended_ || connection.input().size() >= connection.needed_) {
-    wake(connection);
+  const Awaited awaited = connection.awaited_;
+  Holdings holdings{.input_bytes = connection.input_.capacity(), .borrows = connection.borrows_};
+  if (backlog != nullptr) {
+    holdings.reply_bytes = backlog->heap_bytes();
+    holdings.borrows |= backlog->pins();
+  } else {
+    holdings.held_back =
+        connection.queued() || awaited == Awaited::nothing || awaited == Awaited::memory;
   }
+  budget_.set_holdings(connection, holdings, now_);
+  if (connection.woken_ || has_earned_turn(connection)) wake(connection);
   watch(connection);
   connection.activity_.set(backlog != nullptr           ? Activity::sending
                            : connection.held_           ? Activity::held
@@ -250,7 +286,8 @@ void Loop::review(Connection& connection) {
 }
 
 void Loop::watch(Connection& connection) {
-  const bool writing = !connection.closed_ && (connection.backlog_ || connection.tls_awaits_room_);
+  const bool writing = !connection.closed_ && (connection.backlog_ || connection.tls_awaits_room_ ||
+                                               connection.awaited_ == Awaited::writable);
   const Interest interest{reading_for(connection), writing};
   if (std::exchange(connection.interest_, interest) != interest) {
     driver_->watch(connection.descriptor(), interest);
@@ -258,51 +295,17 @@ void Loop::watch(Connection& connection) {
 }
 
 Reading Loop::reading_for(const Connection& connection) const {
+  const bool direct = connection.awaited_ == Awaited::readable && !connection.tls_;
   const bool behind = (connection.backlog_ || connection.needed_ == 0) &&
-                      connection.input().size() >= kSipBytes / 2;
-  if (behind || connection.closed_ || connection.closing_ || connection.ended_ ||
-      connection.queued() || connection.tls_awaits_room_) {
+                      (direct || connection.input().size() >= kSipBytes / 2);
+  if (behind || connection.awaited_ >= Awaited::nothing || connection.closed_ ||
+      connection.closing_ || connection.ended_ || connection.queued() ||
+      connection.tls_awaits_room_) {
     return Reading::none;
   }
-  if (connection.tls_) return Reading::readiness;
-  if (!frugal_) return Reading::stream;
+  if (connection.tls_ || direct) return Reading::readiness;
+  if (!frugal_ && !connection.sends_long_values_) return Reading::stream;
   return connection.admitted() ? Reading::gulp : Reading::sip;
-}
-
-void Loop::enforce_budget() {
-  while (true) {
-    while (Account* account = budget_.admit_next(now_)) {
-      auto& connection = static_cast<Connection&>(*account);
-      connection.input_.resize_storage(connection.needed_ + kGulpBytes);
-      review(connection);
-    }
-    Account* victim = budget_.victim(now_);
-    if (victim == nullptr) break;
-    counters_.buffer_kicks.add();
-    auto& connection = static_cast<Connection&>(*victim);
-    connection.evicted_ = true;
-    close(connection);
-  }
-  counters_.buffer_bytes.set(budget_.held_bytes());
-
-  if (budget_.tight()) frugal_until_ = now_ + kFrugalSpell;
-  if (std::exchange(frugal_, now_ < frugal_until_) == (now_ < frugal_until_)) return;
-  for (Connection* connection : connections_) {
-    if (connection != nullptr) watch(*connection);
-  }
-}
-
-void Loop::close_idlers() {
-  idle_check_at_ = now_ + kIdleCheckInterval;
-  for (Connection* connection : connections_) {
-    if (connection == nullptr || connection->closed_ || connection->queued() ||
-        connection->activity() == Activity::held ||
-        now_ - connection->last_active() < options_.idle_timeout) {
-      continue;
-    }
-    counters_.idle_kicks.add();
-    close(*connection);
-  }
 }
 
 }  // namespace leasehold::net

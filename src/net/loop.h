@@ -17,8 +17,8 @@ namespace leasehold::net {
 
 struct LoopOptions {
   Backend backend = Backend::epoll;
-  BudgetLimits budget;
-  Time idle_timeout{0};  // Zero for none.
+  std::size_t budget_bytes = 0;  // For unfinished requests, and as much for unread replies.
+  Time idle_timeout{0};          // Zero for none.
 };
 
 struct LoopCounters {
@@ -35,8 +35,11 @@ struct TurnEnd {
   // How much unconsumed input earns the next turn. Zero asks for one as soon as the others have
   // had theirs. The end of the input earns one too.
   std::size_t needed = 1;
-  bool held = false;   // See Activity::held.
-  bool close = false;  // Once what this turn writes has been sent.
+  Awaited awaited = Awaited::input;  // One of the first three.
+  bool held = false;                 // See Activity::held.
+  bool had_long_value = false;       // Of the kind that is read by Loop::read.
+  bool borrows = false;              // The application keeps memory for the rest of one.
+  bool close = false;                // Once what this turn writes has been sent.
 };
 
 // Moves bytes for one thread's connections, in rounds:
@@ -44,7 +47,8 @@ struct TurnEnd {
 //   loop.wait(deadline);
 //   loop.set_time(now);
 //   for (Connection* connection : loop.begin_round()) {
-//     // If it is closed(), remove() it. Otherwise read input(), write(), and end_turn().
+//     // If it is closed(), remove() it. Otherwise, if begin_turn(): read input(), write(),
+//     // and end_turn().
 //   }
 //
 // A connection gets no turn, and is soon no longer read, while its peer leaves replies unread.
@@ -65,6 +69,13 @@ class Loop {
   // The connections whose turn it is. Each must be given it before the next wait.
   [[nodiscard]] std::span<Connection* const> begin_round();
 
+  // False when the turn must wait for memory for its replies. The loop will offer it again.
+  [[nodiscard]] bool begin_turn(Connection& connection) {
+    return !budget_.replies_are_tight() || begin_turn_if_room(connection);
+  }
+  // Reads past all of input() straight into `room`, during a turn. Returns 0 when there is nothing
+  // yet, or when the next bytes must come through input().
+  [[nodiscard]] std::size_t read(Connection& connection, std::span<const std::span<char>> room);
   // Queues bytes during a turn; one connection's pieces must follow each other. Those without an
   // owner must stay valid until flush() or wait() returns.
   void write(Connection& connection, Piece piece) {
@@ -78,6 +89,8 @@ class Loop {
 
   // Gives a turn in the next round, or once the connection's replies have been taken.
   void wake(Connection& connection);
+  // Whether others wait for the application's memory that some connections borrow.
+  void set_application_short(bool is_short) { application_is_short_ = is_short; }
   // Whether memory is short, so that turns should write little.
   [[nodiscard]] bool frugal() const { return frugal_; }
 
@@ -90,13 +103,15 @@ class Loop {
   };
 
   void handle(const Event& event, Connection& connection);
+  void note_moved(Connection& connection) const;
+  [[nodiscard]] static bool has_earned_turn(const Connection& connection);
   void receive(Connection& connection, std::string_view bytes);
   void receive_tls(Connection& connection);
   void prepare_sends();
   void settle_sends();
   void settle(const Write& write, std::ptrdiff_t result);
   void start_backlog(Connection& connection, std::span<const Piece> pieces, std::size_t sent);
-  void drop_backlog(Connection& connection);
+  void retry_backlog(Connection& connection);
 
   void schedule(Connection& connection);
   void close(Connection& connection);
@@ -104,7 +119,11 @@ class Loop {
   void review(Connection& connection);
   void watch(Connection& connection);
   [[nodiscard]] Reading reading_for(const Connection& connection) const;
+
+  // pressure.cpp
+  [[nodiscard]] bool begin_turn_if_room(Connection& connection);
   void enforce_budget();
+  void close_stalled();
   void close_idlers();
 
   LoopOptions options_;
@@ -116,7 +135,10 @@ class Loop {
 
   Time now_{};
   Time idle_check_at_{};
+  Time stall_check_at_{};
   Time frugal_until_{};
+  bool application_is_short_ = false;
+  bool some_await_memory_ = false;
   bool frugal_ = false;
   bool rung_ = false;
 

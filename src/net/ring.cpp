@@ -37,7 +37,7 @@ Ring::Ring() {
     io_uring_queue_exit(&ring_);
     ring_refused(result);
   }
-  io_uring_register_ring_fd(&ring_);  // Only makes entering cheaper.
+  registered_ = io_uring_register_ring_fd(&ring_) == 1;  // Only makes entering cheaper.
   while (buffers_in_use_ < kFirstBuffers) add_buffer();
 }
 
@@ -57,6 +57,17 @@ void Ring::submit() { check_enter(io_uring_submit(&ring_)); }
 void Ring::complete(unsigned at_least) {
   check_enter(at_least == 0 ? io_uring_submit_and_get_events(&ring_)
                             : io_uring_submit_and_wait(&ring_, at_least));
+}
+
+void Ring::sleep() {
+  // IORING_FEAT_NO_IOWAIT and IORING_ENTER_NO_IOWAIT, which liburing has only from 2.10.
+  constexpr unsigned kHasNoIowait = 1U << 17;
+  constexpr unsigned kNoIowait = 1U << 7;
+  if ((ring_.features & kHasNoIowait) == 0) return complete(1);
+  if (io_uring_sq_ready(&ring_) != 0) submit();
+  const unsigned flags =
+      IORING_ENTER_GETEVENTS | kNoIowait | (registered_ ? IORING_ENTER_REGISTERED_RING : 0);
+  check_enter(io_uring_enter(ring_.enter_ring_fd, 0, 1, flags, nullptr));
 }
 
 void Ring::add_buffer() {

@@ -28,6 +28,8 @@ class Ring {
   void submit();
   // Submits, and completes what is ready, blocking until there are `at_least` completions.
   void complete(unsigned at_least);
+  // Like complete(1), but from Linux 6.15 the time counts as idle, and not as iowait.
+  void sleep();
 
   template <typename Visit>
   void drain(Visit visit) {
@@ -61,6 +63,7 @@ class Ring {
   std::unique_ptr<Memory> memory_ = std::make_unique_for_overwrite<Memory>();
   unsigned buffers_in_use_ = 0;
   std::uint16_t tail_ = 0;
+  bool registered_ = false;
   io_uring ring_{};
 };
 

@@ -29,6 +29,10 @@ class UringDriver final : public Driver {
     socket = {.generation = (socket.generation + 1) % kGenerations};
   }
 
+  [[nodiscard]] bool is_reading(int descriptor) const override {
+    return sockets_[descriptor].armed.reading > Reading::readiness;
+  }
+
   void send(std::span<Send> sends) override {
     prepare(sends);
     ring_.submit();
@@ -41,7 +45,11 @@ class UringDriver final : public Driver {
     prepare(sends);
     arm();
     const bool idle = block && completions_.empty() && starved_.empty();
-    ring_.complete(sends.empty() ? unsigned{idle} : static_cast<unsigned>(sends.size()));
+    if (idle && sends.empty()) {
+      ring_.sleep();
+    } else {
+      ring_.complete(static_cast<unsigned>(sends.size()));
+    }
     reap(sends);
 
     events.clear();

@@ -112,7 +112,12 @@ Step parse_keyed_packet(Parsing& parsing, const PacketHeader& header, PacketShap
   if (shape.has_value &&
       !item_fits(header.key_bytes, value_bytes, parsing.options.max_item_bytes)) {
     command.failed = true;
+    command.failure = Failure::too_large;
     return refuse_and_skip(parsing, header, PacketStatus::too_large, Kind::command);
+  }
+  if (value_bytes > parsing.options.longest_inline_value) [[unlikely]] {
+    parsing.request_bytes = value_at;
+    return parsing.upload(value_bytes);
   }
   if (input.size() < parsing.request_bytes) return Parsing::need(parsing.request_bytes);
   command.value = input.substr(value_at, value_bytes);

@@ -76,7 +76,9 @@ void write_binary_read(const Request& request, const Result& result, Output& out
 
 void write_binary_result(const Request& request, const Result& result, Output& output) {
   const Op op = request.command.op;
-  if (op == Op::get || op == Op::touch) return write_binary_read(request, result, output);
+  if ((op == Op::get || op == Op::touch) && result.status != Status::out_of_memory) {
+    return write_binary_read(request, result, output);
+  }
   if (result.status != Status::ok) {
     return write_packet(request, refusal_of(op, result.status), {}, {}, output);
   }

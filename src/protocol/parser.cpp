@@ -101,7 +101,8 @@ Step Parser::parse(std::string_view input, Request& request) {
 
 bool Parser::cut_short(std::string_view input, Request& request) {
   // Only a store that waits for its body leaves a command behind without finishing it.
-  if (parse(input, request).has_request() || request.kind != Kind::command) return false;
+  const bool whole = parse(input, request).has_request();
+  if (request.kind != (whole ? Kind::upload : Kind::command)) return false;
   request.command.failed = true;
   return true;
 }

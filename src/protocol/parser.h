@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string_view>
 
@@ -20,6 +21,8 @@ struct ParserOptions {
   Wire wire = Wire::automatic;  // A connection that speaks the other one is closed.
   // When set, nothing is served until it has accepted a text login or SASL PLAIN.
   std::function<bool(std::string_view user, std::string_view password)> check_login;
+  // A longer value is left in the stream, behind a request of Kind::upload.
+  std::size_t longest_inline_value = std::numeric_limits<std::size_t>::max();
 };
 
 // What one call of Parser::parse came to.
@@ -64,6 +67,9 @@ class Parser {
   // Reads at most one request from the front of `input`, overwriting `request`. After a request
   // that `closes`, all input is consumed and ignored.
   [[nodiscard]] Step parse(std::string_view input, Request& request);
+
+  // Discards the next bytes: the rest of an upload that failed.
+  void skip(std::size_t bytes) { state_.skip_bytes = bytes; }
 
   // At the end of the stream, given the input left over: true when that was a store whose body
   // never came whole. `request` is then its failed command, to execute without an answer.

@@ -19,6 +19,8 @@ inline constexpr std::string_view kError = "ERROR";
 inline constexpr std::string_view kBadFormat = "CLIENT_ERROR bad command line format";
 inline constexpr std::string_view kBadExptime = "CLIENT_ERROR invalid exptime argument";
 inline constexpr std::string_view kLineTooLong = "CLIENT_ERROR line too long";
+inline constexpr std::string_view kBadChunk = "CLIENT_ERROR bad data chunk";
+inline constexpr std::string_view kOutOfMemory = "SERVER_ERROR out of memory storing object";
 
 inline void begin_command(Request& request, Op op, Form form, std::string_view key) {
   request.kind = Kind::command;
@@ -51,6 +53,12 @@ struct Parsing {
   [[nodiscard]] Step answer_and_close(std::string_view canned) {
     request.closes = state.closed = true;
     return answer(canned);
+  }
+
+  [[nodiscard]] Step upload(std::size_t value_bytes) {
+    request.kind = Kind::upload;
+    request.number = value_bytes;
+    return done();
   }
 
   // A store that failed still reaches the cache, which must drop the value it was to replace.

@@ -38,9 +38,10 @@ void write_result(const Request& request, const Result& result, const Moment& no
     return write_line(request, "CLIENT_ERROR cannot increment or decrement non-numeric value",
                       output);
   }
-  // A read that memory was short for is a miss, so that a multi-key answer keeps its shape.
-  if (result.status == Status::out_of_memory && op != Op::get) {
-    return write_line(request, "SERVER_ERROR out of memory storing object", output);
+  // To one key of several, or to a read that was only to leave a placeholder, that is a miss.
+  const bool touches = request.command.exptime && !request.command.one_of_many;
+  if (result.status == Status::out_of_memory && (op != Op::get || touches)) {
+    return write_line(request, kOutOfMemory, output);
   }
   if (is_meta(request)) return write_meta_result(request, result, output);
   if (!request.wording.quiet) write_text_result(request, result, now, output);

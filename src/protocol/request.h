@@ -15,6 +15,7 @@ namespace leasehold::protocol {
 // What the server does with a request, and which functions of reply.h answer it.
 enum class Kind : std::uint8_t {
   command,         // Execute `command`; write_result.
+  upload,          // A command whose long value has yet to be read: see upload.h.
   canned,          // Nothing to do (version, mn, noop, quit, any error); write_done.
   login_accepted,  // The parser has checked it. Count it; write_done.
   login_refused,   // Likewise.
@@ -83,12 +84,13 @@ struct Request {
   std::array<char, kMaxKeyBytes / 4 * 3> decoded_key;  // Backs a base64 key.
 };
 
-// A request with its own copy of what it borrowed: a parked read, or a listing in progress.
+// A request with its own copy of what it borrowed: one that takes more than a turn.
 class KeptRequest {
  public:
   explicit KeptRequest(const Request& request);
 
   [[nodiscard]] const Request& get() const { return request_; }
+  [[nodiscard]] Request& get() { return request_; }
 
  private:
   std::string bytes_;

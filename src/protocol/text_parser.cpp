@@ -35,8 +35,8 @@ std::string_view line_of(const Parsing& parsing) {
     parsing.request.wording.quiet = true;
   } else if (!option.empty()) [[unlikely]] {
     // memcached ignores this word. But if it is a number, it may be the real length, pushed along
-    // by a space in the key.
-    valid = valid && !parse_argument<std::uint64_t>(option);
+    // by a space in the key. A 0 is safe either way, since no body then follows.
+    valid = valid && parse_argument<std::uint64_t>(option).value_or(0) == 0;
   }
   if (!valid || !words.empty()) [[unlikely]] {
     return refuse_store(parsing, kBadFormat);
@@ -198,7 +198,11 @@ Step parse_text(Parsing& parsing) {
   Command& command = parsing.request.command;
   if (!item_fits(command.key.size(), *bytes, parsing.options.max_item_bytes)) [[unlikely]] {
     parsing.state.skip_bytes = *bytes + 2;
+    command.failure = Failure::too_large;
     return parsing.fail_store("SERVER_ERROR object too large for cache");
+  }
+  if (*bytes > parsing.options.longest_inline_value) [[unlikely]] {
+    return parsing.upload(*bytes);
   }
 
   const std::size_t total = parsing.request_bytes + *bytes + 2;
@@ -206,7 +210,7 @@ Step parse_text(Parsing& parsing) {
   const char* const value = parsing.input.data() + parsing.request_bytes;
   parsing.request_bytes = total;
   if (std::memcmp(value + *bytes, "\r\n", 2) != 0) {
-    return parsing.fail_store("CLIENT_ERROR bad data chunk");
+    return parsing.fail_store(kBadChunk);
   }
   command.value = {value, *bytes};
   return parsing.done();

@@ -39,7 +39,7 @@ void export_process(Metrics& metrics, const Observed& observed) {
                       static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
 }
 
-void export_network(Metrics& metrics, const Observed& observed) {
+void export_network(Metrics& metrics, const Observed& observed, const cache::CacheStats& cache) {
   const ServerStats network = observed.server.stats();
   export_gauge(metrics, "connections", "Open connections.", network.curr_connections);
   export_gauge(metrics, "max_connections", "The limit set by -c.",
@@ -55,7 +55,8 @@ void export_network(Metrics& metrics, const Observed& observed) {
   export_counter(metrics, "idle_kicks", "Connections closed as idle.", network.idle_kicks);
   export_counter(metrics, "buffer_kicks", "Stuck connections closed to free buffers.",
                  network.buffer_kicks);
-  export_gauge(metrics, "buffer_bytes", "Memory held for connections.", network.buffer_bytes);
+  export_gauge(metrics, "buffer_bytes", "Memory held for connections.",
+               network.buffer_bytes + cache.transfer_bytes);
   export_counter(metrics, "auth_errors", "Refused logins.", network.auth_errors);
   export_counter(metrics, "ssl_handshake_errors", "Failed TLS handshakes.",
                  network.ssl_handshake_errors);
@@ -79,6 +80,8 @@ void export_memory(Metrics& metrics, const cache::CacheStats& cache) {
 void export_leases(Metrics& metrics, const cache::CacheStats& cache) {
   export_gauge(metrics, "leased_keys", "Keys with a lease, miss, floor or embargo.",
                cache.leased_keys);
+  export_gauge(metrics, "pending_prefixes", "Invalidated prefixes not yet swept.",
+               cache.pending_prefixes);
   export_gauge(metrics, "parked_readers", "Reads waiting on the server.", cache.parked_readers);
   std::array<double, WaitHistogram::kUpperBoundsMs.size()> bounds{};
   std::ranges::transform(WaitHistogram::kUpperBoundsMs, bounds.begin(),
@@ -104,7 +107,7 @@ void export_prefixes(Metrics& metrics, const Findings& findings) {
 void export_server(Metrics& metrics, const Observed& observed) {
   const cache::CacheStats cache = observed.cache.stats();
   export_process(metrics, observed);
-  export_network(metrics, observed);
+  export_network(metrics, observed, cache);
   for (const CounterName& entry : kCounterNames) {
     export_counter(metrics, entry.name, entry.help, cache.counters[entry.counter]);
   }

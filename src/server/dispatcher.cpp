@@ -5,41 +5,78 @@
 #include <stdexcept>
 #include <vector>
 
+#include "protocol/upload.h"
+
 namespace leasehold::server {
 
 using protocol::Kind;
 using protocol::Output;
 using protocol::Request;
 
-void Dispatcher::park(Session& session, Instant resume_at) {
-  session.unfinished->resume_at = resume_at;
-  parked_.emplace(resume_at, &session);
+void Dispatcher::wait(Session& session, const Result& unanswered) {
+  using enum Unfinished::Stage;
+  session.unfinished->stage = unanswered.status == Status::parked ? parked : deferred;
+  session.unfinished->resume_at = unanswered.resume_at;
+  waiting_.emplace(unanswered.resume_at, &session);
 }
 
 Session* Dispatcher::take_due() {
   if (next_resume() > context_.now.at) return nullptr;
-  return parked_.extract(parked_.begin()).value().second;
+  return waiting_.extract(waiting_.begin()).value().second;
 }
 
-void Dispatcher::resume(Session& session, bool may_park, Output& output) {
-  if (!session.unfinished->parked()) return continue_listing(session, output);
-  parked_.erase({session.unfinished->resume_at, &session});
-  const Request& request = session.unfinished->request.get();
-  const Result result = commons_.cache.resume(session.caller, request.command, may_park, context_);
-  if (result.status == Status::parked) return park(session, result.resume_at);
-  protocol::write_result(request, result, context_.now, output);
+std::size_t Dispatcher::resume(Session& session, std::string_view input, bool may_park,
+                               Output& output) {
+  Unfinished& unfinished = *session.unfinished;
+  waiting_.erase({unfinished.resume_at, &session});
+  if (unfinished.upload) return continue_upload(session, input, output);
+  if (unfinished.stage == Unfinished::Stage::listing) {
+    continue_listing(session, output);
+  } else if (unfinished.stage == Unfinished::Stage::parked) {
+    const Command& command = unfinished.request.get().command;
+    finish(session, commons_.cache.resume(session.caller, command, may_park, context_), output);
+  } else {
+    finish(session, execute_kept(session, may_park), output);
+  }
+  return 0;
+}
+
+Result Dispatcher::execute_kept(Session& session, bool may_park) {
+  cache::Cache& cache = commons_.cache;
+  const Command& command = session.unfinished->request.get().command;
+  return cache.execute(session.caller, command, cache.key(command.key), may_park, context_);
+}
+
+void Dispatcher::finish(Session& session, const Result& result, Output& output) {
+  if (!result.answered()) return wait(session, result);
+  protocol::write_result(session.unfinished->request.get(), result, context_.now, output);
   session.unfinished.reset();
 }
 
 void Dispatcher::disconnect(Session& session) {
   cache::Cache& cache = commons_.cache;
   if (session.unfinished) {
-    parked_.erase({session.unfinished->resume_at, &session});
+    waiting_.erase({session.unfinished->resume_at, &session});
+    if (session.unfinished->upload) {
+      protocol::fail_upload(session.unfinished->request.get(), Failure::malformed);
+      std::ignore = execute_kept(session, false);
+    }
   } else if (Request request; session.parser.cut_short(session.input(), request)) {
     const Key key = cache.key(request.command.key);
     std::ignore = cache.execute(session.caller, request.command, key, false, context_);
   }
   cache.disconnect(session.caller, context_);
+}
+
+Instant Dispatcher::maintain() {
+  const Instant now = context_.now.at;
+  if (now >= look_for_shortages_at_ && commons_.hooks.warn) {
+    look_for_shortages_at_ = now + std::chrono::seconds{1};
+    for (const std::string& line : shortages_.add(commons_.cache.stats().counters, now)) {
+      commons_.hooks.warn(line);
+    }
+  }
+  return commons_.cache.maintain(context_);
 }
 
 void Dispatcher::announce() {
@@ -56,6 +93,8 @@ void Dispatcher::administer(Session& session, const Request& request, Output& ou
     case Kind::command:
     case Kind::canned:
       break;
+    case Kind::upload:
+      return begin_upload(session, request);
     case Kind::login_refused:
       counters_.refused_logins.add();
       [[fallthrough]];
@@ -76,7 +115,7 @@ void Dispatcher::administer(Session& session, const Request& request, Output& ou
       if (!commons_.settings.flush_enabled) {
         return protocol::write_failure(request, "CLIENT_ERROR flush_all not allowed", output);
       }
-      commons_.cache.flush(*request.command.exptime, context_);
+      commons_.cache.flush(*request.command.exptime, context_, &session.caller);
       break;
     case Kind::verbosity:
       commons_.verbosity = static_cast<unsigned>(std::min<std::uint64_t>(request.number, 2));
@@ -129,7 +168,7 @@ void Dispatcher::begin_listing(Session& session, const Request& request, Output&
   }
   if (request.kind == Kind::mgdump) protocol::write_done(request, output);
   if (request.kind != Kind::sample) {
-    session.unfinished = std::make_unique<Unfinished>(request);
+    session.unfinished = std::make_unique<Unfinished>(request, Unfinished::Stage::listing);
     return;
   }
   for (const ListedItem& item : commons_.cache.sample(request.number, request.argument, context_)) {

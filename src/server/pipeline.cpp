@@ -7,18 +7,27 @@ namespace leasehold::server {
 void Pipeline::serve(Session& session) {
   const std::size_t turn = turns_.size();
   turns_.push_back({&session, session.parser});
-  if (session.unfinished) [[unlikely]] {
-    execute_batch();
-    advance_to(turn);
-    dispatcher_.resume(session, may_park(session, session.input()), output_);
-    if (session.unfinished) return;
-  }
-  parse(session, turn);
+  if (!session.unfinished || resume(turn)) parse(session, turn);
+}
+
+bool Pipeline::resume(std::size_t number) {
+  execute_batch();
+  Turn& turn = turns_[number];
+  Session& session = *turn.session;
+  if (turn.halted) return false;
+  if (number != concluded_) advance_to(number);
+  const std::string_view rest = session.input().substr(turn.end.consumed);
+  turn.end.had_long_value |= session.unfinished->upload != nullptr;
+  turn.end.consumed += dispatcher_.resume(session, rest, may_park(session, rest), output_);
+  turn.parser_at_start = session.parser;
+  turn.consumed_at_start = turn.end.consumed;
+  turn.executed = 0;
+  return !session.unfinished;
 }
 
 void Pipeline::parse(Session& session, std::size_t turn) {
   net::TurnEnd& end = turns_[turn].end;
-  std::string_view rest = session.input();
+  std::string_view rest = session.input().substr(end.consumed);
   for (unsigned count = 0; count < kRequestsPerTurn && !turns_[turn].halted; ++count) {
     Slot& slot = batch_[batched_];
     const protocol::Step step = session.parser.parse(rest, slot.request);
@@ -32,6 +41,11 @@ void Pipeline::parse(Session& session, std::size_t turn) {
     if (slot.request.kind == protocol::Kind::command) {
       slot.key = cache_.key(slot.request.command.key);
       hashes_[hashed_++] = slot.key.hash;
+    } else if (slot.request.kind == protocol::Kind::upload) [[unlikely]] {
+      ++batched_;
+      if (!resume(turn)) return;
+      rest = session.input().substr(end.consumed);
+      continue;
     }
     if (++batched_ == kBatchSize) execute_batch();
   }
@@ -76,19 +90,45 @@ void Pipeline::conclude(Turn& turn) {
   const Session& session = *turn.session;
   if (turn.halted) rewind(turn);
   if (session.unfinished) {
-    end.held = session.unfinished->parked();
-    end.needed = end.held ? 1 : 0;  // Any byte behind a parked read ends its wait.
+    await_unfinished(turn);
   } else if (end.needed == 0 && !end.close) {
     counters_.yields.add();
   }
   end.close = end.close || winding_down_ || (session.ended() && end.needed != 0);
 }
 
+void Pipeline::await_unfinished(Turn& turn) {
+  net::TurnEnd& end = turn.end;
+  end.borrows = turn.session->unfinished->upload != nullptr;
+  switch (turn.session->unfinished->stage) {
+    case Unfinished::Stage::parked:
+      end.held = true;
+      end.needed = 1;  // Any byte behind a parked read ends its wait.
+      return;
+    case Unfinished::Stage::deferred:
+      end.held = true;
+      end.needed = 0;
+      if (turn.reply_bytes == 0) {
+        end.awaited = net::Awaited::nothing;
+      } else {
+        dispatcher_.withdraw(*turn.session);  // Until it has taken those replies.
+      }
+      return;
+    case Unfinished::Stage::receiving:
+      end.needed = 1;
+      end.awaited = net::Awaited::readable;
+      return;
+    case Unfinished::Stage::listing:
+      end.needed = 0;
+  }
+}
+
 // Parsing the executed requests again here spares every other turn from keeping their positions.
 void Pipeline::rewind(Turn& turn) {
   Session& session = *turn.session;
   session.parser = turn.parser_at_start;
-  turn.end.consumed = turn.end.needed = 0;
+  turn.end.consumed = turn.consumed_at_start;
+  turn.end.needed = 0;
   protocol::Request request;
   for (unsigned count = 0; count < turn.executed; ++count) {
     turn.end.consumed +=
@@ -116,6 +156,7 @@ void Pipeline::deliver() {
 void Pipeline::finish_round() {
   execute_batch();
   while (concluded_ < turns_.size()) conclude(turns_[concluded_++]);
+  dispatcher_.announce();
   deliver();
   turns_.clear();
   delivered_ = concluded_ = 0;

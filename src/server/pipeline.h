@@ -44,7 +44,9 @@ class Pipeline {
 
   struct Turn {
     Session* session;
+    // Where to parse again from: the turn's start, or the end of its latest unfinished request.
     protocol::Parser parser_at_start;
+    std::size_t consumed_at_start = 0;
     net::TurnEnd end;
     unsigned executed = 0;
     bool halted = false;  // The requests parsed beyond those executed are put back.
@@ -65,12 +67,15 @@ class Pipeline {
     return output_.size() - output_.referred_bytes();
   }
 
+  // Goes on with the session's unfinished request. True once it is answered.
+  [[nodiscard]] bool resume(std::size_t turn);
   void parse(Session& session, std::size_t turn);
   void execute_batch();
   [[nodiscard]] bool turn_wrote_enough() const;
   // Concludes the turns before this one, so that what is written next is its own.
   void advance_to(std::size_t turn);
   void conclude(Turn& turn);
+  void await_unfinished(Turn& turn);
   static void rewind(Turn& turn);
   // Hands the concluded turns and their replies to the loop.
   void deliver();

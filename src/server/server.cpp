@@ -44,15 +44,10 @@ TlsContexts load_tls(const TlsSettings& tls) {
           {ListenTls::mutual, load(ClientCertificates::require)}};
 }
 
-// One worker's share. docs/limits.md gives these sums.
-net::BudgetLimits budget_of(const Settings& settings) {
+// One worker's share. docs/limits.md gives the sum.
+std::size_t budget_of(const Settings& settings) {
   constexpr std::size_t kMebibyte = std::size_t{1} << 20;
-  const std::size_t soft =
-      std::max((settings.memory_bytes / 16 + 2 * kMebibyte) / settings.threads, kMebibyte);
-  return {.soft_bytes = soft,
-          .hard_bytes = soft + std::max(soft, settings.max_item_bytes + kMebibyte / 2),
-          .pinned_bytes =
-              std::max(settings.memory_bytes / 4 / settings.threads, settings.max_item_bytes)};
+  return std::max((settings.memory_bytes / 16 + 2 * kMebibyte) / settings.threads, kMebibyte);
 }
 
 std::string with_scheme(const net::Endpoint& listener, const std::string& address) {
@@ -155,15 +150,13 @@ std::size_t Server::Parts::session_count() const {
 }
 
 ServerStats Server::Parts::totals() const {
-  const net::BudgetLimits budget = budget_of(commons.settings);
-  ServerStats sum{
-      .curr_connections = session_count(),
-      .total_connections = admitted.get(),
-      .rejected_connections = rejected.get(),
-      .listen_disabled_num = pauses.get(),
-      .time_in_listen_disabled_us = paused_us.get(),
-      .accepting_conns = accepting.get(),
-      .buffer_limit_bytes = (budget.hard_bytes + 2 * budget.pinned_bytes) * workers.size()};
+  ServerStats sum{.curr_connections = session_count(),
+                  .total_connections = admitted.get(),
+                  .rejected_connections = rejected.get(),
+                  .listen_disabled_num = pauses.get(),
+                  .time_in_listen_disabled_us = paused_us.get(),
+                  .accepting_conns = accepting.get(),
+                  .buffer_limit_bytes = 2 * budget_of(commons.settings) * workers.size()};
   for (const auto& worker : workers) {
     const WorkerCounters& counters = worker->counters();
     sum.bytes_read += counters.loop.bytes_read.get();
@@ -204,7 +197,8 @@ void Server::start(Hooks hooks) {
   Parts& parts = *parts_;
   Commons& commons = parts.commons;
   const Settings& chosen = commons.settings;
-  commons.parsing = {chosen.max_item_bytes, wire_of(chosen.protocol), hooks.login};
+  commons.parsing = {chosen.max_item_bytes, wire_of(chosen.protocol), hooks.login,
+                     store::kMaxTailBytes};
   for (ListenerRules& rule : parts.rules) {
     rule.parsing = commons.parsing;
     rule.parsing.wire = wire_of(rule.protocol);

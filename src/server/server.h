@@ -45,7 +45,7 @@ struct ServerStats {
   std::uint64_t conn_yields = 0;  // Turns given up so that other connections were served.
   std::uint64_t idle_kicks = 0;
   std::uint64_t buffer_kicks = 0;  // Stuck connections closed to keep within the buffer budget.
-  std::uint64_t buffer_bytes = 0;  // Held for connections now: input, output and pinned values.
+  std::uint64_t buffer_bytes = 0;  // Held for connections now, outside the cache.
   std::uint64_t buffer_limit_bytes = 0;
   std::uint64_t auth_cmds = 0;
   std::uint64_t auth_errors = 0;

@@ -14,15 +14,22 @@
 
 namespace leasehold::server {
 
-// A request whose answer takes more than one turn: a parked read, or a listing.
+// A request whose answer takes more than one turn.
 struct Unfinished {
-  explicit Unfinished(const protocol::Request& original) : request(original) {}
+  enum class Stage : std::uint8_t {
+    parked,
+    deferred,  // Until the cache has room for it.
+    receiving,
+    listing,
+  };
 
-  [[nodiscard]] bool parked() const { return request.get().kind == protocol::Kind::command; }
+  Unfinished(const protocol::Request& original, Stage first) : request(original), stage(first) {}
 
   protocol::KeptRequest request;
-  Instant resume_at = kNever;  // Of a parked read.
-  cache::ListCursor cursor;    // Of a listing.
+  Stage stage;
+  Instant resume_at = kNever;  // When parked or deferred.
+  std::unique_ptr<cache::Upload> upload;
+  cache::ListCursor cursor;  // Of a listing.
   std::uint64_t listed = 0;
 };
 

@@ -63,7 +63,8 @@ void write_process_stats(const Observed& observed, StatWriter& stat) {
   stat("threads", observed.options.settings.threads);
 }
 
-void write_network_stats(const Observed& observed, StatWriter& stat) {
+void write_network_stats(const Observed& observed, const cache::CacheStats& cache,
+                         StatWriter& stat) {
   const ServerStats network = observed.server.stats();
   stat("max_connections", observed.options.settings.max_connections);
   stat("curr_connections", network.curr_connections);
@@ -78,8 +79,8 @@ void write_network_stats(const Observed& observed, StatWriter& stat) {
   stat("conn_yields", network.conn_yields);
   stat("idle_kicks", network.idle_kicks);
   stat("buffer_kicks", network.buffer_kicks);
-  stat("buffer_bytes", network.buffer_bytes);
-  stat("buffer_limit_bytes", network.buffer_limit_bytes);
+  stat("buffer_bytes", network.buffer_bytes + cache.transfer_bytes);
+  stat("buffer_limit_bytes", network.buffer_limit_bytes + cache.transfer_limit_bytes);
   stat("auth_cmds", network.auth_cmds);
   stat("auth_errors", network.auth_errors);
   stat("ssl_handshake_errors", network.ssl_handshake_errors);
@@ -90,8 +91,8 @@ void write_network_stats(const Observed& observed, StatWriter& stat) {
 
 void write_general_stats(const Observed& observed, StatWriter& stat) {
   write_process_stats(observed, stat);
-  write_network_stats(observed, stat);
   const cache::CacheStats cache = observed.cache.stats();
+  write_network_stats(observed, cache, stat);
   const Counters& counters = cache.counters;
   stat("cmd_get", counters[Counter::get_hits] + counters[Counter::get_misses]);
   stat("cmd_touch", counters[Counter::touch_hits] + counters[Counter::touch_misses]);
@@ -99,6 +100,7 @@ void write_general_stats(const Observed& observed, StatWriter& stat) {
   stat("parked_readers", cache.parked_readers);
   stat("parked_milliseconds", cache.waits.total.count());
   stat("leased_keys", cache.leased_keys);
+  stat("pending_prefixes", cache.pending_prefixes);
   stat("limit_maxbytes", cache.limit_bytes);
   stat("used_bytes", cache.used_bytes);
   stat("bytes", cache.store.item_bytes);
@@ -173,16 +175,16 @@ void write_settings_stats(const Observed& observed, StatWriter& stat) {
   }
 }
 
-// There are no size classes, so monitors are shown one class that holds everything. Ages are not
-// kept, and read zero.
+// There are no size classes, so monitors are shown one class that holds everything.
 void write_item_stats(const Observed& observed, StatWriter& stat) {
   const cache::CacheStats cache = observed.cache.stats();
   stat.scope = "items:1:";
   stat("number", cache.store.items);
-  stat("age", "0");
+  stat("age", observed.cache.oldest_idle_seconds());
   stat("mem_requested", cache.store.item_bytes);
   stat("evicted", cache.store.evictions);
-  stat("evicted_time", "0");
+  stat("evicted_nonzero", cache.store.evicted_nonzero);
+  stat("evicted_time", cache.store.evicted_idle_seconds);
   stat("outofmemory", cache.counters[Counter::store_no_memory]);
   stat("reclaimed", cache.store.reclaimed);
   stat("expired_unfetched", cache.store.expired_unfetched);

@@ -63,7 +63,7 @@ void Worker::visit_sessions(const std::function<void(const Session&)>& visitor) 
 }
 
 void Worker::run(net::Loop& loop) {
-  Dispatcher dispatcher(commons_, counters_);
+  Dispatcher dispatcher(commons_, loop, counters_);
   Pipeline pipeline(commons_.cache, dispatcher, loop, counters_);
   Instant maintain_at = maintains_ ? Instant{} : kNever;
   Instant give_up_at = kNever;  // Set when stopping.
@@ -75,6 +75,7 @@ void Worker::run(net::Loop& loop) {
     now = commons_.clock.now();
     dispatcher.set_time(now);
     loop.set_time(now.at.time_since_epoch());
+    loop.set_application_short(commons_.cache.transfers_wait());
 
     if (loop.rung()) {
       const bool stop = stopping_ && give_up_at == kNever;  // Read first: no arrival follows it.
@@ -92,8 +93,10 @@ void Worker::run(net::Loop& loop) {
       auto& session = static_cast<Session&>(*connection);
       if (session.closed()) {
         retire(session, loop, dispatcher);
-      } else {
+      } else if (loop.begin_turn(session)) {
         pipeline.serve(session);
+      } else {
+        dispatcher.withdraw(session);
       }
     }
     pipeline.finish_round();
@@ -127,8 +130,8 @@ void Worker::retire(Session& session, net::Loop& loop, Dispatcher& dispatcher) {
     failed_handshake_.raise("TLS handshake with " + session.origin.address + " failed: " + failure);
   } else if (session.evicted()) {
     stuck_client_.raise("closed " + session.origin.address +
-                        ": it left a request unfinished or replies unread while memory for "
-                        "connections was short");
+                        ": it stopped sending a request or reading its replies, and others "
+                        "needed the memory");
   }
   dispatcher.disconnect(session);
   loop.remove(session);

@@ -1,6 +1,7 @@
 #include "store/arena.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <new>
 #include <stdexcept>
@@ -65,10 +66,14 @@ SegmentId Arena::take() {
   return take_locked();
 }
 
-void Arena::give_back(SegmentId id) {
+void Arena::give_back(SegmentId id) { give_back(std::array{std::string_view{data(id), 0}}); }
+
+void Arena::give_back(std::span<const std::string_view> pieces) {
   std::unique_lock lock{mutex_};
-  warm_.push_back(table(), id);
-  --used_;
+  for (std::size_t left = pieces.size(); left > 0; --left) {
+    warm_.push_back(table(), id_of(pieces[left - 1].data()));
+  }
+  used_ -= pieces.size();
   publish_locked();
   discard_surplus(lock);
 }

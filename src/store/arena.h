@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <mutex>
 #include <span>
+#include <string_view>
 
 #include "store/mapping.h"
 #include "store/segment.h"
@@ -44,6 +45,8 @@ class Arena {
   // back: available() leaves out some headroom for that. To grow, check available() first.
   [[nodiscard]] SegmentId take();
   void give_back(SegmentId id);
+  // The segments that these lie in. The next to be taken are the same, in the same order.
+  void give_back(std::span<const std::string_view> pieces);
 
   [[nodiscard]] char* base() const { return memory_.as<char>(); }
   [[nodiscard]] char* data(SegmentId id) const { return base() + id * kSegmentBytes; }

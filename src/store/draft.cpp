@@ -11,10 +11,7 @@ class Draft::Segments : public SharedBytes {
   explicit Segments(Arena& arena) : arena_(arena) {}
   Segments(const Segments&) = delete;
   Segments& operator=(const Segments&) = delete;
-  ~Segments() {
-    // The last first, so that the next value is given them in order.
-    for (; !pieces.empty(); pieces.pop_back()) arena_.give_back(arena_.id_of(pieces.back().data()));
-  }
+  ~Segments() { arena_.give_back(pieces); }
 
  private:
   Arena& arena_;
@@ -25,6 +22,7 @@ Draft::Draft(Arena& arena, std::size_t value_bytes, std::size_t trailer_bytes)
       segments_(Arena::segments_for(value_bytes) + 1),
       tail_bytes_(value_bytes - std::min(value_bytes, (segments_ - 1) * kSegmentBytes)),
       trailer_bytes_(trailer_bytes),
+      bytes_missing_(value_bytes + trailer_bytes),
       bulk_(std::make_shared<Segments>(arena)) {
   assert(value_bytes > kMaxTailBytes && trailer_bytes <= kMaxTrailerBytes);
   bulk_->size = value_bytes - tail_bytes_;
@@ -58,6 +56,7 @@ bool Draft::grow(std::size_t count) {
 }
 
 void Draft::advance(std::size_t bytes) {
+  bytes_missing_ -= bytes;
   for (; filled_ < held_ && bytes >= room_[filled_].size(); ++filled_) {
     bytes -= room_[filled_].size();
   }

@@ -23,7 +23,6 @@ class Draft {
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
 
-  [[nodiscard]] std::size_t segments_held() const { return held_; }
   [[nodiscard]] std::size_t segments_missing() const { return segments_ - held_; }
   // Takes that many of the missing segments, or none if the arena has too few.
   [[nodiscard]] bool grow(std::size_t count);
@@ -36,6 +35,7 @@ class Draft {
   void advance(std::size_t bytes);
   // Copies as much as there is room for, and returns how much that was.
   std::size_t write(std::string_view bytes);
+  [[nodiscard]] std::size_t bytes_missing() const { return bytes_missing_; }
   [[nodiscard]] bool complete() const { return filled_ == segments_; }
 
   // Once complete. The tail and the trailer last as long as the draft.
@@ -49,6 +49,7 @@ class Draft {
   const std::size_t segments_;
   const std::size_t tail_bytes_;
   const std::size_t trailer_bytes_;
+  std::size_t bytes_missing_;
   std::size_t held_ = 0;
   std::shared_ptr<Segments> bulk_;
   char* last_ = nullptr;

@@ -80,9 +80,7 @@ bool Store::is_near_eviction(Record record) const {
   return age > age_of(log_.queue_of(record)) / 2 + slack;
 }
 
-void Store::note_first_read(Record record, Instant now) {
-  record.clear_unread();
-  record.note_read(false, now);
+void Store::note_first_read(Record record) {
   if (log_.queue_of(record) == Queue::main) policy_.note_first_read(record.key());
 }
 

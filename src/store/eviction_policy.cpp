@@ -36,9 +36,7 @@ void EvictionPolicy::note_miss(std::uint64_t hash, std::size_t items) {
   }
 }
 
-void EvictionPolicy::note_first_read(std::string_view key) {
-  if (has_evicted()) add_score(key, kFirstReadScore);
-}
+void EvictionPolicy::note_first_read(std::string_view key) { add_score(key, kFirstReadScore); }
 
 void EvictionPolicy::note_eviction(Key key, Standing standing, std::size_t items) {
   ghosts_.add(key.hash, items / kGhostDivisor);

@@ -165,7 +165,6 @@ class Record {
 
   // See Standing::unread.
   [[nodiscard]] bool unread() const { return (last_word() & kUnread) != 0; }
-  void clear_unread() const { save(data_ + kAccessOffset, last_word() & ~kUnread); }
 
   [[nodiscard]] Usage usage() const { return {fetched(), access()}; }
   void set_usage(Usage usage) const {
@@ -180,7 +179,8 @@ class Record {
         proves_reuse && frequency() < kMaxFrequency ? 1U << kFrequencyShift : 0;
     const std::uint32_t after = (before | kFetched) + step;
     if (after != before) save(data_, after);
-    if (access() != seconds(now)) set_access(seconds(now));
+    const std::uint32_t last = (last_word() % kUnread) | seconds(now) << kAccessShift;
+    if (last != last_word()) save(data_ + kAccessOffset, last);
   }
 
   [[nodiscard]] std::uint32_t idle_seconds(Instant now) const {
@@ -202,7 +202,7 @@ class Record {
   static constexpr std::uint64_t kSequenceMask = (std::uint64_t{1} << 51) - 1;
   static constexpr std::size_t kAccessOffset = 9;  // The top of the header's last four bytes.
   static constexpr std::uint32_t kExpired = 1U << 8;
-  static constexpr std::uint32_t kUnread = 1U << 11;
+  static constexpr std::uint32_t kUnread = 1U << 11;  // Next below the time of access.
   static constexpr unsigned kAccessShift = 12;
   static constexpr std::uint32_t kAccessMask = (1U << 20) - 1;
   static constexpr std::uint32_t kMaxIdleSeconds = 7 * 24 * 3600;

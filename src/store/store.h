@@ -65,14 +65,18 @@ class Store {
   // Counts an access, for eviction, fetched() and idle_seconds().
   void note_read(Item item, Instant now) {
     const Record record = item.record_;
-    if (record.unread()) return note_first_read(record, now);
-    record.note_read(record.frequency() < Record::kMaxFrequency && !is_in_first_burst(record), now);
+    const bool unread = record.unread();
+    record.note_read(!unread && !is_in_first_burst(record), now);
+    if (unread && policy_.has_evicted()) note_first_read(record);
   }
   // Counts a read that found no value, for eviction.
   void note_miss(std::uint64_t hash) { policy_.note_miss(hash, index_.size()); }
   // Copies the tail to `scratch`, which holds Arena::segment_bytes(), and shares the rest.
   [[nodiscard]] Value read(Item item, char* scratch) const {
-    return {item.large() ? shared(item) : nullptr, tail::read(item.record_, scratch)};
+    return {item.large() ? shared(item) : nullptr, read_tail(item, scratch)};
+  }
+  [[nodiscard]] static std::string_view read_tail(Item item, char* scratch) {
+    return tail::read(item.record_, scratch);
   }
   // The whole segments of a large item.
   [[nodiscard]] const SharedValues::Pointer& shared(Item item) const {
@@ -147,11 +151,12 @@ class Store {
   }
   [[nodiscard]] Stamp age_of(Queue queue) const;
   [[nodiscard]] bool is_in_first_burst(Record record) const {
-    return burst_length_ != 0 && log_.queue_of(record) == Queue::small &&
+    return burst_length_ != 0 && record.frequency() < Record::kMaxFrequency &&
+           log_.queue_of(record) == Queue::small &&
            log_.stamp_of(record) - burst_start_ <= burst_length_;
   }
   [[nodiscard]] bool is_near_eviction(Record record) const;
-  void note_first_read(Record record, Instant now);
+  void note_first_read(Record record);
   void note_removal(std::uint64_t hash, Record record);
   void publish();
   [[nodiscard]] SegmentId worth_compacting() const;

@@ -56,7 +56,7 @@ void Server::serve(Connection connection) {
             : cache_->execute(client.caller, command, cache_->key(command.key), may_park, context_);
     post_wakeups();
     client.parked = result.status == Status::parked;
-    if (client.parked || result.status == Status::deferred) {
+    if (!result.answered()) {
       if (std::exchange(client.resume_at, result.resume_at) == result.resume_at) return;
       // As in the server, only a connection's latest timer fires.
       return after(result.resume_at - now(), [this, connection] {

@@ -65,6 +65,11 @@ def check_with_promtool(port):
     subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
 
 
+def resident_bytes(server, field="VmRSS"):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.search(rf"{field}:\s*(\d+) kB", status)[1]) * 1024
+
+
 def run_tool(*arguments):
     command = [TOOL, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=120)

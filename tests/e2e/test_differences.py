@@ -49,7 +49,7 @@ DIFFERENCES = {
         BAD_LINE,
     ),
     "a number after the length is refused": (
-        ["set k 0 0 1 0|v"],
+        ["set k 0 0 1 1|v"],
         "STORED",
         BAD_LINE,
     ),

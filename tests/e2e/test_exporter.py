@@ -25,7 +25,7 @@ EXPORTED = {
     "items": [
         f"items:1:{name}"
         for name in "number age mem_requested evicted evicted_time outofmemory reclaimed".split()
-        + ["evicted_unfetched", "expired_unfetched"]
+        + ["evicted_nonzero", "evicted_unfetched", "expired_unfetched"]
     ],
     "settings": ["maxconns"],
 }

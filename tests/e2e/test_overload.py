@@ -4,19 +4,13 @@ import contextlib
 import re
 import resource
 import socket
-from pathlib import Path
 
 import pytest
-from harness import eventually
+from harness import eventually, resident_bytes
 
 pytestmark = pytest.mark.release_only
 
 MIB = 1 << 20
-
-
-def resident_bytes(server, field="VmRSS"):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(rf"{field}:\s*(\d+) kB", status)[1]) * 1024
 
 
 def stuck_client(server, request):

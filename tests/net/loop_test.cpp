@@ -66,7 +66,7 @@ struct Loops : testing::TestWithParam<Backend> {
   Doorbell doorbell;
   LoopCounters counters;
   std::deque<std::unique_ptr<Link>> links;
-  Loop loop{{GetParam(), {16 << 20, 32 << 20, 16 << 20}, 10s}, doorbell, counters};
+  Loop loop{{GetParam(), 16 << 20, 10s}, doorbell, counters};
   Time now{0};
 };
 

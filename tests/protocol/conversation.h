@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 
 #include "protocol/parser.h"
 #include "protocol/reply.h"
+#include "protocol/upload.h"
 
 // A server with no cache and no socket, for the tests and the fuzzers.
 namespace leasehold::protocol::test {
@@ -31,7 +33,8 @@ inline std::string describe(const Command& command) {
   constexpr std::array kDialects{"", "meta:", "mcrouter:"};
   std::string text = kDialects.at(static_cast<std::size_t>(command.dialect));
   text.append(kOps.at(static_cast<std::size_t>(command.op))).append(" ").append(command.key);
-  if (!command.value.empty()) text.append("=").append(command.value);
+  const std::string_view value = command.staged != nullptr ? command.staged->tail : command.value;
+  if (!value.empty()) text.append("=").append(value);
   const auto show = [&](const char* letter, const auto& number) {
     if (number) text += letter + std::to_string(*number);
   };
@@ -78,6 +81,7 @@ class Conversation {
     std::string_view rest{copy.data(), copy.size()};
     Request request;
     do {
+      if (upload_ && !receive_upload(rest)) break;
       const Step step = parser_.parse(rest, request);
       require(step.consumed <= rest.size(), "consumed more than there was");
       rest.remove_prefix(step.consumed);
@@ -91,15 +95,35 @@ class Conversation {
 
   Transcript hang_up() {
     Request request;
-    if (parser_.cut_short(input_, request)) asked_ += describe(request.command) + ";";
+    if (upload_) {
+      fail_upload(upload_->get(), Failure::malformed);
+      asked_ += describe(upload_->get().command) + ";";
+    } else if (parser_.cut_short(input_, request)) {
+      asked_ += describe(request.command) + ";";
+    }
     return {asked_, bytes_of(output_)};
   }
 
  private:
+  // False while more of the value must come.
+  bool receive_upload(std::string_view& rest) {
+    Request& request = upload_->get();
+    needed_ = request.number + trailer_bytes(request);
+    if (rest.size() < needed_) return false;
+    const Value value{.tail = rest.substr(0, request.number)};
+    complete_upload(request, value, rest.substr(request.number, trailer_bytes(request)));
+    rest.remove_prefix(needed_);
+    execute(request);
+    upload_.reset();
+    return true;
+  }
+
   void serve(const Request& request) {
     require(!closed_, "a request came after the last");
     if (request.kind == Kind::command) {
       execute(request);
+    } else if (request.kind == Kind::upload) {
+      upload_.emplace(request);
     } else {
       administer(request);
     }
@@ -117,9 +141,9 @@ class Conversation {
   }
 
   void administer(const Request& request) {
-    constexpr std::array kKinds{"",      "",        "login",    "bad-login",   "stats",
-                                "reset", "dump",    "metadump", "mgdump",      "sample",
-                                "flush", "verbose", "limit",    "certificates"};
+    constexpr std::array kKinds{"",       "upload", "",        "login",    "bad-login",
+                                "stats",  "reset",  "dump",    "metadump", "mgdump",
+                                "sample", "flush",  "verbose", "limit",    "certificates"};
     const Kind kind = request.kind;
     if (kind != Kind::canned) {
       asked_ += kKinds.at(static_cast<std::size_t>(kind));
@@ -144,6 +168,7 @@ class Conversation {
   const ParserOptions& options_;
   Parser parser_;
   Answer answer_;
+  std::optional<KeptRequest> upload_;
   std::string input_;
   std::size_t needed_ = 0;
   bool closed_ = false;

@@ -30,7 +30,8 @@ inline std::string joined(std::initializer_list<std::string_view> parts) {
   return text;
 }
 
-// Checks a conversation whole, a byte at a time, and cut in two at every byte.
+// Checks a conversation whole, with its values as uploads, a byte at a time, and cut in two at
+// every byte.
 inline void expect(std::string_view input, const Result& result, std::string_view asked,
                    std::string_view sent, const ParserOptions& options = kSmallItems,
                    std::source_location where = std::source_location::current()) {
@@ -39,6 +40,9 @@ inline void expect(std::string_view input, const Result& result, std::string_vie
   const Transcript whole = converse(input, input.size(), 1, options, answer);
   EXPECT_EQ(whole.asked, asked);
   EXPECT_EQ(whole.sent, sent);
+  ParserOptions streaming = options;
+  streaming.longest_inline_value = 0;
+  EXPECT_TRUE(converse(input, 0, 3, streaming, answer) == whole) << "as uploads";
   EXPECT_TRUE(converse(input, 0, 1, options, answer) == whole) << "a byte at a time";
   for (std::size_t cut = 1; cut < input.size(); ++cut) {
     ASSERT_TRUE(converse(input, cut, input.size(), options, answer) == whole) << "cut at " << cut;

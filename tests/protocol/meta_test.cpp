@@ -30,7 +30,7 @@ TEST(Meta, QuietHidesOnlyWhatIsExpected) {
   expect("mg k q\r\nmd k q\r\nmn\r\n", kMiss, "meta:get k;meta:remove k;", "NF\r\nMN\r\n");
   expect("ms k 1 q\r\nv\r\nma k q v\r\nmd k q m\r\n", kHit, "meta:set k=v;meta:incr k;",
          "CLIENT_ERROR invalid flag\r\n");
-  expect("ma k q N0\r\n", with(kHit, {&Result::created}), "meta:incr k N0;", "");
+  expect("ma k q N0\r\n", kHit, "meta:incr k N0;", "");
 }
 
 TEST(Meta, Stores) {

@@ -1,0 +1,100 @@
+// How a Loop keeps within its budget. It holds back those who move, and closes only those who have
+// stopped.
+
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include "net/loop.h"
+
+namespace leasehold::net {
+namespace {
+
+constexpr Time kStallCheckInterval{250};
+constexpr Time kIdleCheckInterval{500};
+// Changing how every connection is read is not free, so the loop stays frugal for a while.
+constexpr Time kFrugalSpell{500};
+
+bool is_writable(int descriptor) {
+  pollfd socket{descriptor, POLLOUT};
+  return poll(&socket, 1, 0) != 0;
+}
+
+bool has_unread_bytes(int descriptor) {
+  int bytes = 0;
+  return ioctl(descriptor, FIONREAD, &bytes) == 0 && bytes > 0;
+}
+
+}  // namespace
+
+// A short reply to a writable socket seldom needs any memory of ours.
+bool Loop::begin_turn_if_room(Connection& connection) {
+  const bool full = budget_.replies_are_full();
+  if (!full && is_writable(connection.descriptor())) return true;
+  connection.input_.keep();
+  connection.awaited_ = full ? Awaited::memory : Awaited::writable;
+  some_await_memory_ |= full;
+  review(connection);
+  return false;
+}
+
+void Loop::enforce_budget() {
+  while (Account* account = budget_.admit_next(now_)) {
+    auto& connection = static_cast<Connection&>(*account);
+    connection.input_.resize_storage(connection.needed_ + kGulpBytes);
+    review(connection);
+  }
+  if (some_await_memory_ && !budget_.replies_are_full()) {
+    some_await_memory_ = false;
+    for (Connection* connection : connections_) {
+      if (connection != nullptr && connection->awaited_ == Awaited::memory) wake(*connection);
+    }
+  }
+  counters_.buffer_bytes.set(budget_.held_bytes());
+
+  if (budget_.tight()) frugal_until_ = now_ + kFrugalSpell;
+  if (std::exchange(frugal_, now_ < frugal_until_) == (now_ < frugal_until_)) return;
+  for (Connection* connection : connections_) {
+    if (connection != nullptr) watch(*connection);
+  }
+}
+
+void Loop::close_stalled() {
+  stall_check_at_ = now_ + kStallCheckInterval;
+  std::vector<Connection*> in_the_way;
+  for (Account* holder : budget_.holders()) {
+    if (budget_.is_in_the_way(*holder, application_is_short_)) {
+      in_the_way.push_back(static_cast<Connection*>(holder));
+    }
+  }
+  // A socket is reported writable only once a third of its buffer is free, which may take a slow
+  // reader far longer than our patience.
+  for (Connection* connection : in_the_way) retry_backlog(*connection);
+  if (!writes_.empty()) flush();
+
+  for (Connection* connection : in_the_way) {
+    const bool sending = connection->backlog_ || connection->awaited_ == Awaited::writable;
+    if (!Budget::has_stalled(*connection, now_) || connection->scheduled_ ||
+        !budget_.is_in_the_way(*connection, application_is_short_) ||
+        (!sending && has_unread_bytes(connection->descriptor()))) {
+      continue;
+    }
+    counters_.buffer_kicks.add();
+    connection->evicted_ = true;
+    close(*connection);
+  }
+}
+
+void Loop::close_idlers() {
+  idle_check_at_ = now_ + kIdleCheckInterval;
+  for (Connection* connection : connections_) {
+    if (connection == nullptr || connection->closed_ || connection->queued() ||
+        connection->activity() == Activity::held || connection->awaited_ == Awaited::memory ||
+        now_ - connection->last_active() < options_.idle_timeout) {
+      continue;
+    }
+    counters_.idle_kicks.add();
+    close(*connection);
+  }
+}
+
+}  // namespace leasehold::net

@@ -1,0 +1,1 @@
+leasehold_test(monitor leasehold_monitor)
