@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import follow, memory, recency, speed
+from . import follow, memory, prefixes, recency, speed
 from .lab import CACHES, Lab, Row, markdown
 from .servers import BenchError, Programs
 
@@ -26,6 +26,8 @@ SCENARIOS: dict[str, Callable[[Lab], list[Row]]] = {
         speed.lease_cost,
         speed.guard_cost,
         speed.ten_million,
+        prefixes.prefix_cost,
+        prefixes.prefix_storm,
         speed.twitter,
         speed.hot_key,
         speed.multiget,

@@ -80,6 +80,10 @@ class Server:
         writes: Plan = {"order": "sequence", "gets": 0, "deletes": 0, "keys_per_get": 1}
         return self.run({**plan, **writes, "connections": 4, "depth": 32})
 
+    def cpu_seconds(self) -> float:
+        threads = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
     def resident_bytes(self) -> int:
         rollup = Path(f"/proc/{self.pid}/smaps_rollup").read_text()
         return int(re.findall(r"^Rss:\s+(\d+) kB", rollup, re.MULTILINE)[0]) * 1024

@@ -1,5 +1,6 @@
 """Scenarios in which every key fits. The first line of each docstring heads its table."""
 
+import itertools
 import statistics
 from collections.abc import Iterable
 
@@ -7,6 +8,7 @@ from .lab import CACHES, Lab, Row, expect_no_misses, median, speed_ratio
 from .servers import BenchError, Plan, Setup
 
 ITEM_BYTES = 20 + 100
+LARGE_VERBS = {"gets": 100, "sets": 0}
 
 # From Twitter's published statistics (twitter/cache-trace, CC BY 4.0). The numbers of keys are
 # ours: a million, or fewer where the values are large.
@@ -65,8 +67,13 @@ def multiget(lab: Lab) -> list[Row]:
 
 
 def large_values(lab: Lab) -> list[Row]:
-    """Values of 100 KB."""
-    return _compare(lab, {"value_bytes": 100_000, "keys": max(lab.keys // 500, 1)}, [1])
+    """Values of 100 KB to 1 MB, 200 MB of them, only read or only written."""
+    rows = []
+    for size, (verb, gets) in itertools.product((100_000, 500_000, 1_000_000), LARGE_VERBS.items()):
+        plan: Plan = {"value_bytes": size, "keys": max(lab.keys * 200 // size, 1), "gets": gets}
+        heading = {"KB": f"{size // 1000:,}", "Requests": verb}
+        rows += [heading | row for row in _compare(lab, plan, [1])]
+    return rows
 
 
 def connections(lab: Lab) -> list[Row]:
