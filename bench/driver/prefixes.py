@@ -99,7 +99,7 @@ def prefix_storm(lab: Lab) -> list[Row]:
 def prefix_cost(lab: Lab) -> list[Row]:
     """Two million items, and 100,000 leases or open misses: the cost of invalidating a prefix."""
     rows = []
-    setup = Setup(megabytes=4096, workers=4, leasehold_flags=("--guard", "pooled"))
+    setup = Setup(megabytes=12_288, workers=4, leasehold_flags=("--guard", "pooled"))
     for name, read in itertools.product(lab.chosen(("leasehold", "baseline")), ("mg w0", "get")):
         with lab.programs.start(name, setup) as server, _connect(server) as line:
             server.store_all({"keys": 2 * lab.keys})
@@ -110,9 +110,9 @@ def prefix_cost(lab: Lab) -> list[Row]:
             prefixes = _tenants(2 * lab.keys)
             each = []
             for _ in range(lab.rounds):
-                before = server.cpu_seconds()
+                before = time.perf_counter()
                 line.run(f"md {next(prefixes)} g" for _ in range(50))
-                each.append((server.cpu_seconds() - before) / 50)
+                each.append((time.perf_counter() - before) / 50)
             before = server.cpu_seconds()
             line.invalidate(prefixes, 25, 5 * lab.seconds)
             share = (server.cpu_seconds() - before) / (5 * lab.seconds)
@@ -120,7 +120,7 @@ def prefix_cost(lab: Lab) -> list[Row]:
             {
                 "Server": server.label,
                 "Records": f"{records:,} {'leases' if flags else 'misses'}",
-                "CPU µs each": f"{statistics.median(each) * 1e6:,.1f}",
+                "µs each, 50 at a time": f"{statistics.median(each) * 1e6:,.1f}",
                 "Of a core, at 25 a second": f"{share:.1%}",
             }
         )

@@ -65,17 +65,22 @@ Shard& Cache::shard_of(std::uint64_t hash) const {
 Key Cache::key(std::string_view text) const { return hasher_(text); }
 
 // A prefetch that misses the TLB holds up the core, so page walks overlap only in a tight loop.
-void Cache::prefetch(std::span<const std::uint64_t> hashes) const {
+void Cache::prefetch(std::span<const Key> keys) const {
   const auto store_of = [this](std::uint64_t hash) { return &shard_of(hash).shelf.store(); };
   std::array<const void*, kBatchSize> buckets;
-  std::ranges::transform(hashes, buckets.begin(),
-                         [&](std::uint64_t hash) { return store_of(hash)->bucket_hint(hash); });
-  for (const void* bucket : std::span(buckets).first(hashes.size())) store::prefetch(bucket);
+  std::ranges::transform(keys, buckets.begin(),
+                         [&](const Key& key) { return store_of(key.hash)->bucket_hint(key.hash); });
+  for (const void* bucket : std::span(buckets).first(keys.size())) leasehold::prefetch(bucket);
+
+  if (prefixes_.watermarks.any() && keys.size() > 1) [[unlikely]] {
+    const std::lock_guard lock{shard_of(keys.front().hash).mutex};
+    prefixes_.watermarks.prefetch(keys);
+  }
 
   std::array<const char*, kBatchSize> items;
   std::size_t found = 0;
-  for (const std::uint64_t hash : hashes) {
-    items[found] = store_of(hash)->item_hint(hash);
+  for (const Key& key : keys) {
+    items[found] = store_of(key.hash)->item_hint(key.hash);
     found += items[found] != nullptr ? 1 : 0;
   }
   for (const char* item : std::span(items).first(found)) store::Index::warm(item);

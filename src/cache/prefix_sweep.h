@@ -1,8 +1,11 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "cache/context.h"
@@ -13,8 +16,8 @@ namespace leasehold::cache {
 
 struct Shard;
 
-// Applies the watermarks to every item, lease and miss, shard by shard, and then drops those that
-// are older than the pass. Not thread-safe. It takes the shards' locks itself.
+// Applies the watermarks to every item, lease and miss, going round the shards. A watermark is
+// dropped a whole lap after it was raised. Not thread-safe. It takes the shards' locks itself.
 class PrefixSweep {
  public:
   explicit PrefixSweep(lease::Watermarks& watermarks) : watermarks_(watermarks) {}
@@ -24,18 +27,32 @@ class PrefixSweep {
   [[nodiscard]] Instant step(std::span<const std::unique_ptr<Shard>> shards, Context& context);
 
  private:
-  enum class Stage : std::uint8_t { idle, items, records, dropping };
+  // Among the items. A shard's leases and misses are swept after its last item.
+  struct Position {
+    std::uint64_t lap = 0;
+    std::size_t shard = 0;
+    std::uint64_t cursor = 0;
 
-  // Notes how full the reserve is, and starts a pass if one is needed. Needs a shard's lock.
-  void look_at_watermarks(const Shard& locked);
+    auto operator<=>(const Position&) const = default;
+  };
+
+  // The watermarks up to `tick` were there at this time, and are done with on reaching `due`.
+  struct Checkpoint {
+    Position due;
+    std::uint64_t tick = 0;
+    Instant at;
+  };
+
+  // Needs a shard's lock.
+  void look_at_watermarks(Instant now);
+  // Returns whether the shard is done.
+  [[nodiscard]] bool sweep(Shard& shard, Context& context);
 
   lease::Watermarks& watermarks_;
   double fullness_ = 0;
-  Stage stage_ = Stage::idle;
-  std::uint64_t tick_ = 0;  // The newest watermark when the pass began.
-  Instant began_at_;
-  std::size_t shard_ = 0;
-  std::uint64_t cursor_ = 0;
+  Position position_;
+  std::optional<std::uint64_t> records_tick_;  // While the shard's records are being swept.
+  std::deque<Checkpoint> checkpoints_;         // Ten for each second of a lap, at most.
 };
 
 }  // namespace leasehold::cache

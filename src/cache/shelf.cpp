@@ -1,5 +1,8 @@
 #include "cache/shelf.h"
 
+#include <array>
+#include <span>
+
 namespace leasehold::cache {
 
 void Shelf::retire(Key key, const Found& found, Instant since, const Policy& policy, Instant now) {
@@ -30,9 +33,12 @@ std::uint64_t Shelf::sweep(std::uint64_t cursor, std::size_t items, const Polici
   std::size_t seen = 0;
   do {
     seen += kCostOfStep;
-    cursor = store_.scan(cursor, [&](store::Item item) {
-      ++seen;
-      retire_if_ended(item, policies, now);
+    cursor = store_.scan_in_batches(cursor, [&](std::span<const store::Item> batch) {
+      seen += batch.size();
+      std::array<Key, store::Store::kScanBatch> keys;
+      std::ranges::transform(batch, keys.begin(), [](store::Item item) { return Key{item.key()}; });
+      watermarks_.prefetch(std::span{keys}.first(batch.size()));
+      for (const store::Item item : batch) retire_if_ended(item, policies, now);
     });
   } while (cursor != 0 && seen < items);
   return cursor;

@@ -66,6 +66,9 @@ class KeyTable {
     return entry;
   }
 
+  // What find() will read first, to prefetch. It may be null.
+  [[nodiscard]] const void* hint(std::uint64_t hash) const { return buckets_.find(bucket_of(hash)); }
+
   // The key must be absent. It becomes the most recently used.
   Entry& add(Key key, State state = {}) {
     if (size_ >= bucket_count_) split();

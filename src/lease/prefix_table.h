@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <memory_resource>
+#include <span>
 #include <string_view>
 
 #include "lease/key_table.h"
 #include "lease/prefix_lengths.h"
 #include "model/hasher.h"
+#include "model/prefetch.h"
 
 namespace leasehold::lease {
 
@@ -38,6 +41,18 @@ class PrefixTable {
     lengths_.for_each_candidate(key, [&](std::string_view beginning) {
       if (const Entry* entry = find(beginning)) visit(*entry);
     });
+  }
+
+  // Fetches what looking up these keys will read, so that the cache misses overlap.
+  void prefetch(std::span<const Key> keys) const {
+    std::array<const void*, 64> hints;
+    std::size_t count = 0;
+    for (const Key& key : keys) {
+      lengths_.for_each_candidate(key.text, [&](std::string_view beginning) {
+        if (count < hints.size()) hints[count++] = entries_.hint(hasher_(beginning).hash);
+      });
+    }
+    for (const void* hint : std::span{hints}.first(count)) leasehold::prefetch(hint);
   }
 
   // For their order of use. Add and erase only through this class.

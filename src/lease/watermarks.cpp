@@ -1,5 +1,7 @@
 #include "lease/watermarks.h"
 
+#include <algorithm>
+
 namespace leasehold::lease {
 
 void Watermark::join(const Watermark& other) {
@@ -19,6 +21,7 @@ void Watermarks::add(std::string_view prefix, std::uint64_t tick, const Turn& tu
     marks_.add(prefix, std::move(mark));
   }
   newest_tick_ = tick;
+  any_.store(true, std::memory_order_relaxed);
 }
 
 Watermark Watermarks::after(std::uint64_t tick, std::string_view key) const {
@@ -49,6 +52,7 @@ bool Watermarks::drop(std::uint64_t swept_tick, Instant swept_at) {
     marks_.erase(oldest);
   }
   newest_tick_ = 0;
+  any_.store(false, std::memory_order_relaxed);
   marks_.entries().trim();
   return false;
 }

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "lease/prefix_table.h"
@@ -38,6 +39,9 @@ class Watermarks {
 
   // 0 while there is none.
   [[nodiscard]] std::uint64_t newest_tick() const { return newest_tick_; }
+  // Whether there may be any. This alone is safe without a lock.
+  [[nodiscard]] bool any() const { return any_.load(std::memory_order_relaxed); }
+  void prefetch(std::span<const Key> keys) const { marks_.prefetch(keys); }
   // All that invalidated the key after the tick.
   [[nodiscard]] Watermark after(std::uint64_t tick, std::string_view key) const;
   // Only the first_at of that.
@@ -52,6 +56,7 @@ class Watermarks {
 
  private:
   std::uint64_t newest_tick_ = 0;
+  std::atomic<bool> any_ = false;
   // A prefix that is repeated for ever is never dropped, but its earlier times no longer matter.
   Instant swept_at_;
   Share reserve_;

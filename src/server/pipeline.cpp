@@ -40,7 +40,7 @@ void Pipeline::parse(Session& session, std::size_t turn) {
     slot.may_park = may_park(session, rest);
     if (slot.request.kind == protocol::Kind::command) {
       slot.key = cache_.key(slot.request.command.key);
-      hashes_[hashed_++] = slot.key.hash;
+      keys_[keyed_++] = slot.key;
     } else if (slot.request.kind == protocol::Kind::upload) [[unlikely]] {
       ++batched_;
       if (!resume(turn)) return;
@@ -53,7 +53,7 @@ void Pipeline::parse(Session& session, std::size_t turn) {
 
 void Pipeline::execute_batch() {
   const auto batch = std::span(batch_).first(std::exchange(batched_, 0));
-  cache_.prefetch(std::span(hashes_).first(std::exchange(hashed_, 0)));
+  cache_.prefetch(std::span(keys_).first(std::exchange(keyed_, 0)));
   for (const Slot& slot : batch) {
     Turn& turn = turns_[slot.turn];
     if (slot.turn != concluded_) advance_to(slot.turn);

@@ -88,8 +88,8 @@ class Pipeline {
 
   std::array<Slot, kBatchSize> batch_;
   std::size_t batched_ = 0;
-  std::array<std::uint64_t, kBatchSize> hashes_{};  // Of the batch's commands.
-  std::size_t hashed_ = 0;
+  std::array<Key, kBatchSize> keys_{};  // Of the batch's commands.
+  std::size_t keyed_ = 0;
 
   std::vector<Turn> turns_;
   std::size_t delivered_ = 0;  // Counts of turns_, from the front.

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstring>
 
+#include "model/prefetch.h"
+
 namespace leasehold::store {
 
 static_assert(std::endian::native == std::endian::little, "records overlap their numbers");
@@ -18,13 +20,6 @@ template <typename T>
 template <typename T>
 void save(char* to, T value) {
   std::memcpy(to, static_cast<const void*>(&value), sizeof(T));
-}
-
-// Into the second-level cache. On an AMD EPYC guest, first-level prefetches of scattered addresses
-// measured five times slower than these.
-inline void prefetch(const void* address) {
-  __builtin_prefetch(address, 0, 2);
-  asm volatile("");  // Or GCC deletes calls to functions that only prefetch, as having no effect.
 }
 
 // Reads memory that another thread may be writing. The result may be anything, so it must only

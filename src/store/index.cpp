@@ -7,6 +7,8 @@
 namespace leasehold::store {
 namespace {
 
+constexpr std::size_t kUsualKeyEnd = 40;  // In a record.
+
 // The positions that share their first `bits` bits differ by at most this.
 std::uint64_t span_of(unsigned bits) { return ~std::uint64_t{0} >> bits; }
 
@@ -97,21 +99,31 @@ bool Index::shrink() {
 }
 
 std::uint64_t Index::scan(std::uint64_t cursor, const std::function<void(Record)>& visit) const {
+  std::vector<Record> records;
+  const std::uint64_t next = gather(cursor, records);
+  for (const Record record : records) {
+    const std::uint64_t position = position_of(hasher_(record.key()).hash);
+    if (position >= cursor && position <= next - 1) visit(record);
+  }
+  return next;
+}
+
+std::uint64_t Index::gather(std::uint64_t cursor, std::vector<Record>& records) const {
   constexpr unsigned kStepBits = 4;  // A sixteenth of a page at a time.
   const Page page = page_at(cursor);
   const std::uint64_t last = cursor | span_of(depth_of(page) + kStepBits);
   const Bucket* bucket = home(page, cursor);
   const auto homes = static_cast<std::size_t>(home(page, last) - bucket) + 1;
+  records.clear();
   for (std::size_t seen = 1; seen <= kBuckets; ++seen, bucket = after(bucket)) {
     for (unsigned slots = bucket->occupied(); slots != 0; slots &= slots - 1) {
-      prefetch(record_in(*bucket, first(slots)).data());
-    }
-    for (unsigned slots = bucket->occupied(); slots != 0; slots &= slots - 1) {
-      const Record record = record_in(*bucket, first(slots));
-      const std::uint64_t position = position_of(hasher_(record.key()).hash);
-      if (position >= cursor && position <= last) visit(record);
+      records.push_back(record_in(*bucket, first(slots)));
     }
     if (seen >= homes && bucket->overflow == 0) break;
+  }
+  for (const Record record : records) {
+    prefetch(record.data());
+    prefetch(record.data() + kUsualKeyEnd);
   }
   return last + 1;
 }
@@ -154,7 +166,7 @@ void Index::rehash(Page page) {
       for (unsigned slots = buckets[ahead].occupied(); slots != 0; slots &= slots - 1) {
         const char* const record = record_in(buckets[ahead], first(slots)).data();
         prefetch(record);
-        prefetch(record + 40);
+        prefetch(record + kUsualKeyEnd);
       }
     }
     if (ahead < kLookahead) continue;

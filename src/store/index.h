@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "model/hasher.h"
 #include "model/key.h"
@@ -77,6 +78,9 @@ class Index {
   // Visits the records from `cursor` up to the position returned, which is 0 at the end. The
   // visitor may erase the record it is given.
   std::uint64_t scan(std::uint64_t cursor, const std::function<void(Record)>& visit) const;
+
+  // The same step, but it reads no record, and so may add a few from beyond either end.
+  std::uint64_t gather(std::uint64_t cursor, std::vector<Record>& records) const;
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t pages() const { return pages_; }

@@ -4,6 +4,7 @@
 #include <cassert>
 #include <cstring>
 #include <utility>
+#include <vector>
 
 #include "store/tuning.h"
 
@@ -114,6 +115,21 @@ void Store::clear() {
 
 std::uint64_t Store::scan(std::uint64_t cursor, const std::function<void(Item)>& visit) {
   return index_.scan(cursor, [&](Record record) { visit(Item{record}); });
+}
+
+std::uint64_t Store::scan_in_batches(std::uint64_t cursor,
+                                     const std::function<void(std::span<const Item>)>& visit) {
+  std::vector<Record> records;
+  records.reserve(8 * kScanBatch);
+  cursor = index_.gather(cursor, records);
+  std::array<Item, kScanBatch> batch;
+  for (std::span rest{records}; !rest.empty();) {
+    const std::size_t size = std::min(rest.size(), kScanBatch);
+    for (std::size_t index = 0; index < size; ++index) batch[index] = Item{rest[index]};
+    visit(std::span{batch}.first(size));
+    rest = rest.subspan(size);
+  }
+  return cursor;
 }
 
 StoreStats Store::stats() const {

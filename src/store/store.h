@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "model/clock.h"
 #include "model/hasher.h"
@@ -120,6 +121,11 @@ class Store {
   // changes between the calls. Any number is a valid cursor, so a random one samples.
   // The visitor may erase the item or make it a stale copy, and nothing else.
   std::uint64_t scan(std::uint64_t cursor, const std::function<void(Item)>& visit);
+
+  // A cheaper scan, which gives the visitor kScanBatch items at a time, and some items twice.
+  static constexpr std::size_t kScanBatch = 32;
+  std::uint64_t scan_in_batches(std::uint64_t cursor,
+                                const std::function<void(std::span<const Item>)>& visit);
 
   [[nodiscard]] StoreStats stats() const;
   // Zeroes the counts of events.
