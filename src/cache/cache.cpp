@@ -65,16 +65,20 @@ Shard& Cache::shard_of(std::uint64_t hash) const {
 Key Cache::key(std::string_view text) const { return hasher_(text); }
 
 // A prefetch that misses the TLB holds up the core, so page walks overlap only in a tight loop.
-void Cache::prefetch(std::span<const Key> keys) const {
+void Cache::prefetch(std::span<Key> keys) const {
   const auto store_of = [this](std::uint64_t hash) { return &shard_of(hash).shelf.store(); };
   std::array<const void*, kBatchSize> buckets;
   std::ranges::transform(keys, buckets.begin(),
                          [&](const Key& key) { return store_of(key.hash)->bucket_hint(key.hash); });
   for (const void* bucket : std::span(buckets).first(keys.size())) leasehold::prefetch(bucket);
 
-  if (prefixes_.watermarks.any() && keys.size() > 1) [[unlikely]] {
+  if (prefixes_.watermarks.any() && !keys.empty()) [[unlikely]] {
     const std::lock_guard lock{shard_of(keys.front().hash).mutex};
-    prefixes_.watermarks.prefetch(keys);
+    std::uint32_t possible = prefixes_.watermarks.screen(keys);
+    for (Key& key : keys) {
+      if (possible % 2 == 0) key.screened_tick = prefixes_.watermarks.newest_tick();
+      possible /= 2;
+    }
   }
 
   std::array<const char*, kBatchSize> items;

@@ -72,7 +72,8 @@ class Cache {
 
   [[nodiscard]] Key key(std::string_view text) const;
   // Fetches the buckets and items of up to kBatchSize keys, so that their cache misses overlap.
-  void prefetch(std::span<const Key> keys) const;
+  // It also spares most of them a look at the watermarks when they are executed.
+  void prefetch(std::span<Key> keys) const;
 
   // `key` is key(command.key). Pass `may_park` false when another request is behind this one.
   // After Status::deferred, execute the same command again, on a wake-up or at Result::resume_at,

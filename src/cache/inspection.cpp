@@ -16,7 +16,7 @@ std::uint64_t list_current(Shard& shard, std::uint64_t cursor, std::string_view 
   return shard.shelf.store().scan(cursor, [&](store::Item item) {
     const store::Attributes attributes = item.attributes();
     if (attributes.state != store::State::current || !item.key().starts_with(prefix) ||
-        shard.shelf.end_of(item.key(), attributes) <= now.at) {
+        shard.shelf.end_of({item.key()}, attributes) <= now.at) {
       return;
     }
     const bool expires = attributes.expires_at != kNever;

@@ -30,7 +30,7 @@ void PrefixSweep::look_at_watermarks(Instant now) {
 
 bool PrefixSweep::sweep(Shard& shard, Context& context) {
   if (!records_tick_) {
-    const double haste = std::pow(std::min(2 * fullness_, 1.0), 3);
+    const double haste = std::pow(std::min(2 * fullness_, 1.0), 4);
     const auto items = static_cast<std::size_t>(std::lerp(kFewestItems, kMostItems, haste));
     const std::uint64_t next =
         shard.shelf.sweep(position_.cursor, items, *shard.policies, shard.now.at);

@@ -26,7 +26,7 @@ void Shard::advance(const Moment& time, Context& context) {
   if (found.attributes.expired || (found.current() && found.attributes.expires_at <= now.at)) {
     ledger.count(Counter::get_expired);
   }
-  retire(key, found, shelf.end_of(key.text, found.attributes));
+  retire(key, found, shelf.end_of(key, found.attributes));
   return shelf.look(key);
 }
 

@@ -58,7 +58,7 @@ struct alignas(64) Shard {
   [[nodiscard]] Found find(Key key) {
     Found found = shelf.look(key);
     const bool live = !found.item || (found.attributes.state != store::State::stale &&
-                                      now.at < shelf.end_of(key.text, found.attributes));
+                                      now.at < shelf.end_of(key, found.attributes));
     if (!live) found = find_outdated(key, found);
     return found;
   }

@@ -1,6 +1,7 @@
 #include "cache/shelf.h"
 
 #include <array>
+#include <bit>
 #include <span>
 
 namespace leasehold::cache {
@@ -17,7 +18,7 @@ void Shelf::retire(Key key, const Found& found, Instant since, const Policy& pol
 void Shelf::retire_if_ended(store::Item item, const Policies& policies, Instant now) {
   const Found found{item, item.attributes()};
   if (found.is(store::State::stale)) return;
-  const Instant end = end_of(item.key(), found.attributes);
+  const Instant end = end_of({item.key()}, found.attributes);
   if (end > now) return;
   const Policy& policy = policies.of(item.key());
   const bool expired = found.current() && end == found.attributes.expires_at;
@@ -37,8 +38,10 @@ std::uint64_t Shelf::sweep(std::uint64_t cursor, std::size_t items, const Polici
       seen += batch.size();
       std::array<Key, store::Store::kScanBatch> keys;
       std::ranges::transform(batch, keys.begin(), [](store::Item item) { return Key{item.key()}; });
-      watermarks_.prefetch(std::span{keys}.first(batch.size()));
-      for (const store::Item item : batch) retire_if_ended(item, policies, now);
+      std::uint32_t possible = watermarks_.screen(std::span{keys}.first(batch.size()));
+      for (; possible != 0; possible &= possible - 1) {
+        retire_if_ended(batch[std::countr_zero(possible)], policies, now);
+      }
     });
   } while (cursor != 0 && seen < items);
   return cursor;

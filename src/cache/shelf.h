@@ -48,16 +48,18 @@ class Shelf {
   }
 
   // When the item expired or its prefix was invalidated, or else when it will expire.
-  [[nodiscard]] Instant end_of(std::string_view key, const store::Attributes& attributes) const {
-    if (attributes.sequence >= watermarks_.newest_tick()) return attributes.expires_at;
-    return std::min(attributes.expires_at, watermarks_.first_after(attributes.sequence, key));
+  [[nodiscard]] Instant end_of(Key key, const store::Attributes& attributes) const {
+    if (std::max(attributes.sequence, key.screened_tick) >= watermarks_.newest_tick()) {
+      return attributes.expires_at;
+    }
+    return std::min(attributes.expires_at, watermarks_.first_after(attributes.sequence, key.text));
   }
 
   // Turns an item outdated at `since` into a stale copy, or drops it if the policy keeps none.
   void retire(Key key, const Found& found, Instant since, const Policy& policy, Instant now);
 
-  // Retires those of about `items` items that are outdated, starting at the cursor (first 0).
-  // Returns the next cursor, which is 0 at the end.
+  // Retires those of about `items` items that a watermark outdates, starting at the cursor (first
+  // 0). Returns the next cursor, which is 0 at the end.
   [[nodiscard]] std::uint64_t sweep(std::uint64_t cursor, std::size_t items,
                                     const Policies& policies, Instant now);
   // A bounded slice of the store's background work. True when more is waiting.

@@ -58,16 +58,20 @@ class KeyTable {
 
   template <class Predicate>
   [[nodiscard]] Entry* find_if(std::uint64_t hash, Predicate matches) const {
-    if (size_ == 0) return nullptr;
-    const Bucket* bucket = buckets_.find(bucket_of(hash));
-    if (bucket == nullptr || (bucket->tags & tags_of(hash)) != tags_of(hash)) return nullptr;
-    Entry* entry = bucket->first;
+    if (size_ == 0 || !may_contain(hash)) return nullptr;
+    Entry* entry = buckets_.find(bucket_of(hash))->first;
     while (entry != nullptr && !(entry->hash_ == hash && matches(*entry))) entry = entry->chain_;
     return entry;
   }
 
-  // What find() will read first, to prefetch. It may be null.
-  [[nodiscard]] const void* hint(std::uint64_t hash) const { return buckets_.find(bucket_of(hash)); }
+  [[nodiscard]] bool may_contain(std::uint64_t hash) const {
+    const Bucket* bucket = buckets_.find(bucket_of(hash));
+    return bucket != nullptr && (bucket->tags & tags_of(hash)) == tags_of(hash);
+  }
+  // All that may_contain() reads, to prefetch. It may be null.
+  [[nodiscard]] const void* hint(std::uint64_t hash) const {
+    return buckets_.find(bucket_of(hash));
+  }
 
   // The key must be absent. It becomes the most recently used.
   Entry& add(Key key, State state = {}) {

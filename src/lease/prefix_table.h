@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <memory_resource>
 #include <span>
 #include <string_view>
@@ -43,16 +45,31 @@ class PrefixTable {
     });
   }
 
-  // Fetches what looking up these keys will read, so that the cache misses overlap.
-  void prefetch(std::span<const Key> keys) const {
-    std::array<const void*, 64> hints;
+  // A bit for each of up to 32 keys that may begin with one of the prefixes. Their cache misses
+  // overlap, so this also makes looking them up afterwards cheap.
+  [[nodiscard]] std::uint32_t screen(std::span<const Key> keys) const {
+    struct Candidate {
+      std::uint64_t hash;
+      std::uint32_t key_bit;
+    };
+    std::array<Candidate, 128> candidates;
     std::size_t count = 0;
-    for (const Key& key : keys) {
+    std::uint32_t possible = 0;
+    for (std::uint32_t bit = 1; const Key& key : keys) {
       lengths_.for_each_candidate(key.text, [&](std::string_view beginning) {
-        if (count < hints.size()) hints[count++] = entries_.hint(hasher_(beginning).hash);
+        if (count == candidates.size()) {
+          possible |= bit;
+          return;
+        }
+        candidates[count] = {hasher_(beginning).hash, bit};
+        prefetch(entries_.hint(candidates[count++].hash));
       });
+      bit <<= 1;
     }
-    for (const void* hint : std::span{hints}.first(count)) leasehold::prefetch(hint);
+    for (const auto& [hash, bit] : std::span{candidates}.first(count)) {
+      if (entries_.may_contain(hash)) possible |= bit;
+    }
+    return possible;
   }
 
   // For their order of use. Add and erase only through this class.

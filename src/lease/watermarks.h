@@ -41,7 +41,10 @@ class Watermarks {
   [[nodiscard]] std::uint64_t newest_tick() const { return newest_tick_; }
   // Whether there may be any. This alone is safe without a lock.
   [[nodiscard]] bool any() const { return any_.load(std::memory_order_relaxed); }
-  void prefetch(std::span<const Key> keys) const { marks_.prefetch(keys); }
+  // See PrefixTable::screen.
+  [[nodiscard]] std::uint32_t screen(std::span<const Key> keys) const {
+    return marks_.screen(keys);
+  }
   // All that invalidated the key after the tick.
   [[nodiscard]] Watermark after(std::uint64_t tick, std::string_view key) const;
   // Only the first_at of that.

@@ -12,6 +12,8 @@ inline constexpr std::size_t kMaxKeyBytes = 250;
 struct Key {
   std::string_view text;
   std::uint64_t hash = 0;
+  // No prefix of it was awaiting the sweep when this was the newest watermark: see Cache::prefetch.
+  std::uint64_t screened_tick = 0;
 };
 
 // Whether an item is within `-I`. As in memcached the limit covers the key and memcached's own

@@ -39,8 +39,8 @@ void Pipeline::parse(Session& session, std::size_t turn) {
     slot.turn = turn;
     slot.may_park = may_park(session, rest);
     if (slot.request.kind == protocol::Kind::command) {
-      slot.key = cache_.key(slot.request.command.key);
-      keys_[keyed_++] = slot.key;
+      slot.key = keyed_++;
+      keys_[slot.key] = cache_.key(slot.request.command.key);
     } else if (slot.request.kind == protocol::Kind::upload) [[unlikely]] {
       ++batched_;
       if (!resume(turn)) return;
@@ -60,7 +60,7 @@ void Pipeline::execute_batch() {
     // Judged before a request and not after it, so a turn's last request never causes a rewind.
     turn.halted = turn.halted || turn.end.close || turn.session->unfinished || turn_wrote_enough();
     if (turn.halted) continue;
-    dispatcher_.execute(*turn.session, slot.request, slot.key, slot.may_park, output_);
+    dispatcher_.execute(*turn.session, slot.request, keys_[slot.key], slot.may_park, output_);
     ++turn.executed;
     turn.end.close = slot.request.closes;
   }

@@ -55,7 +55,7 @@ class Pipeline {
 
   struct Slot {
     protocol::Request request;
-    Key key;
+    std::size_t key = 0;  // Of a command, in keys_.
     std::size_t turn = 0;
     bool may_park = false;
   };

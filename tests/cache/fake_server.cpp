@@ -41,6 +41,8 @@ void Server::send(Connection connection, const Command& command, OnAnswer on_ans
                                          std::string{command.value}});
   request.command.key = request.key;
   request.command.value = request.value;
+  request.hashed = cache_->key(request.key);
+  cache_->prefetch({&request.hashed, 1});
   serve(connection);
 }
 
@@ -50,10 +52,10 @@ void Server::serve(Connection connection) {
     const Command& command = client.requests.front().command;
     const bool may_park = client.requests.size() == 1;
     if (!client.parked) client.resume_at = kNever;
-    const Result result =
-        client.parked
-            ? cache_->resume(client.caller, command, may_park, context_)
-            : cache_->execute(client.caller, command, cache_->key(command.key), may_park, context_);
+    const Key key = client.requests.front().hashed;
+    const Result result = client.parked
+                              ? cache_->resume(client.caller, command, may_park, context_)
+                              : cache_->execute(client.caller, command, key, may_park, context_);
     post_wakeups();
     client.parked = result.status == Status::parked;
     if (!result.answered()) {

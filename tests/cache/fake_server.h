@@ -57,6 +57,7 @@ class Server {
     OnAnswer on_answer;
     std::string key;
     std::string value;
+    Key hashed;
   };
 
   struct Client {

@@ -113,6 +113,19 @@ TEST_F(Prefixes, LeasesAndMissesStayOvertakenOnceTheWatermarkIsDropped) {
   EXPECT_EQ(server.cache().findings().incidents.at(0).invalidator, "client-5");
 }
 
+TEST_F(Prefixes, AKeyThatWasPrefetchedBeforeItsInvalidationIsStillJudged) {
+  writer.set("v1");
+  invalidate("page:");
+  Key key = server.cache().key(kKey);
+  server.cache().prefetch({&key, 1});
+  invalidate("price:");
+  cache::Caller reader{99, "reader"};
+  EXPECT_EQ(server.cache()
+                .execute(reader, {.op = Op::peek, .key = kKey}, key, false, server.context())
+                .status,
+            Status::absent);
+}
+
 TEST(ManyPrefixes, RepeatingOneLeavesTheOthersAlone) {
   for (const bool evict : {true, false}) {
     Crowd crowd{64, {}, evict};
