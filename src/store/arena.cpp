@@ -66,7 +66,7 @@ SegmentId Arena::take() {
   return take_locked();
 }
 
-void Arena::give_back(SegmentId id) { give_back(std::array{std::string_view{data(id), 0}}); }
+void Arena::give_back(SegmentId id) { give_back(std::array{std::string_view{data(id), 1}}); }
 
 void Arena::give_back(std::span<const std::string_view> pieces) {
   std::unique_lock lock{mutex_};
