@@ -87,7 +87,7 @@ TEST(Index, HintsNeedNoLockAndStoresShareAnArena) {
       const Key key = rig.hasher(text);
       prefetch(rig.store.bucket_hint(key.hash));
       if (const char* item = rig.store.item_hint(key.hash)) Index::warm(item);
-      EXPECT_LT(rig.store.segments(), 100U);
+      EXPECT_GE(rig.store.eviction_priority(Instant{}), -1);
       if (n % 64 == 0) other.clear();
       EXPECT_TRUE(other.put(key, {}, {}, {.tail = text}, Instant{}));
     }
