@@ -178,8 +178,16 @@ void Log::close_segment(Queue queue) {
 }
 
 void Log::add_dead_bytes(SegmentId id, std::ptrdiff_t bytes) {
-  table_[id].live = static_cast<std::uint16_t>(table_[id].live - bytes);
+  Segment& holed = table_[id];
+  holed.live = static_cast<std::uint16_t>(holed.live - bytes);
   dead_bytes_ += static_cast<std::size_t>(bytes);
+  // It was closed early for large values that may be gone now, so its unused end is a hole too.
+  if (const std::size_t unused = kSegmentBytes - holed.end;
+      holed.compactable && unused >= kWorthCompactingBytes) {
+    write_hole(arena_.data(id) + holed.end, unused);
+    holed.end = kSegmentBytes;
+    dead_bytes_ += unused;
+  }
   rank(id);
 }
 

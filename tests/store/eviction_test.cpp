@@ -6,6 +6,7 @@
 #include <string>
 
 #include "store/rig.h"
+#include "store/tuning.h"
 
 namespace leasehold::store::testing {
 namespace {
@@ -111,6 +112,25 @@ TEST(Eviction, LargeValuesLeaveOneAtATime) {
   Rig rig{2 * kMegabyte};
   rig.fill(0, 40, 4 * kSegmentBytes);
   EXPECT_GE(rig.store.stats().items, 29U);
+}
+
+TEST(Eviction, LargeValuesThatCameAndWentLeaveNoSegmentBehind) {
+  for (const bool evict : {true, false}) {
+    for (const std::string way : {"erase", "outdate", "expire", "shrink"}) {
+      Rig rig{2 * kMegabyte, evict};
+      rig.fill(0, 1000, kValueBytes);
+      const std::string large(kSharedBytesPerSegment, 'v');
+      for (std::size_t n = 1000; n < 1200; ++n) {
+        const Instant expiry = way == "expire" ? rig.now + 1s : kNever;
+        ASSERT_TRUE(rig.set(name(n), large, {.expires_at = expiry})) << way;
+        if (way == "erase") rig.erase(name(n));
+        if (way == "outdate") rig.outdate(name(n));
+        if (way == "shrink") rig.set(name(n), "v");
+        rig.now += 1s;
+      }
+      EXPECT_EQ(rig.store.stats().evictions, 0U) << way;
+    }
+  }
 }
 
 TEST(Eviction, AReaderKeepsAnEvictedLargeValueAndItsMemoryUntilItIsDone) {
