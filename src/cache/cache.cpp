@@ -198,15 +198,27 @@ Result Cache::resume(Caller& caller, const Command& command, bool may_park, Cont
 }
 
 void Cache::finish(Caller& caller, const Result& result, Context& context) {
-  if (caller.displaced_) {
-    const lease::Miss miss = *std::exchange(caller.displaced_, std::nullopt);
-    Shard& shard = shard_of(miss.hash);
-    const auto lock = shard.enter(context);
-    shard.guard.displace(miss, shard.turn(context, caller.id_));
-  }
+  if (caller.displaced_) displace(caller, *std::exchange(caller.displaced_, std::nullopt), context);
   if (result.status != Status::deferred) {
     withdraw(caller, context);
     if (options_.evict && arena_.available() < 0) make_room(0, context);  // Records have grown.
+  }
+}
+
+void Cache::displace(const Caller& caller, const lease::Miss& miss, Context& context) {
+  Shard& shard = shard_of(miss.hash);
+  const auto lock = shard.enter(context);
+  shard.guard.displace(miss, shard.turn(context, caller.id_));
+}
+
+bool Cache::misses_are_crowded() const { return older_misses_.half_full(); }
+
+void Cache::give_way(Caller& caller, Context& context) {
+  constexpr int kMostAtOnce = 256;
+  for (int left = kMostAtOnce; left > 0; --left) {
+    const auto miss = caller.misses_.take_older(context.now.at - std::chrono::minutes{1});
+    if (!miss) return;
+    displace(caller, *miss, context);
   }
 }
 

@@ -99,6 +99,12 @@ class Cache {
   // Whether some request waits for memory that other connections hold.
   [[nodiscard]] bool transfers_wait() const { return transfers_.has_queue(); }
 
+  // Whether the memory that all callers share for their misses is running short. Then each should
+  // give way every second or so, or those that are idle would keep it from the others.
+  [[nodiscard]] bool misses_are_crowded() const;
+  // Approximates some of the caller's misses that have been open for over a minute.
+  void give_way(Caller& caller, Context& context);
+
   // Ends the caller's parked read and its work on leases. Its tokens stay valid.
   void disconnect(Caller& caller, Context& context);
 
@@ -142,6 +148,7 @@ class Cache {
                             Context& context);
   // Does what the command could not under its shard's lock.
   void finish(Caller& caller, const Result& result, Context& context);
+  void displace(const Caller& caller, const lease::Miss& miss, Context& context);
 
   // bulk.cpp
   void invalidate_prefix(Caller& caller, const Command& command, Context& context, Result& result);

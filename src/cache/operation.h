@@ -53,8 +53,9 @@ class Operation {
   void release();
 
  private:
-  // A filler had missed the key, so its value says nothing about other fillers' values.
-  enum class Author : std::uint8_t { writer, filler };
+  // A filler had missed the key, so its value says nothing about other fillers' values. A `set`
+  // or `add` that follows no known miss is a writer's, though it may fill an approximated one.
+  enum class Author : std::uint8_t { writer, filler, unknown };
 
   // The caller's open miss on the key, which a read or write of the key spends.
   struct SpentMiss {

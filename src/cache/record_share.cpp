@@ -55,6 +55,11 @@ bool LockedRecordShare::full() const {
   return RecordShare::full();
 }
 
+bool LockedRecordShare::half_full() const {
+  const std::lock_guard lock{mutex_};
+  return RecordShare::bytes() > limit() / 2;
+}
+
 void* LockedRecordShare::do_allocate(std::size_t bytes, std::size_t alignment) {
   const std::lock_guard lock{mutex_};
   return RecordShare::do_allocate(bytes, alignment);

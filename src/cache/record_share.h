@@ -43,6 +43,7 @@ class LockedRecordShare final : public RecordShare {
 
   [[nodiscard]] std::size_t bytes() const override;
   [[nodiscard]] bool full() const override;
+  [[nodiscard]] bool half_full() const;
 
  private:
   void* do_allocate(std::size_t bytes, std::size_t alignment) override;

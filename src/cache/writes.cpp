@@ -69,7 +69,7 @@ void Operation::write(const Value& value, store::Attributes attributes, Author a
   }
   shard_.leases.overtake(key_, lease::Cause::newer_value, turn());
   shard_.guard.note_stored(key_, delivery, *shard_.policies, turn());
-  if (author == Author::writer) shard_.guard.overtake(key_, turn());
+  if (author != Author::filler) shard_.guard.overtake(key_, author == Author::unknown, turn());
 }
 
 // Changing part of a marked value does not make the rest of it current.
@@ -89,7 +89,7 @@ void Operation::rewrite(const Value& value, store::Attributes attributes) {
 void Operation::wrote_nothing(Status why) {
   result_.status = why;
   shard_.leases.overtake(key_, lease::Cause::invalidation, turn());
-  shard_.guard.overtake(key_, turn());
+  shard_.guard.overtake(key_, false, turn());
 }
 
 void Operation::save(const Value& value) {
@@ -121,7 +121,7 @@ void Operation::set_or_add(const Value& value, const std::optional<SpentMiss>& s
     shard_.retire(key_, shard_.find(key_), now());
     shard_.leases.overtake(key_, lease::Cause::invalidation, turn());
   } else {
-    write(value, attributes, spent && spent->is_miss() ? Author::filler : Author::writer);
+    write(value, attributes, spent && spent->is_miss() ? Author::filler : Author::unknown);
   }
 }
 

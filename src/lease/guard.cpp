@@ -240,9 +240,9 @@ void Guard::overtake_misses(Entry& entry, Instant at, const Address& by) {
   entry.loaders = 0;
 }
 
-void Guard::overtake(Key key, const Turn& turn) {
-  // It may be filling a displaced miss, and must not make its own next write look stale.
-  if (!may_have_missed(key, turn)) approximate_misses_.overtake(key.hash, turn.now.at);
+void Guard::overtake(Key key, bool may_be_fill, const Turn& turn) {
+  if (!may_be_fill || !may_have_missed(key, turn))
+    approximate_misses_.overtake(key.hash, turn.now.at);
   if (Entry* entry = find(key)) {
     overtake_misses(*entry, turn.now.at, turn.address());
     settle(*entry, turn);

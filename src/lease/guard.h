@@ -65,8 +65,9 @@ class Guard {
   // Follows a bulk invalidation of the prefix, for the keys that cannot wait to learn of it.
   void wake_prefix(std::string_view prefix, const Turn& turn);
   void flush(const Turn& turn);
-  // A write by somebody who was not filling a miss.
-  void overtake(Key key, const Turn& turn);
+  // A write by somebody who had no exact miss. If it may be the fill of their displaced one, it
+  // must not make their own next write look stale, so it overtakes only exact misses.
+  void overtake(Key key, bool may_be_fill, const Turn& turn);
   // `delivery` may be null if nobody is parked.
   void note_stored(Key key, const std::shared_ptr<const Delivery>& delivery,
                    const Policies& policies, const Turn& turn);

@@ -57,6 +57,12 @@ class OpenMisses {
     return displaced;
   }
 
+  // The oldest of those in the share, if it came before that time.
+  [[nodiscard]] std::optional<Miss> take_older(Instant before) {
+    if (!older_ || older_->least_recently_used()->at >= before) return std::nullopt;
+    return remove(*older_->least_recently_used());
+  }
+
   template <class Visit>
   void drain(Visit visit) {
     for (std::vector<Miss>& group : groups_) {

@@ -15,11 +15,14 @@ bool WidenedFences::Group::covers(std::string_view key) const {
   if (!key.starts_with(common_prefix)) return false;
   if (!policies) return true;
   const PrefixPolicy& rule = policies->match(key);
-  return name ? group_of(key, rule) == *name : rule.prefix.empty();
+  const std::string_view own = group_of(key, rule);
+  return name ? own == *name : rule.prefix.empty() && members->may_cover(key, own);
 }
 
-WidenedFences::Group& WidenedFences::obtain(std::string_view text, std::optional<std::string> name,
+WidenedFences::Group& WidenedFences::obtain(std::string_view text,
+                                            const std::optional<std::string>& own_name,
                                             const Fence& fence, SharedPolicies policies) {
+  std::optional<std::string> name = own_name;
   const auto find = [&] {
     return std::ranges::find_if(groups_, [&](const Group& group) {
       return group.policies == policies && group.name == name;
@@ -38,6 +41,12 @@ WidenedFences::Group& WidenedFences::obtain(std::string_view text, std::optional
   if (group == groups_.end()) {
     groups_.push_back({std::move(policies), std::move(name), std::string{text}});
     group = std::prev(groups_.end());
+    if (!group->name) group->members = std::make_unique<GroupFilter>();
+  }
+  if (!own_name) {
+    group->members->add_prefix(text);
+  } else if (!group->name) {
+    group->members->add_group(*own_name, text);
   }
   std::string& common = group->common_prefix;
   common.erase(std::ranges::mismatch(common, text).in1, common.end());

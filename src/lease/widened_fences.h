@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lease/fence.h"
+#include "lease/group_filter.h"
 #include "model/key.h"
 #include "model/policy.h"
 
@@ -36,14 +37,15 @@ class WidenedFences {
     std::optional<std::string> name;
     std::string common_prefix;  // Of all that was raised here.
     Instant ends_at;
+    std::unique_ptr<GroupFilter> members;  // In place of a name.
     std::array<Fence, 64> buckets{};
 
     [[nodiscard]] bool covers(std::string_view key) const;
   };
 
   // The group of a key or prefix, made to cover it until the fence ends.
-  Group& obtain(std::string_view text, std::optional<std::string> name, const Fence& fence,
-                SharedPolicies policies);
+  Group& obtain(std::string_view text, const std::optional<std::string>& own_name,
+                const Fence& fence, SharedPolicies policies);
 
   std::vector<Group> groups_;
 };

@@ -43,6 +43,7 @@ class Dispatcher {
                                    protocol::Output& output);
   // A deferred session that cannot take its answer now must not keep others waiting behind it.
   void withdraw(Session& session) { commons_.cache.withdraw(session.caller, context_); }
+  void give_way(Session& session) { commons_.cache.give_way(session.caller, context_); }
   // Ends all that the session had begun.
   void disconnect(Session& session);
 

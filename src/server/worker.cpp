@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t kMaxPendingWakeups = 16384;
 constexpr Duration kLastRepliesTimeout{1000};
+constexpr Duration kGiveWayInterval{1000};
 
 }  // namespace
 
@@ -66,11 +67,13 @@ void Worker::run(net::Loop& loop) {
   Dispatcher dispatcher(commons_, loop, counters_);
   Pipeline pipeline(commons_.cache, dispatcher, loop, counters_);
   Instant maintain_at = maintains_ ? Instant{} : kNever;
+  Instant give_way_at;
   Instant give_up_at = kNever;  // Set when stopping.
   Moment now;
 
   while (give_up_at == kNever || (now.at < give_up_at && !sessions_.empty())) {
-    loop.wait(std::min({maintain_at, dispatcher.next_resume(), give_up_at}).time_since_epoch());
+    loop.wait(std::min({maintain_at, give_way_at, dispatcher.next_resume(), give_up_at})
+                  .time_since_epoch());
     pipeline.forget_replies();
     now = commons_.clock.now();
     dispatcher.set_time(now);
@@ -88,6 +91,12 @@ void Worker::run(net::Loop& loop) {
     }
     while (Session* due = dispatcher.take_due()) loop.wake(*due);
     if (now.at >= maintain_at) maintain_at = dispatcher.maintain();
+    if (now.at >= give_way_at) {
+      give_way_at = now.at + kGiveWayInterval;
+      if (commons_.cache.misses_are_crowded()) {
+        for (const auto& [id, session] : sessions_) dispatcher.give_way(*session);
+      }
+    }
 
     for (net::Connection* connection : loop.begin_round()) {
       auto& session = static_cast<Session&>(*connection);

@@ -54,6 +54,35 @@ TEST(ExclusiveBystanders, AnApproximateMissIsCaughtForAMinuteAndOnlyOnItsOwnConn
   }
 }
 
+TEST(ExclusiveBystanders, AChangeThatIsNoFillOvertakesApproximateMissesWhoeverMakesIt) {
+  for (const Op op : {Op::replace, Op::append, Op::increment}) {
+    Crowd crowd{64, kExclusive};
+    const Keys rows{"row:", 100};
+    for (const Server::Connection connection : {crowd.own, crowd.other}) {
+      crowd.each(connection, rows, kGet);
+      crowd.each(connection, {"absent:", 5000}, kGet);
+    }
+    crowd.each(crowd.other, rows, {.op = Op::set, .value = "1"});
+    EXPECT_EQ(crowd.each(crowd.other, rows, {.op = op, .value = "2"}), 100);
+    crowd.each(crowd.own, rows, kSet);
+    EXPECT_EQ(crowd.kept(rows), 0);
+  }
+}
+
+TEST(ExclusiveBystanders, IdleConnectionsOldMissesGiveWayToNewOnes) {
+  Crowd crowd{16, kExclusive};
+  for (int idler = 0; idler < 3; ++idler)
+    crowd.each(crowd.server.connect(), {"absent:", 4000}, kGet);
+  crowd.server.advance(70s);
+  const std::uint64_t approximated = crowd.counted(Counter::guard_approximated);
+  const Keys rows{"row:", 1000};
+  crowd.each(crowd.other, {"row:", 10}, kDeletePrefix);
+  crowd.each(crowd.own, rows, kGet);
+  crowd.each(crowd.own, rows, kSet);
+  EXPECT_EQ(crowd.counted(Counter::guard_approximated), approximated);
+  EXPECT_EQ(crowd.kept(rows), 1000);
+}
+
 TEST(PooledBystanders, OnlyAKeyThatWasMissedAndInvalidatedIsSuspect) {
   for (const std::size_t mebibytes : {64, 16}) {  // The smaller cannot keep them all exactly.
     Crowd crowd{mebibytes, kPooled};
@@ -127,6 +156,25 @@ TEST(FloorBystanders, TheyBorrowUpToAQuarterFromItemsWidenWithinTheirGroupAndThe
   EXPECT_EQ(crowd.fillable({"user:x", 100}), 100);
   crowd.server.advance(30s);
   EXPECT_EQ(crowd.stats().lease_bytes, 0);
+}
+
+TEST(FloorBystanders, TheyStayInTheirGroupsHoweverManyThoseAre) {
+  Crowd crowd{8};
+  crowd.each(crowd.own, {"user:", 20'000}, kRaiseFloor);
+  crowd.each(crowd.own, {"kind", 100, ":7"}, kRaiseFloor);
+  crowd.each(crowd.own, {"", 20'000, ":profile"}, kRaiseFloor);
+  Command prefix_floor = kDeletePrefix;
+  prefix_floor.version = 1000;
+  crowd.each(crowd.own, {"user:", 3000, ":"}, prefix_floor);
+  for (const char* kind : {"user_", "cart_"}) crowd.each(crowd.own, {kind, 10, "_"}, prefix_floor);
+
+  for (const Keys& fenced : {Keys{"kind", 100, ":7"}, Keys{"", 20'000, ":profile"},
+                             Keys{"cart_7_", 100}, Keys{"user_7_", 100, ":name"}}) {
+    EXPECT_EQ(crowd.fillable(fenced), 0) << fenced[0];
+  }
+  for (const char* group : {"news:", "cart:", "cart_77_", "news"}) {
+    EXPECT_EQ(crowd.fillable({group, 500}), 500) << group;
+  }
 }
 
 TEST(FullCache, WithoutEvictionAFailedChangeLeavesTheItem) {

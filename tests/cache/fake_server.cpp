@@ -93,6 +93,9 @@ void Server::restart() {
 
 void Server::maintain() {
   const Instant next = cache_->maintain(context_);
+  if (cache_->misses_are_crowded()) {
+    for (auto& [connection, client] : clients_) cache_->give_way(client.caller, context_);
+  }
   post_wakeups();
   after(next - now(), [this] { maintain(); });
 }
