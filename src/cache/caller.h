@@ -25,6 +25,9 @@ class Caller {
   Caller(const Caller&) = delete;  // Its waiter may be in a queue.
   Caller& operator=(const Caller&) = delete;
 
+  // Its peer will send nothing more, so its deferred transfers need not wait their turn.
+  void note_hang_up() { ticket_.hung_up = true; }
+
  private:
   friend class Cache;
   friend class Operation;

@@ -41,7 +41,7 @@ void Operation::describe(const store::Attributes& attributes) {
 void Operation::read_value(const Found& found) {
   describe(found.attributes);
   if (found.item.large()) [[unlikely]] {
-    result_.value.shared = lend(found, false);
+    read_large_value(found);
   } else {
     result_.value.tail = items().read_tail(found.item, context_.scratch.data());
   }
@@ -49,6 +49,11 @@ void Operation::read_value(const Found& found) {
     result_.fetched = found.item.fetched();
     result_.idle_s = found.item.idle_seconds(now());
   }
+}
+
+[[gnu::noinline]] void Operation::read_large_value(const Found& found) {
+  result_.value = command_.omits_value ? items().read(found.item, context_.scratch.data())
+                                       : Value{lend(found, false)};
 }
 
 [[gnu::noinline]] Transfers::Shared Operation::lend(const Found& found, bool may_wait) {

@@ -143,6 +143,7 @@ class Operation {
   void remember_miss(const lease::Miss& miss);
   void describe(const store::Attributes& attributes);
   void read_value(const Found& found);
+  void read_large_value(const Found& found);
   // All of a large value. If it may wait and must, this is null and the result is deferred.
   [[nodiscard]] Transfers::Shared lend(const Found& found, bool may_wait);
   [[nodiscard]] std::int64_t ttl_s(Instant expires_at) const;

@@ -27,11 +27,13 @@ using store::State;
 void Operation::peek() {
   const Found found = shard_.find(key_);
   if (!found.current()) return;
-  const Transfers::Shared loan = found.item.large() ? lend(found, true) : nullptr;
+  const Transfers::Shared loan =
+      found.item.large() && !command_.omits_value ? lend(found, true) : nullptr;
   if (result_.status != Status::deferred) read_value(found);
 }
 
 bool Operation::answers_with_value(const Found& found) const {
+  if (command_.omits_value) return false;
   return asks_for_lease() ? found.current() || acceptable_stale(found) : visible(found);
 }
 

@@ -5,10 +5,11 @@
 namespace leasehold::cache {
 namespace {
 
-// Values up to this size pass the queue, on an allowance of their own, so that a crowd of slow
-// megabytes does not delay every cached page.
-constexpr std::size_t kSmallTransferBytes = std::size_t{128} << 10;
-constexpr std::size_t kSmallTransferDivisor = 8;
+// One part in this many is an allowance for passing the queue, so that a crowd of slow megabytes
+// does not delay every cached page.
+constexpr std::size_t kAllowanceDivisor = 8;
+// A transfer may take one part in this many of what is left of it, which leaves room for smaller.
+constexpr std::size_t kPassingDivisor = 4;
 
 // The copy of the tail lies outside the cache's limit, so it counts for more.
 std::size_t cost_of(const Value& value) { return value.shared->size + 4 * value.tail.size(); }
@@ -48,16 +49,19 @@ void Transfers::Loan::add(std::atomic<std::size_t>& total, std::size_t bytes) {
 
 Transfers::Loan Transfers::borrow(std::size_t bytes, Ticket& ticket, Context& context) {
   const std::lock_guard lock{mutex_};
-  const std::size_t allowance = limit_ / kSmallTransferDivisor;
-  const std::size_t large_limit = limit_ - allowance;
+  const std::size_t limit = limit_;
+  const std::size_t allowance = limit / kAllowanceDivisor;
   ticket.first = queue_.empty() || ticket.place == queue_.begin();
   // One that can never fit goes when little else is on its way.
-  const bool admitted =
-      (bytes <= kSmallTransferBytes && lent_bytes() + bytes <= limit_) ||
-      (ticket.first && (lent_bytes() + bytes <= large_limit || whole_ <= allowance));
+  const bool fits = whole_ + parts_ + bytes <= limit - allowance || whole_ <= allowance;
+  const bool overdraws = ticket.hung_up && lent_bytes() + bytes <= limit + limit / 2;
   Loan loan;
-  if (admitted) {
+  if ((ticket.first && fits) || overdraws) {
     loan.add(whole_, bytes);
+  } else if (passing_ + bytes * kPassingDivisor <= allowance) {
+    loan.add(passing_, bytes);
+  }
+  if (loan) {
     leave_locked(ticket, context);
   } else if (!ticket.place) {
     ticket.place = queue_.insert(queue_.end(), ticket.caller);

@@ -46,6 +46,9 @@ class Transfers {
     CallerId caller = 0;
     std::optional<std::list<CallerId>::iterator> place;
     bool first = false;  // As of the last refusal.
+    // The peer has sent its last byte and may be gone. Its transfer is likely to end at once, and
+    // to free its connection, so it may overdraw the limit by half.
+    bool hung_up = false;
 
     // Only the first keeps asking, and wakes the next when it leaves.
     [[nodiscard]] Duration retry_after() const { return Duration{first ? 1 : 250}; }
@@ -69,7 +72,7 @@ class Transfers {
   [[nodiscard]] Shared lend(const Value& value);
 
   [[nodiscard]] bool has_queue() const { return queued_.load(std::memory_order_relaxed); }
-  [[nodiscard]] std::size_t lent_bytes() const { return whole_ + parts_; }
+  [[nodiscard]] std::size_t lent_bytes() const { return whole_ + parts_ + passing_; }
   [[nodiscard]] std::size_t limit_bytes() const { return limit_; }
   [[nodiscard]] std::uint64_t delays() const { return delays_; }
   void reset_delays() { delays_ = 0; }
@@ -80,6 +83,7 @@ class Transfers {
   std::atomic<std::size_t> limit_;
   std::atomic<std::size_t> whole_ = 0;
   std::atomic<std::size_t> parts_ = 0;
+  std::atomic<std::size_t> passing_ = 0;
   std::atomic<std::uint64_t> delays_ = 0;
   std::mutex mutex_;  // Guards the queue, and each decision to lend. Taken after a shard's.
   std::list<CallerId> queue_;

@@ -39,6 +39,7 @@ struct Command {
   Op op = Op::get;
   Dialect dialect = Dialect::classic;
   bool one_of_many = false;   // Part of a multi-key or quiet binary read: never parks.
+  bool omits_value = false;   // A read that reports only the value's size: do not keep its bytes.
   bool keep_recency = false;  // u
   bool mark_stale = false;    // I
   bool keep_item = false;     // md x

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poll.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -45,6 +47,11 @@ class Connection : private Account {
   [[nodiscard]] std::string_view input() const { return input_.bytes(); }
   // No more input will come.
   [[nodiscard]] bool ended() const { return ended_; }
+  // Asks the kernel whether the end of the input has come, even behind bytes that are unread.
+  [[nodiscard]] bool peer_has_hung_up() const {
+    pollfd socket{descriptor(), POLLRDHUP};
+    return poll(&socket, 1, 0) > 0;
+  }
   // Nothing more can be sent: this is the last turn, and the application must remove it.
   [[nodiscard]] bool closed() const { return closed_; }
   // It was closed because it had stalled, holding memory that others needed.
@@ -76,6 +83,7 @@ class Connection : private Account {
   bool closing_ = false;          // Once everything is sent.
   bool closed_ = false;
   bool evicted_ = false;
+  int kernel_reply_bytes_ = 0;  // As last seen, while it awaits a writable socket.
   Published<Activity> activity_;
   Published<Time> last_active_;
   std::size_t needed_ = 1;  // Bytes of input that earn the next turn.

@@ -125,7 +125,9 @@ void Loop::receive_tls(Connection& connection) {
   constexpr int kRecordsPerRound = 8;
   std::array<char, TlsStream::kRecordBytes> record;
   for (int left = frugal_ ? 1 : kRecordsPerRound; left > 0; --left) {
+    const std::uint64_t received = connection.tls_->bytes_received();
     const Event event = connection.tls_->read(record);
+    if (connection.tls_->bytes_received() != received) note_moved(connection);
     connection.tls_awaits_room_ = event.kind == Event::Kind::writable;
     if (event.kind == Event::Kind::end || event.kind == Event::Kind::error) {
       connection.ended_ = true;

@@ -1,6 +1,7 @@
 // How a Loop keeps within its budget. It holds back those who move, and closes only those who have
 // stopped.
 
+#include <linux/sockios.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 
@@ -19,9 +20,10 @@ bool is_writable(int descriptor) {
   return poll(&socket, 1, 0) != 0;
 }
 
-bool has_unread_bytes(int descriptor) {
+// The bytes in one of a socket's queues: SIOCINQ or SIOCOUTQ.
+int queued_bytes(int descriptor, unsigned long queue) {
   int bytes = 0;
-  return ioctl(descriptor, FIONREAD, &bytes) == 0 && bytes > 0;
+  return ioctl(descriptor, queue, &bytes) == 0 ? bytes : 0;
 }
 
 }  // namespace
@@ -32,6 +34,7 @@ bool Loop::begin_turn_if_room(Connection& connection) {
   if (!full && is_writable(connection.descriptor())) return true;
   connection.input_.keep();
   connection.awaited_ = full ? Awaited::memory : Awaited::writable;
+  if (!full) connection.kernel_reply_bytes_ = queued_bytes(connection.descriptor(), SIOCOUTQ);
   some_await_memory_ |= full;
   review(connection);
   return false;
@@ -68,14 +71,19 @@ void Loop::close_stalled() {
   }
   // A socket is reported writable only once a third of its buffer is free, which may take a slow
   // reader far longer than our patience.
-  for (Connection* connection : in_the_way) retry_backlog(*connection);
+  for (Connection* connection : in_the_way) {
+    retry_backlog(*connection);
+    if (connection->awaited_ != Awaited::writable) continue;
+    const int left = queued_bytes(connection->descriptor(), SIOCOUTQ);
+    if (std::exchange(connection->kernel_reply_bytes_, left) != left) note_moved(*connection);
+  }
   if (!writes_.empty()) flush();
 
   for (Connection* connection : in_the_way) {
     const bool sending = connection->backlog_ || connection->awaited_ == Awaited::writable;
     if (!Budget::has_stalled(*connection, now_) || connection->scheduled_ ||
         !budget_.is_in_the_way(*connection, application_is_short_) ||
-        (!sending && has_unread_bytes(connection->descriptor()))) {
+        (!sending && queued_bytes(connection->descriptor(), SIOCINQ) > 0)) {
       continue;
     }
     counters_.buffer_kicks.add();

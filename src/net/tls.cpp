@@ -77,6 +77,10 @@ Event TlsStream::read(std::span<char> room) {
   return {descriptor_, kind, {room.data(), size}};
 }
 
+std::uint64_t TlsStream::bytes_received() const {
+  return BIO_number_read(SSL_get_rbio(ssl_.get()));
+}
+
 void TlsStream::write(Send& send) {
   for (const iovec& piece : send.pieces) {
     std::string_view rest(static_cast<const char*>(piece.iov_base), piece.iov_len);

@@ -49,6 +49,8 @@ class TlsStream {
   // Tells the peer that nothing was cut off, if the socket has room.
   void say_goodbye();
 
+  // From the socket, with those of a record that is not yet whole.
+  [[nodiscard]] std::uint64_t bytes_received() const;
   [[nodiscard]] bool established() const { return established_; }
   // Why the stream failed, if the fault was in TLS itself.
   [[nodiscard]] const char* failure() const { return failure_; }

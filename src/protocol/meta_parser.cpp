@@ -185,6 +185,7 @@ void choose_meta_operation(Request& request, MetaFlags& flags) {
     if (request.command.key.empty()) flags.refuse_flag("CLIENT_ERROR error decoding key");
   }
   choose_meta_operation(request, flags);
+  request.command.omits_value = !request.wording.with_value;
 
   std::string_view error = flags.error();
   if (key.size() > kMaxKeyBytes) {

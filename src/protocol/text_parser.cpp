@@ -71,6 +71,7 @@ Step parse_metaget(Parsing& parsing, Words words) {
   const std::string_view key = words.next();
   if (key.empty() || key.size() > kMaxKeyBytes || !words.empty()) return parsing.answer(kBadFormat);
   begin_command(parsing.request, Op::peek, Form::metaget, key);
+  parsing.request.command.omits_value = true;
   return parsing.done();
 }
 

@@ -29,6 +29,9 @@ std::size_t Dispatcher::resume(Session& session, std::string_view input, bool ma
                                Output& output) {
   Unfinished& unfinished = *session.unfinished;
   waiting_.erase({unfinished.resume_at, &session});
+  if (unfinished.stage == Unfinished::Stage::deferred && session.peer_has_hung_up()) {
+    session.caller.note_hang_up();
+  }
   if (unfinished.upload) return continue_upload(session, input, output);
   if (unfinished.stage == Unfinished::Stage::listing) {
     continue_listing(session, output);

@@ -52,6 +52,22 @@ TEST_F(Transfers, SmallValuesAndThoseAlreadyOnTheirWayPassTheQueue) {
   EXPECT_FALSE(server.cache().transfers_wait());
 }
 
+TEST_F(Transfers, ThoseThatPassLeaveRoomForSmallerOnesAndDoNotHoldUpTheQueue) {
+  const Keys pages{"page:"};
+  for (int number = 0; number < 8; ++number) {
+    writer.send({.op = Op::set, .key = pages[number], .value = std::string(98'304, 'p')});
+  }
+  ASSERT_EQ(ana.get(keys[3]), "parked");
+  std::deque<Actor> crowd;
+  for (int number = 0; number < 8; ++number) {
+    EXPECT_EQ(crowd.emplace_back(server).get(pages[number]) == "parked", number >= 2);
+  }
+  EXPECT_NE(ben.get("page"), "parked");
+  holders.pop_back();
+  pass(1ms);
+  EXPECT_TRUE(ana.last.text == large);
+}
+
 TEST(Uploads, ThoseThatHaveBegunCanAlwaysFinishAndOneThatStopsHoldsLittle) {
   Server server{{.memory_bytes = 8 << 20}, {}};
   cache::Cache& cache = server.cache();

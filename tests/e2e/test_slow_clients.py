@@ -1,8 +1,10 @@
 """A client that makes progress is held back, and never closed."""
 
+import contextlib
 import platform
 import re
 import socket
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -125,6 +127,55 @@ def test_only_those_who_have_stopped_are_closed_and_only_when_others_wait(start_
     eventually(lambda: stat(server, "buffer_bytes") == 0)
     with server.connect() as client:
         assert client.get("key:1") is None
+
+
+@contextlib.contextmanager
+def transfers_used_up(server):
+    """Slow writers take all that `-m 64` lends to large values, and keep moving."""
+    done = threading.Event()
+
+    def drip(number):
+        with remote(server) as client:
+            client.sendall(b"set slow:%d 0 0 1000000\r\n" % number)
+            for _ in range(600):
+                if done.wait(0.1):
+                    return
+                with contextlib.suppress(BlockingIOError):
+                    client.send(b"x" * 100, socket.MSG_DONTWAIT)
+
+    with ThreadPoolExecutor(130) as pool:
+        writers = pool.map(drip, range(130))
+        try:
+            eventually(lambda: stat(server, "transfers_delayed") >= 20)
+            yield
+        finally:
+            done.set()
+        list(writers)
+
+
+def test_a_queue_of_large_values_delays_no_page_and_no_read_without_the_value(server):
+    write(server, 1, 200_000)
+    write(server, 2, 1_000_000)
+    with transfers_used_up(server), server.connect() as client:
+        read(server, 1, 200_000)
+        write(server, 1, 200_000)
+        assert client.ask("mg key:2 s T100") == "HD s1000000"
+        assert client.ask("me key:2").startswith("ME key:2 ")
+        assert client.ask("metaget key:2").startswith("META key:2 ")
+
+
+def test_clients_that_give_up_waiting_free_their_connections(server):
+    write(server, 1, 1_000_000)
+    with transfers_used_up(server), server.connect() as client:
+        before = int(client.stats()["curr_connections"])
+        for _ in range(50):
+            with remote(server) as impatient:
+                impatient.sendall(b"get key:1\r\n")
+        with remote(server) as half_closed:
+            half_closed.sendall(b"mg key:1 v\r\n")
+            half_closed.shutdown(socket.SHUT_WR)
+            receive(half_closed, b"VA 1000000\r\n%s\r\n" % value_of(1, 1_000_000))
+        eventually(lambda: int(client.stats()["curr_connections"]) <= before)
 
 
 def test_a_large_value_with_no_room_is_refused_and_its_body_skipped(start_server, io):

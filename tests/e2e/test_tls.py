@@ -5,6 +5,7 @@ import signal
 import socket
 import ssl
 import subprocess
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -58,6 +59,31 @@ def test_large_values_pipelines_and_parking(start_server, io, certificates, vers
     eventually(lambda: "conn_mwrite" in holder.stats("conns").values(), "back-pressure")
     for _ in range(12):
         assert (reader.line(), reader.line()) == ("VA 1000000", value)
+
+
+def test_part_of_a_record_is_progress(start_server, certificates):
+    server = start_server("-m", 2, "-Z", "-o", f"ssl_chain_cert={certificates}/server")
+    incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+    context = ssl.create_default_context(cafile=certificates / "server")
+    stream = context.wrap_bio(incoming, outgoing, server_hostname="localhost")
+    with server.connect() as slow, connect(server, certificates / "server") as waiting:
+        while stream.version() is None:
+            try:
+                stream.do_handshake()
+            except ssl.SSLWantReadError:
+                slow.socket.sendall(outgoing.read())
+                incoming.write(slow.socket.recv(65536))
+        stream.write(b"set slow 0 0 490000\r\n")
+        slow.socket.sendall(outgoing.read())
+        stream.write(b"x" * 490_000)
+        with connect(server, certificates / "server") as watcher:
+            eventually(lambda: int(watcher.stats()["buffer_bytes"]) > 400_000)
+            waiting.send("set other 0 0 500000")
+            for _ in range(30):  # Longer than the server's patience, which goes by its own clock.
+                slow.socket.sendall(outgoing.read(100))
+                time.sleep(0.1)
+            stats = watcher.stats()
+    assert (stats["transfers_delayed"], stats["buffer_kicks"]) == ("1", "0")
 
 
 def test_plain_text_is_served_only_on_a_notls_address(start_server, io, certificates):

@@ -153,6 +153,33 @@ TEST_P(Loops, ClosesAnIdleConnectionButNotOneThatIsHeld) {
   EXPECT_FALSE(held.closed());
 }
 
+TEST_P(Loops, AReaderThatAwaitsRoomIsClosedOnlyOnceItStopsTakingBytes) {
+  Link& reader = connect();
+  Link& hog = connect();
+  std::array<char, 1000> bytes{};
+  while (::send(reader.descriptor(), bytes.data(), bytes.size(), 0) > 0) continue;
+  reader.say("a");
+  run([&](Link&) { loop.end_turn(reader, {.consumed = 1, .borrows = true}); });
+  hog.say("a");
+  const std::string replies(9 << 20, 'r');
+  run([&](Link&) {
+    loop.write(hog, {replies});
+    loop.end_turn(hog, {.consumed = 1});
+  });
+  reader.say("b");
+  run([&](Link&) { EXPECT_FALSE(loop.begin_turn(reader)); });
+
+  loop.set_application_short(true);
+  while (now < 5s) {
+    ASSERT_GT(recv(reader.peer.get(), bytes.data(), bytes.size(), 0), 0);
+    now += 1s;
+    run(no_turn);
+  }
+  now += Budget::kPatience;
+  run([](Link&) {});
+  EXPECT_TRUE(reader.evicted());
+}
+
 TEST_P(Loops, MailFromAnotherThreadEndsAWaitAndOverflowIsReported) {
   Mailbox<int> mailbox(doorbell, 2);
   std::thread sender([&] {
