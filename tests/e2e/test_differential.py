@@ -17,7 +17,7 @@ SEEDS = range(int(os.environ.get("LEASEHOLD_SEEDS", 2)))
 STEPS = 1200
 KEYS = ["a", "b", "c", "user:7", "\xe9\x01", "k" * 180]
 SOMETIMES_BASE64 = KEYS[3:5]
-VALUES = ["", "0", "7", "99", "18446744073709551615", "18446744073709551616", "x", "1x", "-1"]
+VALUES = ["", "0", "7", "99", str(2**63 - 1), str(2**64), "x", "1x", "-1"]
 EXPTIMES = [0, 0, 0, 1000, 3000, 2_592_000]
 PAST = 2_592_001
 UNKNOWN_CAS = 2**63 - 5
@@ -170,12 +170,14 @@ def take_step(side, protocols, seed):
     return dice, request, side.say(dice.key, request)
 
 
-def drop_if_padded(key, theirs, ours):
-    """memcached pads a number that got shorter with spaces, and we do not."""
-    for side in (ours, theirs):
+def drop_if_incomparable(key, theirs, ours):
+    """memcached pads a number that got shorter with spaces, and we do not. From 2**63, 1.6.18 looks
+    for a minus sign past the number's end, so it refuses one now and then."""
+    for side in (theirs, ours):
         side.text.send(f"mg {key} v u", "mn")
-        lines = list(iter(side.text.line, "MN"))
-    if lines[-1].endswith(" "):
+    mine, lines = (list(iter(side.text.line, "MN")) for side in (ours, theirs))
+    assert mine[-1].rstrip(" ") == lines[-1].rstrip(" ")
+    if lines[-1].endswith(" ") or (re.fullmatch(r"\d+", lines[-1]) and int(lines[-1]) >= 2**63):
         assert ours.text.ask(f"delete {key}") == theirs.text.ask(f"delete {key}")
 
 
@@ -191,4 +193,4 @@ def test_random_commands_get_memcacheds_answers(start_server, memcached, protoco
         history[dice.key].append(f"{request!r:.260} -> {expected!r:.260}")
         assert answer == expected, "\n".join([f"step {step}, after:", *history[dice.key][-8:]])
         if request[:3] in ("inc", "dec", "ma ") or request[1:2] in ARITHMETIC_OPCODES:
-            drop_if_padded("a" if request in MALFORMED else dice.key, theirs, ours)
+            drop_if_incomparable("a" if request in MALFORMED else dice.key, theirs, ours)
