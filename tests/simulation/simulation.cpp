@@ -74,7 +74,16 @@ void write_faster_than_fills(World& world) {
 
 void settle(World& world) {
   const Instant end = world.server.now() + 1ms;
-  for (Row& row : world.rows) read_calmly(world, row, world.server.connect(), end);
+  for (Row& row : world.rows) {
+    const fake::Server::Connection connection = world.server.connect();
+    // A value that is still cached must not reach the end of its TTL before it is looked for.
+    world.read(connection, row, {.op = Op::peek}, [&](const fake::Answer& answer) {
+      if (answer.status != Status::ok) return;
+      world.server.send(connection, {.op = Op::touch, .key = row.key, .exptime = 0},
+                        [](const fake::Answer&) {});
+    });
+    read_calmly(world, row, connection, end);
+  }
   world.server.advance(kCalmQuery);
   for (const Row& row : world.rows) {
     world.read(world.server.connect(), row, {.op = Op::peek}, [&](const fake::Answer& answer) {
