@@ -28,7 +28,7 @@ void Operation::peek() {
   const Found found = shard_.find(key_);
   if (!found.current()) return;
   const Transfers::Shared loan =
-      found.item.large() && !command_.omits_value ? lend(found, true) : nullptr;
+      found.item.large() && answers_with_value(found) ? lend(found, true) : nullptr;
   if (result_.status != Status::deferred) read_value(found);
 }
 

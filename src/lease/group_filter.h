@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <string_view>
+#include <utility>
 
 #include "lease/prefix_lengths.h"
 
@@ -16,8 +17,8 @@ class GroupFilter {
   // The member is a key of the group, or a prefix of some.
   void add_group(std::string_view name, std::string_view member) {
     first_bytes_.set(static_cast<unsigned char>(member.front()));
-    const std::size_t hash = std::hash<std::string_view>{}(name);
-    bits_.set(hash % kBits).set(hash / kBits % kBits);
+    const auto [one, other] = bits_of(name);
+    bits_.set(one).set(other);
   }
 
   void add_prefix(std::string_view prefix) {
@@ -35,9 +36,14 @@ class GroupFilter {
  private:
   static constexpr std::size_t kBits = std::size_t{1} << 15;
 
-  [[nodiscard]] bool holds(std::string_view text) const {
+  [[nodiscard]] static std::pair<std::size_t, std::size_t> bits_of(std::string_view text) {
     const std::size_t hash = std::hash<std::string_view>{}(text);
-    return bits_[hash % kBits] && bits_[hash / kBits % kBits];
+    return {hash % kBits, hash / kBits % kBits};
+  }
+
+  [[nodiscard]] bool holds(std::string_view text) const {
+    const auto [one, other] = bits_of(text);
+    return bits_[one] && bits_[other];
   }
 
   std::bitset<256> first_bytes_;

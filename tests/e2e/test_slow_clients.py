@@ -140,8 +140,7 @@ def transfers_used_up(server):
             for _ in range(600):
                 if done.wait(0.1):
                     return
-                with contextlib.suppress(BlockingIOError):
-                    client.send(b"x" * 100, socket.MSG_DONTWAIT)
+                client.sendall(b"x" * 100)
 
     with ThreadPoolExecutor(130) as pool:
         writers = pool.map(drip, range(130))
