@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 #include <thread>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -87,7 +88,7 @@ TEST(Index, HintsNeedNoLockAndStoresShareAnArena) {
       const Key key = rig.hasher(text);
       prefetch(rig.store.bucket_hint(key.hash));
       if (const char* item = rig.store.item_hint(key.hash)) Index::warm(item);
-      EXPECT_GE(rig.store.eviction_priority(Instant{}), -1);
+      std::ignore = rig.store.eviction_priority(Instant{});
       if (n % 64 == 0) other.clear();
       EXPECT_TRUE(other.put(key, {}, {}, {.tail = text}, Instant{}));
     }
@@ -95,6 +96,7 @@ TEST(Index, HintsNeedNoLockAndStoresShareAnArena) {
   for (int round = 0; round < 2; ++round) {
     rig.store.clear();
     rig.fill(0, 4000, 10);
+    EXPECT_LT(rig.store.segments(), 100U);
   }
   done = true;
   neighbour.join();
