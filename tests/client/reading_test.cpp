@@ -54,10 +54,12 @@ TEST(HandOff, ARefusedFillAnswersOnlyThoseWhoCameBeforeTheWrite) {
   Meanwhile early{[&] { return cache.get("k", giving("v2"), kPatient); }};
   eventually([&] { return daemon.stat("lease_parks") == 1; });
   cache.invalidate("k");
-  Meanwhile late{[&] { return cache.get("k", giving("v2"), kPatient); }};
+  Gate gate;  // A woken reader takes the current value if there is one, so v2 must come later.
+  Meanwhile late{[&] { return cache.get("k", gate.before(giving("v2")), kPatient); }};
   eventually([&] { return daemon.stat("lease_parks") == 2; });
   EXPECT_FALSE(cache.fill(lease, {"v1"}));
   EXPECT_EQ(early.outcome(), "waited v1");
+  gate.open();
   EXPECT_EQ(late.outcome(), "loaded v2");
 }
 

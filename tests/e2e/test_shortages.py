@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from harness import eventually, fetch, free_port
 
 
@@ -10,15 +11,18 @@ def run(connection, lines):
     return list(iter(connection.line, "MN"))
 
 
-def test_a_flood_of_prefixes_is_answered_in_order_and_loses_no_other_key(start_server, io):
-    server = start_server("--io", io, "-m", 4, "-F", "-M")
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_flood_of_prefixes_is_answered_in_order_and_loses_no_other_key(start_server, io, threads):
+    server = start_server("--io", io, "-m", 2, "-t", threads, "-F", "-M")
     with server.connect() as client:
         run(client, (f"ms tenant:{number}:name 1 q\r\nv" for number in range(6000)))
         flood = (f"md tenant:{number}: g O{number}" for number in range(3000))
         assert run(client, flood) == [f"HD O{number}" for number in range(3000)]
         reads = run(client, (f"mg tenant:{number}:name" for number in range(6000)))
         assert reads == ["EN"] * 3000 + ["HD"] * 3000
-        assert int(client.stats()["prefix_invalidations_delayed"]) > 0
+        # One turn overfills the reserve. Only a sweep on another thread could keep up with it.
+        if threads == 1:
+            assert int(client.stats()["prefix_invalidations_delayed"]) > 0
         eventually(lambda: client.stats()["pending_prefixes"] == "0")
 
 
