@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 from harness import SERVER, Service, eventually, free_port
 
 # Runs a program under a seccomp filter that refuses io_uring_setup, as container runtimes do.
@@ -110,6 +111,8 @@ def test_an_idle_connection_is_closed_but_a_parked_one_is_not(start_server, io):
     assert int(parked.stats()["idle_kicks"]) >= 1
 
 
+# UBSan opens a pipe to check an object's type, and reports a fault when it cannot.
+@pytest.mark.release_only
 def test_running_out_of_descriptors_neither_spins_nor_crashes(server):
     observer = server.connect()
     eventually(lambda: observer.stats()["curr_connections"] == "1")

@@ -6,6 +6,7 @@ import resource
 import subprocess
 
 import packets
+import pytest
 from harness import SERVER, Connection, eventually, free_port
 
 
@@ -43,6 +44,8 @@ def test_the_port_file_names_each_port_that_was_chosen(tmp_path):
     assert server.returncode == 0 and list(tmp_path.iterdir()) == [path]
 
 
+# UBSan opens a pipe to check an object's type, and reports a fault when it cannot.
+@pytest.mark.release_only
 def test_the_time_that_newcomers_had_to_wait_is_counted(cache, client):
     assert client.stats()["time_in_listen_disabled_us"] == "0"
     limits = resource.prlimit(cache.process.pid, resource.RLIMIT_NOFILE)
