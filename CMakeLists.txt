@@ -16,7 +16,7 @@ add_subdirectory(src/model EXCLUDE_FROM_ALL)  # The client library needs only it
 set(folders src/client)
 if(LEASEHOLD_PROGRAMS)
   list(APPEND folders src/protocol src/store src/lease src/cache src/net src/monitor src/server
-    src/source src/drill src/probe src/follow src/cli)
+    src/source src/drill src/probe src/follow src/follow/postgres src/cli)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   list(APPEND folders packaging)

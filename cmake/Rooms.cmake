@@ -16,7 +16,7 @@ endfunction()
 # header of any other room does not compile.
 function(leasehold_room name)
   cmake_parse_arguments(PARSE_ARGV 1 room "" "" "USES;LIBS")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(leasehold_${name} STATIC ${sources})
   leasehold_configure(leasehold_${name})

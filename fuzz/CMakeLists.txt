@@ -26,7 +26,9 @@ foreach(name IN ITEMS text meta binary)
 endforeach()
 
 leasehold_fuzzer(key_template src/source/key_template.cpp)
-leasehold_fuzzer(replication src/source/key_template.cpp src/client/keys.cpp src/follow/messages.cpp
-  src/follow/outdated.cpp src/follow/rule.cpp src/follow/translator.cpp)
+leasehold_fuzzer(replication src/source/key_template.cpp src/client/keys.cpp src/follow/outdated.cpp
+  src/follow/rule.cpp src/follow/postgres/dates.cpp src/follow/postgres/messages.cpp
+  src/follow/postgres/translator.cpp)
+target_include_directories(replication_fuzzer PRIVATE ${root}/src/follow)
 find_package(OpenSSL REQUIRED)
 target_link_libraries(replication_fuzzer PRIVATE OpenSSL::Crypto)

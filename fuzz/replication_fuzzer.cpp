@@ -2,11 +2,11 @@
 
 #include <cstdlib>
 
-#include "follow/translator.h"
 #include "leasehold/client.h"
-#include "source/database.h"
+#include "model/key.h"
+#include "postgres/translator.h"
 
-namespace leasehold::follow {
+namespace leasehold::follow::postgres {
 namespace {
 
 constexpr std::size_t kMaxKeys = 3;
@@ -16,7 +16,8 @@ void check(const Transaction& transaction, std::span<const Rule> rules) {
   for (const auto& [rule, keys] : transaction.outdated.keys()) {
     if (transaction.outdated.prefixes().contains(rule)) std::abort();
     for (const std::string& key : keys) {
-      if (!client::is_valid_key(key) || !rules[rule].key.match(key)) std::abort();
+      if (key.size() <= kMaxKeyBytes && !rules[rule].key.match(key)) std::abort();
+      if (!client::is_valid_key(client::covering_prefix(key))) std::abort();
       ++count;
     }
   }
@@ -27,7 +28,7 @@ void translate(std::string_view input) {
   static const std::vector<Rule> rules{Rule::parse("users=user:{id}"),
                                        Rule::parse("users=name:{name}:{id}")};
   Translator translator(rules, kMaxKeys, 0);
-  translator.cover({{1, {0, 1}}, {2, {0}}});
+  translator.cover({{1, {0, 1}}, {2, {0}}}, {"SQL, DMY", {{1, {0}}}});
   while (!input.empty()) {
     const std::string_view framed = input.substr(1, static_cast<unsigned char>(input.front()));
     input.remove_prefix(1 + framed.size());
@@ -38,7 +39,7 @@ void translate(std::string_view input) {
         check(*transaction, rules);
         if (transaction->resume != before) std::abort();
       }
-    } catch (const source::Error&) {
+    } catch (const BrokenStream&) {
       if (translator.position() != before) std::abort();
     }
     if (translator.position() < before) std::abort();
@@ -46,9 +47,9 @@ void translate(std::string_view input) {
 }
 
 }  // namespace
-}  // namespace leasehold::follow
+}  // namespace leasehold::follow::postgres
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  leasehold::follow::translate({reinterpret_cast<const char*>(data), size});
+  leasehold::follow::postgres::translate({reinterpret_cast<const char*>(data), size});
   return 0;
 }

@@ -20,6 +20,9 @@ namespace leasehold::client {
 // travel as base64. Every call throws std::invalid_argument for any other key.
 [[nodiscard]] bool is_valid_key(std::string_view key);
 
+// The beginning of a key that is too long to be sent, such that it can be invalidated as a prefix.
+[[nodiscard]] std::string_view covering_prefix(std::string_view key);
+
 // A look-aside cache in front of a source of truth.
 //
 //   Client cache;
@@ -50,12 +53,19 @@ class Client {
 
   // Invalidating. Call after the commit is visible. These return once every server concerned has
   // acknowledged; otherwise they retry, serve the servers that are up, and throw Unavailable.
+  // What a server missed is kept, and replayed before this client next reads or sets there.
 
   void invalidate(std::string_view key, const Invalidation& how = {});
   void invalidate_many(std::span<const std::string> keys, const Invalidation& how = {});
 
   // On every server. The prefix is spelled like a key. Needs Strategy::leases.
   void invalidate_prefix(std::string_view prefix, const Invalidation& how = {});
+
+  // One entry for each server that has missed something. Sends nothing.
+  [[nodiscard]] std::vector<Undelivered> undelivered() const;
+
+  // Says that a server which missed more than Options::max_undelivered holds no old value now.
+  void recovered(std::string_view server);
 
   // Raw leases, under any strategy. From here on, every call throws Unavailable and Rejected.
 
@@ -68,7 +78,8 @@ class Client {
 
   // Plain access and inspection, for tools.
 
-  // Stores without a lease, so nothing protects it from being a stale set.
+  // Stores without a lease, so nothing protects it from being a stale set. If it throws
+  // Unavailable, an invalidation of the key is kept.
   void set(std::string_view key, std::string_view value, Seconds ttl = {});
 
   // An ordinary read, which takes no lease.
@@ -87,12 +98,18 @@ class Client {
   // Up to `count` random keys under `prefix` from each server. Needs leasehold-server.
   [[nodiscard]] std::vector<KeyInfo> sample_keys(std::size_t count, std::string_view prefix = {});
 
-  // Asks every server whether it is there, and returns a number that has grown if any may have
-  // restarted since the previous call. It misses no restart; a cut connection counts as one too.
+  // Asks every server whether it is there, and returns a number that has grown if, since the
+  // previous call, any has restarted or another has answered at its address. From the first call
+  // on, each new connection asks the server who it is. Throws Proxied for a proxy.
   [[nodiscard]] std::uint64_t restarts();
 
   // The entry of Options::servers that holds `key`. Sends nothing.
   [[nodiscard]] const std::string& server_for(std::string_view key) const;
+
+  [[nodiscard]] const std::vector<std::string>& servers() const;
+
+  // A new client for each of servers(), in order, which sends every key there.
+  [[nodiscard]] std::vector<Client> each_server() const;
 
  private:
   struct Parts;

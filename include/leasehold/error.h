@@ -23,6 +23,12 @@ class Rejected : public Error {
   using Error::Error;
 };
 
+// The address is a proxy's, and the call needs the server itself.
+class Proxied : public Rejected {
+ public:
+  using Rejected::Rejected;
+};
+
 // The cache gave no answer and Options::max_fallbacks other callers are reading the source.
 class Overloaded : public Error {
  public:

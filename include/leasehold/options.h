@@ -57,6 +57,11 @@ struct Options {
 
   // Told of each failure that a read survived. Called on the reader's thread; must not throw.
   std::function<void(const Error&)> on_error;
+
+  // A connection older than this is not used again, so that a name which moves is followed.
+  Milliseconds max_connection_age{60'000};
+  // Invalidations kept for a server that missed them. Zero: the caller sends them again itself.
+  std::size_t max_undelivered = 100'000;
 };
 
 struct ReadOptions {

@@ -15,7 +15,8 @@ namespace leasehold::client {
 enum class Verdict {
   same,
   different,
-  unknown,  // The key is not one that this comparison understands.
+  unknown,    // The key is not one that this comparison understands.
+  unchecked,  // It may be one, but could not be compared.
 };
 
 // Compares a cached entry with what the source holds now. Throw if the source cannot say.
@@ -26,6 +27,7 @@ struct StaleKey {
   Milliseconds stale_for{};  // From its first mismatch to its latest: it may have begun earlier.
   bool repaired = false;     // The probe invalidated it.
   bool gone = false;         // The stale entry has since left the cache, or become right.
+  std::string server;        // That holds it, as in Options::servers.
 };
 
 // Of `samples`, `inconsistent` differed from the source and still did `after` this long.
@@ -37,13 +39,17 @@ struct Consistency {
 
 struct ProbeReport {
   std::uint64_t checked = 0;
-  std::uint64_t skipped = 0;    // Verdict::unknown.
+  std::uint64_t skipped = 0;    // Verdict::unknown, and `unchecked` below.
   std::uint64_t undecided = 0;  // Mismatches whose rechecks are still to come.
   std::uint64_t stale_found = 0;
   std::uint64_t repaired = 0;
   std::vector<Consistency> consistency;  // At once, and at each time in ProbeOptions::rechecks.
   std::vector<StaleKey> stale;           // In the order of their keys, and at most 100,000.
   bool finished = false;                 // It ran to its end, and was not stopped.
+
+  std::uint64_t seen = 0;       // Keys looked for: checked, skipped or vanished.
+  std::uint64_t vanished = 0;   // Listed, but no longer cached when their turn came.
+  std::uint64_t unchecked = 0;  // Verdict::unchecked, or too long to be read. They may be stale.
 };
 
 struct ProbeOptions {
@@ -63,8 +69,9 @@ struct ProbeOptions {
 };
 
 // Finds cached entries that differ from their source for longer than an invalidation may take.
-// Changes no key's recency and takes no lease. Runs on the caller's thread, and throws what the
-// cache or a callback throws.
+// Each key is checked on the server that listed it, wherever `cache` would place it. Changes no
+// key's recency and takes no lease. Runs on the caller's thread, and throws what the cache or a
+// callback throws.
 [[nodiscard]] ProbeReport probe(Client& cache, const Compare& compare, const ProbeOptions& options,
                                 const std::stop_token& stop = {});
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -109,9 +111,22 @@ struct KeyInfo {
   bool fetched = false;  // Read since it was written.
 };
 
+// What a server has missed.
+struct Undelivered {
+  std::string server;       // As in Options::servers.
+  std::size_t kept = 0;     // Invalidations that will be replayed.
+  bool overflowed = false;  // Others were lost: reads bypass it until Client::recovered.
+};
+
 struct ServerStats {
   std::string server;                                       // As in Options::servers.
   std::vector<std::pair<std::string, std::string>> values;  // In the server's order.
 };
+
+// Whether general statistics are leasehold-server's.
+[[nodiscard]] inline bool is_leasehold(const ServerStats& stats) {
+  return std::any_of(stats.values.begin(), stats.values.end(),
+                     [](const auto& stat) { return stat.first == "leasehold_version"; });
+}
 
 }  // namespace leasehold::client

@@ -2,11 +2,14 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 #include <iterator>
 
 #include "leasehold/client.h"
+#include "model/key.h"
 #include "model/parse.h"
+#include "servers.h"
 
 namespace leasehold::cli {
 namespace {
@@ -17,11 +20,12 @@ class GetCommand final : public Command {
     app.add_option("key", key_, "The key to read")->required();
     app.add_flag("--raw", raw_, "Print the value's bytes alone, with no newline after them");
     add_server_options(app, options_);
-    app.footer("Takes no lease. Exits with 1 when no current value is cached.");
+    app.footer(
+        "Looks on every server, and takes no lease. Exits with 1 when no current value is cached.");
   }
 
   Exit run() override {
-    const std::optional<client::Entry> entry = client::Client{options_}.find(key_);
+    const std::optional<client::Entry> entry = find();
     if (!entry || !entry->value) {
       std::cerr << "leasehold: " << key_
                 << (entry ? " is cached as \"no such row\"\n" : " is not cached\n");
@@ -32,6 +36,30 @@ class GetCommand final : public Command {
   }
 
  private:
+  // Of copies that differ, the one that the library would read, or else the first.
+  std::optional<client::Entry> find() const {
+    const client::Client fleet{options_};
+    const std::vector<std::string>& servers = fleet.servers();
+    std::vector<std::optional<client::Entry>> copies(servers.size());
+    const std::string failures = on_each_server(
+        fleet, [&](client::Client& server, std::size_t i) { copies[i] = server.find(key_); });
+
+    auto chosen =
+        copies.begin() + (std::ranges::find(servers, fleet.server_for(key_)) - servers.begin());
+    if (!*chosen) chosen = std::ranges::find_if(copies, &std::optional<client::Entry>::has_value);
+    if (chosen == copies.end()) {
+      if (!failures.empty()) throw std::runtime_error(failures);
+      return std::nullopt;
+    }
+    if (!failures.empty()) std::cerr << "leasehold: warning: " << failures << '\n';
+    for (std::size_t i = 0; i < copies.size(); ++i) {
+      if (!copies[i] || copies[i]->value == (*chosen)->value) continue;
+      std::cerr << "leasehold: warning: this is the value on " << servers[chosen - copies.begin()]
+                << ", and " << servers[i] << " has another\n";
+    }
+    return *chosen;
+  }
+
   client::Options options_;
   std::string key_;
   bool raw_ = false;
@@ -53,7 +81,8 @@ class SetCommand final : public Command {
       if (isatty(STDIN_FILENO) != 0) std::cerr << "Type the value, then Ctrl-D.\n";
       value_.assign(std::istreambuf_iterator<char>(std::cin), {});
     }
-    cache.set(key_, value_, std::chrono::ceil<client::Seconds>(ttl_));
+    naming_a_proxy(cache,
+                   [&] { cache.set(key_, value_, std::chrono::ceil<client::Seconds>(ttl_)); });
     return Exit::ok;
   }
 
@@ -82,6 +111,7 @@ class InvalidateCommand final : public Command {
                                          "Refuse later fills of a lower version, or of none")
         ->type_name("NUMBER");
     add_duration(app, "--embargo", how_.embargo, "Loads that begin within this time store nothing");
+    add_placement(app, placement_);
     add_server_options(app, options_);
     app.footer("Succeeds once every server has acknowledged, whether or not a value was cached.");
   }
@@ -90,13 +120,35 @@ class InvalidateCommand final : public Command {
     if (keys_.empty() && prefixes_.empty()) {
       throw std::invalid_argument("name a key to invalidate, or give --prefix");
     }
-    client::Client cache{options_};
-    cache.invalidate_many(keys_, how_);
-    for (const std::string& prefix : prefixes_) cache.invalidate_prefix(prefix, how_);
+    for (const std::string& key : keys_) {
+      if (is_unsendable(key)) prefixes_.emplace_back(client::covering_prefix(key));
+    }
+    std::erase_if(keys_, is_unsendable);
+    const client::Client fleet{options_};
+    const std::string failures = on_each_server(
+        fleet, [&](client::Client& server, std::size_t /*index*/) { invalidate(fleet, server); });
+    if (!failures.empty()) throw std::runtime_error(failures);
     return Exit::ok;
   }
 
  private:
+  // The binary protocol can store a long key with spaces, which no other can name.
+  static bool is_unsendable(const std::string& key) {
+    return !key.empty() && key.size() <= kMaxKeyBytes && !client::is_valid_key(key);
+  }
+
+  void invalidate(const client::Client& fleet, client::Client& server) const {
+    std::vector<std::string> keys;
+    std::ranges::copy_if(keys_, std::back_inserter(keys), [&](const std::string& key) {
+      return placement_ == follow::Placement::all || fleet.server_for(key) == server.servers()[0];
+    });
+    server.invalidate_many(keys, how_);
+    // A proxy might take a prefix for a key, and send it to one server.
+    if (!prefixes_.empty()) refuse_proxy(server);
+    for (const std::string& prefix : prefixes_) server.invalidate_prefix(prefix, how_);
+  }
+
+  follow::Placement placement_ = follow::Placement::all;
   client::Options options_;
   std::vector<std::string> keys_;
   std::vector<std::string> prefixes_;
@@ -112,7 +164,9 @@ class StatsCommand final : public Command {
   }
 
   Exit run() override {
-    const std::vector<client::ServerStats> servers = client::Client{options_}.stats(group_);
+    client::Client cache{options_};
+    std::vector<client::ServerStats> servers;
+    naming_a_proxy(cache, [&] { servers = cache.stats(group_); });
     for (const client::ServerStats& stats : servers) {
       for (const auto& [name, value] : stats.values) {
         if (servers.size() > 1) std::cout << stats.server << ' ';

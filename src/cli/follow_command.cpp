@@ -1,10 +1,34 @@
 #include "follow_command.h"
 
+#include <iostream>
+
 #include "follow/follower.h"
+#include "postgres/feed.h"
+#include "servers.h"
 #include "service.h"
 
 namespace leasehold::cli {
 namespace {
+
+std::unique_ptr<follow::Feed> make_feed(const follow::Settings& settings, const follow::Log& log) {
+  if (source::engine_of(settings.source) != source::Engine::postgresql) {
+    throw std::invalid_argument("only a PostgreSQL source can be followed");
+  }
+  return follow::postgres::make_feed(settings, log);
+}
+
+Exit print(const follow::Survey& survey) {
+  const auto section = [](const char* heading, const std::vector<std::string>& lines) {
+    if (!lines.empty()) std::cout << heading << '\n';
+    for (const std::string& line : lines) std::cout << "  - " << line << '\n';
+  };
+  section("A start would:", survey.actions);
+  if (survey.actions.empty()) std::cout << "A start would create nothing.\n";
+  section("Risks to the application's writes:", survey.risks);
+  section("Mend these first:", survey.faults);
+  std::cout << "Nothing was changed.\n";
+  return survey.faults.empty() ? Exit::ok : Exit::negative;
+}
 
 class FollowCommand final : public Command {
  public:
@@ -13,6 +37,7 @@ class FollowCommand final : public Command {
         ->type_name("URL");
     add_parsed_list(app, "--key", settings_.rules, "Such as 'users=user:{id}'; repeat it for more")
         ->type_name("TABLE=TEMPLATE");
+    add_placement(app, settings_.placement);
     app.add_flag("--versions", settings_.versions, "Send each commit's position as the floor");
     app.add_option("--name", settings_.name, "Of the slot and publication; begins with leasehold")
         ->type_name("NAME")
@@ -21,31 +46,44 @@ class FollowCommand final : public Command {
         ->check(CLI::Range(1, 100'000'000).description(""))
         ->type_name("COUNT")
         ->capture_default_str();
-    app.add_flag("--drop", drop_, "Remove the slot and the publication, and exit")
-        ->configurable(false);
+    add_duration(app, "--max-hold", settings_.max_hold, "How long a dead server may retain WAL");
+    app.add_option("--max-hold-bytes", settings_.max_hold_bytes, "And how much, such as 500MB")
+        ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+        ->type_name("SIZE")
+        ->default_str("64MB");
+    CLI::Option* const drop =
+        app.add_flag("--drop", drop_, "Remove the slot and the publication, and exit")
+            ->configurable(false);
+    app.add_flag("--check", check_, "Change nothing: print what a start would do, and its risks")
+        ->configurable(false)
+        ->excludes(drop);
     service_.add_to(app);
     add_server_options(app, settings_.cache);
     app.footer(
         "Creates a replication slot, which retains WAL while no follower runs and can fill the\n"
-        "disk. When you stop for good, run it once more with --drop.");
+        "disk. When you stop for good, run it once more with --drop.\n"
+        "List the servers themselves, not a proxy.");
   }
 
   Exit run() override {
     service_.read_config();
     if (settings_.source.empty()) throw std::invalid_argument("--source is required");
     const follow::Log log{log_line, [](const std::string& text) { log_line("warning: " + text); }};
+    const std::unique_ptr<follow::Feed> feed = make_feed(settings_, log);
+    if (check_) return print(follow::survey(*feed, settings_));
     if (drop_) {
-      follow::drop(settings_, log);
+      feed->drop();
       return Exit::ok;
     }
 
     const StopSignals stop;
     Latest<follow::Progress> progress;
-    const auto admin =
-        service_.serve([&](monitor::Metrics& out) { follow::write_metrics(progress.get(), out); },
-                       [&] { return progress.get().trouble; });
+    const auto admin = service_.serve(
+        [&](monitor::Metrics& out) { write_metrics(progress.get(), follow::Steady::now(), out); },
+        [&] { return progress.get().trouble(follow::Steady::now()); });
     follow::run(
-        settings_, log, [&](const follow::Progress& now) { progress.set(now); }, stop.token());
+        *feed, settings_, log, [&](const follow::Progress& now) { progress.set(now); },
+        stop.token());
     return Exit::ok;
   }
 
@@ -53,6 +91,7 @@ class FollowCommand final : public Command {
   follow::Settings settings_;
   ServiceOptions service_;
   bool drop_ = false;
+  bool check_ = false;
 };
 
 }  // namespace

@@ -1,10 +1,13 @@
 #include "probe_command.h"
 
+#include <algorithm>
 #include <iostream>
 
 #include "model/parse.h"
 #include "probe/checks.h"
+#include "probe/doubts.h"
 #include "probe/report.h"
+#include "servers.h"
 #include "service.h"
 
 namespace leasehold::cli {
@@ -17,9 +20,11 @@ class ProbeCommand final : public Command {
         ->type_name("URL");
     add_parsed_list(app, "--check", checks_, "Keys, and the query for their value; repeat for more")
         ->type_name("TEMPLATE=QUERY");
-    app.add_option("--compare", command_.text, "Judges each value: exit 0 same, 1 different")
+    app.add_option("--compare", command_, "Judges each value: exit 0 same, 1 different")
         ->type_name("COMMAND");
-    add_duration(app, "--compare-timeout", command_.timeout, "How long one comparison may take");
+    app.add_option("--comparer", process_, "Runs throughout, and judges values sent to it")
+        ->type_name("COMMAND");
+    add_duration(app, "--compare-timeout", compare_timeout_, "How long one comparison may take");
     app.add_flag("--all", options_.all, "Check every key once, instead of sampling");
     add_duration(app, "--duration", duration_, "Stop sampling after this long; 0s is never");
     app.add_option("--rate", rate_, "Looks a second: 100, or with --all 0, which is no limit")
@@ -37,7 +42,8 @@ class ProbeCommand final : public Command {
     add_server_options(app, cache_);
     app.footer(
         "Example: --check 'user:{id}=select name from users where id = $1'\n"
-        "Exits with 0 when clean, 1 when it found stale keys, and 2 on any error.");
+        "List the servers themselves, not a proxy. Exits with 0 when clean, 1 when it found stale\n"
+        "keys, and 2 on any error, or when there were keys that it could not check.");
   }
 
   Exit run() override {
@@ -47,23 +53,57 @@ class ProbeCommand final : public Command {
       if (options_.all) throw std::invalid_argument("--duration is for sampling, not for --all");
       options_.duration = duration_;
     }
-    client::Client cache(cache_);
-    probe::Checks checks(checks_, source_, command_);
+    client::Client cache = connect();
+    probe::Checks checks(checks_, source_, make_comparer());
     const client::ProbeReport report = watch(cache, checks);
 
     checks.require_source_up();
-    if (report.checked == 0 && !checks.refusal().empty()) {
-      throw std::runtime_error("the source refused every key: " + checks.refusal());
-    }
     if (options_.all && !report.finished && report.stale_found == 0) {
       throw std::runtime_error("stopped before every key was checked");
     }
-    if (report.checked == 0) log_line("warning: no cached key fits a --check, so none was checked");
-    std::cout << (json_ ? probe::as_json(report) : probe::as_text(report));
-    return report.stale_found > 0 ? Exit::negative : Exit::ok;
+    const probe::Doubts doubts = probe::doubts_about(report, checks, other_keys(cache, checks));
+    if (report.checked == 0 && doubts.error) throw std::runtime_error(*doubts.error);
+    for (const std::string& warning : doubts.warnings) log_line("warning: " + warning);
+    std::cout << (json_ ? probe::as_json(report) : probe::as_text(report, has_several_servers()));
+    if (doubts.error) std::cerr << "leasehold: " << *doubts.error << '\n';
+    if (report.stale_found > 0) return Exit::negative;
+    return doubts.error ? Exit::error : Exit::ok;
   }
 
  private:
+  [[nodiscard]] bool has_several_servers() const { return cache_.servers.size() > 1; }
+
+  // Stock memcached lacks the read that leaves no trace, but has one that leaves recency alone.
+  client::Client connect() {
+    client::Client cache(cache_);
+    refuse_proxy(cache);
+    if (std::ranges::none_of(cache.stats(), client::is_leasehold)) {
+      cache_.strategy = client::Strategy::plain;
+    }
+    return client::Client(cache_);
+  }
+
+  [[nodiscard]] std::unique_ptr<probe::Comparer> make_comparer() const {
+    if (!command_.empty() && !process_.empty()) {
+      throw std::invalid_argument("give --compare or --comparer, not both");
+    }
+    if (!command_.empty()) return probe::compare_by_command(command_, compare_timeout_);
+    return process_.empty() ? nullptr : probe::compare_by_process(process_, compare_timeout_);
+  }
+
+  // Some of the cache's keys, if a check found none of its own.
+  std::vector<client::KeyInfo> other_keys(client::Client& cache,
+                                          const probe::Checks& checks) const {
+    constexpr std::size_t kEnough = 1000;
+    if (checks.unused().empty()) return {};
+    if (cache_.strategy == client::Strategy::leases) return cache.sample_keys(kEnough);
+    std::vector<client::KeyInfo> keys;
+    cache.list_keys("", [&](const client::KeyInfo& info) {
+      if (keys.size() < kEnough) keys.push_back(info);
+    });
+    return keys;
+  }
+
   void read_rechecks(const std::vector<std::string>& times) {
     options_.rechecks.clear();
     for (const std::string& text : times) {
@@ -85,7 +125,9 @@ class ProbeCommand final : public Command {
     client::ProbeOptions options = options_;
     options.prefixes = checks.prefixes();
     if (!options.all) {
-      options.on_stale = [](const client::StaleKey& stale) { log_line(probe::describe(stale)); };
+      options.on_stale = [this](const client::StaleKey& stale) {
+        log_line(probe::describe(stale, has_several_servers()));
+      };
     }
     options.on_progress = [&, seconds = 0](const client::ProbeReport& report) mutable {
       checks.require_source_up();
@@ -98,7 +140,9 @@ class ProbeCommand final : public Command {
 
   std::string source_;
   std::vector<probe::Check> checks_;
-  probe::CompareCommand command_;
+  std::string command_;
+  std::string process_;
+  Duration compare_timeout_ = std::chrono::seconds{10};
   client::ProbeOptions options_;
   client::Options cache_;
   ServiceOptions service_;

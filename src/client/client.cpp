@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <stdexcept>
-#include <thread>
 #include <utility>
 
 #include "crawler.h"
 #include "fleet.h"
+#include "invalidator.h"
 #include "keys.h"
 #include "reader.h"
 #include "settings.h"
@@ -23,29 +23,11 @@ struct Client::Parts {
     return fleet.home_of(key);
   }
 
-  // Sends an invalidation to each server until it is acknowledged or the attempts are used up.
-  void insist(std::vector<Server*> servers, const std::function<void(Server&)>& send) const {
-    std::string unavailable;
-    std::string rejected;
-    const auto note = [](std::string& causes, const Error& error) {
-      causes.append(causes.empty() ? "" : "; ").append(error.what());
-    };
-    for (int attempt = 0; attempt < options.invalidation_attempts && !servers.empty(); ++attempt) {
-      if (attempt > 0) std::this_thread::sleep_for(options.retry_pause);
-      unavailable.clear();
-      for (Server* server : std::exchange(servers, {})) {
-        try {
-          send(*server);
-        } catch (const Unavailable& error) {
-          note(unavailable, error);
-          servers.push_back(server);
-        } catch (const Rejected& error) {
-          note(rejected, error);
-        }
-      }
-    }
-    if (!rejected.empty()) throw Rejected{"an invalidation was refused: " + rejected};
-    if (!servers.empty()) throw Unavailable{"an invalidation was not acknowledged: " + unavailable};
+  // As home_of, once that server has had what it missed.
+  Server& current_home_of(std::string_view key) {
+    Server& server = home_of(key);
+    invalidator.replay(server);
+    return server;
   }
 
   void check_crawlable(std::string_view prefix) {
@@ -58,6 +40,7 @@ struct Client::Parts {
   const Options options;
   const std::unique_ptr<Scheme> scheme = make_scheme(options.strategy);
   Fleet fleet{options};
+  Invalidator invalidator{options, *scheme};
   Reader reader{options, *scheme, fleet};
 };
 
@@ -86,13 +69,9 @@ void Client::invalidate(std::string_view key, const Invalidation& how) {
 
 void Client::invalidate_many(std::span<const std::string> keys, const Invalidation& how) {
   check(how, parts_->options.strategy);
-  ByServer<std::string_view> groups;
-  for (const std::string& key : keys) groups[&parts_->home_of(key)].emplace_back(key);
-  std::vector<Server*> servers;
-  servers.reserve(groups.size());
-  for (const auto& group : groups) servers.push_back(group.first);
-  parts_->insist(std::move(servers),
-                 [&](Server& server) { parts_->scheme->invalidate(server, groups[&server], how); });
+  ByServer<Outdated> groups;
+  for (const std::string& key : keys) groups[&parts_->home_of(key)].push_back({key, how});
+  parts_->invalidator.deliver(std::move(groups));
 }
 
 void Client::invalidate_prefix(std::string_view prefix, const Invalidation& how) {
@@ -101,15 +80,31 @@ void Client::invalidate_prefix(std::string_view prefix, const Invalidation& how)
   }
   check_key(prefix);
   check(how, Strategy::leases);
-  std::vector<Server*> servers;
-  for (Server& server : parts_->fleet.servers()) servers.push_back(&server);
-  parts_->insist(std::move(servers),
-                 [&](Server& server) { invalidate_prefix_on(server, prefix, how); });
+  ByServer<Outdated> groups;
+  for (Server& server : parts_->fleet.servers()) groups[&server].push_back({prefix, how, true});
+  parts_->invalidator.deliver(std::move(groups));
+}
+
+std::vector<Undelivered> Client::undelivered() const {
+  std::vector<Undelivered> all;
+  for (Server& server : parts_->fleet.servers()) {
+    const Backlog& backlog = server.backlog();
+    Undelivered missed{server.address().text, backlog.size(), backlog.has_overflowed()};
+    if (missed.kept > 0 || missed.overflowed) all.push_back(std::move(missed));
+  }
+  return all;
+}
+
+void Client::recovered(std::string_view server) {
+  for (Server& each : parts_->fleet.servers()) {
+    if (each.address().text == server) return each.backlog().forget_overflow();
+  }
+  throw std::invalid_argument{"'" + std::string{server} + "' is not one of this client's servers"};
 }
 
 Lookup Client::look_up(std::string_view key, const ReadOptions& options) {
   check(options);
-  Server& server = parts_->home_of(key);
+  Server& server = parts_->current_home_of(key);
   const Scheme& scheme = *parts_->scheme;
   const Instant deadline = deadline_in(options.wait);
   for (Poller poller;; poller.sleep(deadline)) {
@@ -131,15 +126,21 @@ void Client::release(const Lease& lease) {
 
 void Client::set(std::string_view key, std::string_view value, Seconds ttl) {
   check(ReadOptions{.ttl = ttl});
-  parts_->scheme->write(parts_->home_of(key), key, {std::string{value}}, ttl);
+  try {
+    parts_->scheme->write(parts_->current_home_of(key), key, {std::string{value}}, ttl);
+  } catch (const Unavailable&) {
+    const Outdated overwritten{key};
+    parts_->home_of(key).backlog().keep({&overwritten, 1}, now());
+    throw;
+  }
 }
 
 std::optional<Entry> Client::find(std::string_view key) {
-  return parts_->scheme->read(parts_->home_of(key), key, Verb::get);
+  return parts_->scheme->read(parts_->current_home_of(key), key, Verb::get);
 }
 
 std::optional<Entry> Client::peek(std::string_view key) {
-  return parts_->scheme->read(parts_->home_of(key), key, Verb::peek);
+  return parts_->scheme->read(parts_->current_home_of(key), key, Verb::peek);
 }
 
 std::vector<ServerStats> Client::stats(std::string_view group) {
@@ -156,7 +157,7 @@ std::vector<ServerStats> Client::stats(std::string_view group) {
 void Client::list_keys(std::string_view prefix, const std::function<void(const KeyInfo&)>& visit) {
   parts_->check_crawlable(prefix);
   // Not on a pooled connection: `visit` may need the last one.
-  for (const Server& server : parts_->fleet.servers()) crawl_all(*server.connect(), prefix, visit);
+  for (Server& server : parts_->fleet.servers()) crawl_all(*server.connect(), prefix, visit);
 }
 
 std::vector<KeyInfo> Client::sample_keys(std::size_t count, std::string_view prefix) {
@@ -173,12 +174,24 @@ std::vector<KeyInfo> Client::sample_keys(std::size_t count, std::string_view pre
 
 std::uint64_t Client::restarts() {
   std::uint64_t total = 0;
-  for (Server& server : parts_->fleet.servers()) total += server.interruptions();
+  for (Server& server : parts_->fleet.servers()) total += server.restarts();
   return total;
 }
 
 const std::string& Client::server_for(std::string_view key) const {
   return parts_->fleet.home_of(key).address().text;
 }
+
+std::vector<Client> Client::each_server() const {
+  std::vector<Client> clients;
+  Options options = parts_->options;
+  for (const std::string& server : parts_->options.servers) {
+    options.servers = {server};
+    clients.emplace_back(options);
+  }
+  return clients;
+}
+
+const std::vector<std::string>& Client::servers() const { return parts_->options.servers; }
 
 }  // namespace leasehold::client

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "deadline.h"
 #include "socket.h"
 #include "tls.h"
 
@@ -26,6 +27,10 @@ class Connection {
   // Whether it is still open, with nothing left over from an earlier exchange.
   [[nodiscard]] bool is_reusable() const { return unread().empty() && socket_.is_quiet(); }
 
+  [[nodiscard]] Milliseconds age() const {
+    return std::chrono::floor<Milliseconds>(now() - opened_);
+  }
+
   [[nodiscard]] const Address& address() const { return socket_.address(); }
   [[noreturn]] void fail(const std::string& cause) const { socket_.fail(cause); }
 
@@ -33,6 +38,7 @@ class Connection {
   [[nodiscard]] std::string_view unread() const { return std::string_view{input_}.substr(read_); }
   void receive(Milliseconds grace);
 
+  Instant opened_ = now();
   Socket socket_;
   std::optional<TlsStream> tls_;
   std::string input_;

@@ -12,8 +12,10 @@ namespace leasehold::client {
 namespace {
 
 // memcached applies its limit to a key as it is sent.
+constexpr std::size_t kMaxBase64KeyBytes = kMaxKeyBytes / 4 * 3;
+
 std::size_t key_limit(std::string_view key) {
-  return needs_base64(key) ? kMaxKeyBytes / 4 * 3 : kMaxKeyBytes;
+  return needs_base64(key) ? kMaxBase64KeyBytes : kMaxKeyBytes;
 }
 
 }  // namespace
@@ -31,6 +33,8 @@ std::string to_base64(std::string_view bytes) {
 }
 
 bool is_valid_key(std::string_view key) { return !key.empty() && key.size() <= key_limit(key); }
+
+std::string_view covering_prefix(std::string_view key) { return key.substr(0, kMaxBase64KeyBytes); }
 
 void check_key(std::string_view key, std::size_t suffix_bytes) {
   if (key.empty()) throw std::invalid_argument{"a key or prefix cannot be empty"};

@@ -53,8 +53,8 @@ class VersionedKeys final : public Plain {
     return read_at(server, keys, std::vector<std::string_view>{places.begin(), places.end()});
   }
 
-  void invalidate(Server& server, Keys keys, const Invalidation& /*how*/) const override {
-    run_each(server, Verb::remove, keys, kSuffix);
+  void invalidate(Server& server, std::span<const Outdated> keys) const override {
+    remove_each(server, keys, kSuffix);
   }
 
   std::optional<Entry> read(Server& server, std::string_view key, Verb verb) const override {

@@ -1,5 +1,6 @@
 #include "probe_findings.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace leasehold::client {
@@ -21,7 +22,16 @@ void Findings::sample(const std::string& key, const Look& look) {
       suspect != suspects_.end() && !suspect->second.shown_by(look)) {
     acquit(suspect);
   }
-  if (look.verdict == Verdict::unknown) return;
+  ++totals_.seen;
+  if (!look.verdict) {
+    ++totals_.vanished;
+    return;
+  }
+  if (look.verdict == Verdict::unchecked) ++totals_.unchecked;
+  if (look.verdict == Verdict::unknown || look.verdict == Verdict::unchecked) {
+    ++totals_.skipped;
+    return;
+  }
 
   ++totals_.checked;
   if (look.verdict == Verdict::same) {
@@ -66,6 +76,7 @@ std::optional<StaleKey> Findings::recheck(const std::string& key, const Look& lo
   const auto suspect = suspects_.find(key);
   Mismatch& mismatch = suspect->second;
   if (!mismatch.shown_by(look)) {
+    if (look.verdict == Verdict::unchecked) ++totals_.unchecked;
     acquit(suspect);
     return std::nullopt;
   }
@@ -118,6 +129,24 @@ ProbeReport Findings::report() const {
   report.undecided = suspects_.size();
   for (const auto& [key, proven] : stale_) report.stale.push_back(proven.entry);
   return report;
+}
+
+void add_report(ProbeReport& total, const ProbeReport& report, const std::string& server) {
+  for (const auto count : {&ProbeReport::seen, &ProbeReport::checked, &ProbeReport::skipped,
+                           &ProbeReport::unchecked, &ProbeReport::vanished, &ProbeReport::undecided,
+                           &ProbeReport::stale_found, &ProbeReport::repaired}) {
+    total.*count += report.*count;
+  }
+  total.consistency.resize(report.consistency.size());
+  for (std::size_t i = 0; i < report.consistency.size(); ++i) {
+    total.consistency[i].after = report.consistency[i].after;
+    total.consistency[i].samples += report.consistency[i].samples;
+    total.consistency[i].inconsistent += report.consistency[i].inconsistent;
+  }
+  const std::ptrdiff_t earlier = std::ssize(total.stale);
+  for (const StaleKey& stale : report.stale) total.stale.emplace_back(stale).server = server;
+  std::ranges::inplace_merge(total.stale, total.stale.begin() + earlier, {}, &StaleKey::key);
+  total.stale.resize(std::min(total.stale.size(), Findings::kMaxTracked));
 }
 
 }  // namespace leasehold::client

@@ -14,7 +14,7 @@
 
 namespace leasehold::client {
 
-// Decides, from a series of looks, which mismatches are stale keys. Performs no I/O.
+// Decides, from a series of looks, which mismatches on one server are stale keys. Performs no I/O.
 //
 // A mismatch belongs to one write of a key, and ends when the key is written again. So a key that
 // is caught time after time between a commit and its invalidation never adds up to a stale one.
@@ -24,15 +24,14 @@ class Findings {
   static constexpr std::size_t kMaxTracked = 100'000;  // Of suspects, and of stale keys.
 
   struct Look {
-    Verdict verdict = Verdict::unknown;  // Also when nothing is cached.
-    std::uint64_t write = 0;             // Tells one write of the key from another.
-    Time time;                           // After the source has answered.
+    std::optional<Verdict> verdict;  // Empty when nothing is cached.
+    std::uint64_t write = 0;         // Tells one write of the key from another.
+    Time time;                       // After the source has answered.
   };
 
   explicit Findings(const std::vector<Milliseconds>& rechecks);
 
   void sample(const std::string& key, const Look& look);
-  void skip() { ++totals_.skipped; }
 
   // The suspect whose recheck comes first, and when.
   [[nodiscard]] std::optional<std::pair<Time, std::string>> next_recheck() const;
@@ -77,5 +76,8 @@ class Findings {
   std::set<std::string> lingering_;  // The keys of stale_ that are not gone.
   std::string last_lingering_;
 };
+
+// Adds one server's report to the total of others that had the same rechecks.
+void add_report(ProbeReport& total, const ProbeReport& report, const std::string& server);
 
 }  // namespace leasehold::client

@@ -40,7 +40,7 @@ void Reading::ask(const Wants& wants) {
     keys.reserve(group.size());
     for (const Want* want : group) keys.push_back(want->key);
     try {
-      server->check_worth_asking();
+      context_.invalidator.prepare_read(*server);
       std::vector<Lookup> answers = context_.scheme.look_up(*server, keys, options_);
       for (std::size_t i = 0; i < group.size(); ++i) take(*group[i], std::move(answers[i]));
     } catch (const Unavailable& error) {
@@ -192,7 +192,7 @@ bool Reading::substitute(const Wants& wants) {
     if (copy.answer != Answer::hit) {  // A hit was being refreshed early, and is still current.
       if (options_.stale_on_error == Milliseconds{0}) return false;
       try {
-        want->server->check_worth_asking();
+        context_.invalidator.prepare_read(*want->server);
         copy = context_.scheme.look_up(*want->server, {&want->key, 1}, tolerant).front();
         if (copy.lease) context_.scheme.release(*want->server, *copy.lease);
       } catch (const Error& error) {

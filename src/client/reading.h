@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fleet.h"
+#include "invalidator.h"
 #include "running_loads.h"
 #include "scheme.h"
 #include "slots.h"
@@ -17,6 +18,7 @@ struct ReadContext {
   const Options& options;
   const Scheme& scheme;
   Fleet& fleet;
+  Invalidator invalidator{options, scheme};
   Slots fallbacks{options.max_fallbacks};
   RunningLoads running;
 };

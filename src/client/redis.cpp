@@ -93,6 +93,8 @@ std::string_view text_of(const redisReply& reply) { return {reply.str, reply.len
   if (std::ranges::any_of(kLasting, [&](auto start) { return text.starts_with(start); })) {
     throw Rejected{message};
   }
+  // A demoted primary: a new connection may lead to its successor.
+  if (text.starts_with("READONLY")) throw Unavailable{message};
   throw Declined{message};
 }
 

@@ -20,8 +20,8 @@ std::uint64_t random_bits() {
 
 }  // namespace
 
-void Scheme::invalidate(Server& server, Keys keys, const Invalidation& /*how*/) const {
-  run_each(server, Verb::remove, keys);
+void Scheme::invalidate(Server& server, std::span<const Outdated> keys) const {
+  remove_each(server, keys);
 }
 
 std::optional<Entry> Scheme::read(Server& server, std::string_view key, Verb verb) const {
@@ -62,6 +62,13 @@ std::vector<Outcome> run_each(Server& server, Verb verb, Keys keys, std::string_
   steps.reserve(keys.size());
   for (const std::string_view key : keys) steps.push_back({verb, std::string{key}.append(suffix)});
   return server.run(steps);
+}
+
+void remove_each(Server& server, std::span<const Outdated> keys, std::string_view suffix) {
+  std::vector<std::string_view> names;
+  names.reserve(keys.size());
+  for (const Outdated& each : keys) names.push_back(each.key);
+  run_each(server, Verb::remove, names, suffix);
 }
 
 std::vector<bool> which_done(std::span<const Outcome> outcomes) {

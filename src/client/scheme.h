@@ -50,7 +50,8 @@ class Scheme {
   // Whether each was stored.
   virtual std::vector<bool> fill(Server& server, std::span<const Fill> fills) const = 0;
   virtual void release(Server& /*server*/, const Lease& /*lease*/) const {}
-  virtual void invalidate(Server& server, Keys keys, const Invalidation& how) const;
+  // None is a prefix.
+  virtual void invalidate(Server& server, std::span<const Outdated> keys) const;
 
   // Plain access. The verb is get or peek.
   [[nodiscard]] virtual std::optional<Entry> read(Server& server, std::string_view key,
@@ -79,6 +80,7 @@ void invalidate_prefix_on(Server& server, std::string_view prefix, const Invalid
 
 // The same verb for each key, with a suffix.
 std::vector<Outcome> run_each(Server& server, Verb verb, Keys keys, std::string_view suffix = {});
+void remove_each(Server& server, std::span<const Outdated> keys, std::string_view suffix = {});
 [[nodiscard]] std::vector<bool> which_done(std::span<const Outcome> outcomes);
 
 // For servers that have no policy of their own.

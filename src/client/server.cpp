@@ -10,12 +10,39 @@ Server::Server(Address address, const Options& options, const TlsContext* tls)
       tls_{tls},
       protocol_{address_.redis ? redis_protocol() : memcached_protocol()},
       connections_{options.max_connections},
-      parking_{options.max_connections - std::max<std::size_t>(options.max_connections / 4, 1)} {}
+      parking_{options.max_connections - std::max<std::size_t>(options.max_connections / 4, 1)},
+      backlog_{options.max_undelivered} {}
 
-std::unique_ptr<Connection> Server::connect() const {
+std::unique_ptr<Connection> Server::log_in() const {
   auto connection = std::make_unique<Connection>(address_, options_.timeout, tls_);
   if (!options_.password.empty()) protocol_.log_in(*connection, options_);
   return connection;
+}
+
+std::unique_ptr<Connection> Server::connect() {
+  auto connection = log_in();
+  std::unique_lock lock{mutex_};
+  const bool watched = identity_.has_value();
+  lock.unlock();
+  if (watched) recognise(*connection);
+  return connection;
+}
+
+void Server::recognise(Connection& connection) {
+  Identity identity;
+  try {
+    identity = identify(connection, protocol_);
+  } catch (const Unavailable&) {
+    if (!connection.is_reusable() && hangs_up_like_a_proxy(*log_in(), protocol_)) {
+      throw_proxied(address_);
+    }
+    throw;
+  }
+  const std::lock_guard lock{mutex_};
+  if (identity_ && identity_->is_same_run(identity)) return;
+  if (identity_) ++restarts_;
+  identity_ = std::move(identity);
+  idle_.clear();  // They may lead to the former one.
 }
 
 std::unique_ptr<Connection> Server::take_idle() {
@@ -30,7 +57,10 @@ void Server::use(const std::function<void(Connection&)>& exchange) {
   const Slots::Held slot = connections_.take(deadline_in(options_.timeout));
   if (!slot) throw Unavailable{address_.text + ": every pooled connection is busy"};
   auto connection = take_idle();
-  while (connection && !connection->is_reusable()) connection = take_idle();
+  while (connection &&
+         (connection->age() >= options_.max_connection_age || !connection->is_reusable())) {
+    connection = take_idle();
+  }
 
   const auto give_back = [&] {
     const std::lock_guard lock{mutex_};
@@ -67,21 +97,16 @@ void Server::check_worth_asking() {
   next_try_ = deadline_in(options_.timeout);  // This caller finds out for the others.
 }
 
-std::uint64_t Server::interruptions() {
-  const std::lock_guard lock{witness_mutex_};
-  if (witness_) {
-    try {
-      protocol_.ping(*witness_);
-      return interruptions_;
-    } catch (const Error&) {
-      witness_.reset();
-      ++interruptions_;
-    }
-  }
-  auto connection = connect();
-  protocol_.ping(*connection);
-  witness_ = std::move(connection);
-  return interruptions_;
+std::uint64_t Server::restarts() {
+  std::unique_lock lock{mutex_};
+  const bool watched = identity_.has_value();
+  lock.unlock();
+  use([&](Connection& connection) {
+    if (!watched) recognise(connection);
+    protocol_.ping(connection);
+  });
+  lock.lock();
+  return restarts_;
 }
 
 }  // namespace leasehold::client

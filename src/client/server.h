@@ -4,11 +4,14 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "backlog.h"
 #include "deadline.h"
+#include "identity.h"
 #include "protocol.h"
 #include "slots.h"
 
@@ -22,13 +25,14 @@ class Server {
 
   [[nodiscard]] const Address& address() const { return address_; }
   [[nodiscard]] const Protocol& protocol() const { return protocol_; }
+  [[nodiscard]] Backlog& backlog() { return backlog_; }
 
   // Lends a pooled connection for one complete exchange.
   void use(const std::function<void(Connection&)>& exchange);
   std::vector<Outcome> run(std::span<const Step> steps);
 
   // A connection outside the pool, logged in.
-  [[nodiscard]] std::unique_ptr<Connection> connect() const;
+  [[nodiscard]] std::unique_ptr<Connection> connect();
 
   // Leave to park a read, or null. Parked reads never fill the pool, since the fill they are
   // waiting for needs a connection too.
@@ -38,11 +42,13 @@ class Server {
   // one reader its time-out and the others nothing.
   void check_worth_asking();
 
-  // How often a connection kept for this purpose was found cut. Throws if the server is down.
-  [[nodiscard]] std::uint64_t interruptions();
+  // How often another run of a server than the last has answered here. Throws if none does.
+  [[nodiscard]] std::uint64_t restarts();
 
  private:
   [[nodiscard]] std::unique_ptr<Connection> take_idle();
+  [[nodiscard]] std::unique_ptr<Connection> log_in() const;
+  void recognise(Connection& connection);
 
   const Address address_;
   const Options& options_;
@@ -50,15 +56,14 @@ class Server {
   const Protocol& protocol_;
   Slots connections_;
   Slots parking_;
+  Backlog backlog_;
 
-  std::mutex mutex_;  // Guards the next three.
+  std::mutex mutex_;  // Guards the rest.
   std::vector<std::unique_ptr<Connection>> idle_;
   std::string failure_;  // Empty if the last exchange succeeded.
   Instant next_try_;
-
-  std::mutex witness_mutex_;  // Guards the next two.
-  std::unique_ptr<Connection> witness_;
-  std::uint64_t interruptions_ = 0;
+  std::optional<Identity> identity_;  // Once restarts() has been answered.
+  std::uint64_t restarts_ = 0;
 };
 
 }  // namespace leasehold::client

@@ -101,10 +101,10 @@ class Leases final : public MetaDialect {
     send_one(server, MetaRequest{"md", lease.key}.compare(lease.token).flags("r"));
   }
 
-  void invalidate(Server& server, Keys keys, const Invalidation& how) const override {
+  void invalidate(Server& server, std::span<const Outdated> keys) const override {
     std::vector<MetaRequest> requests;
     requests.reserve(keys.size());
-    for (const std::string_view key : keys) requests.push_back(invalidation_of(key, how));
+    for (const Outdated& each : keys) requests.push_back(invalidation_of(each.key, each.how));
     send_meta(server, requests);
   }
 

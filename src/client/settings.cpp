@@ -46,6 +46,7 @@ void check(const Options& options) {
   require(options.retry_pause.count() >= 0, "retry_pause cannot be negative");
   require(options.invalidation_attempts > 0, "invalidation_attempts must be at least 1");
   require(options.max_connections > 0, "max_connections must be at least 1");
+  require(options.max_connection_age.count() > 0, "max_connection_age must be above zero");
   require(options.user.empty() || !options.password.empty(), "a user needs a password");
   const StrategyFacts& facts = facts_of(options.strategy);
   for (const std::string& server : options.servers) {

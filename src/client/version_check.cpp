@@ -62,12 +62,18 @@ class VersionCheck final : public Scheme {
     return advance(server, offers);
   }
 
-  void invalidate(Server& server, Keys keys, const Invalidation& how) const override {
+  void invalidate(Server& server, std::span<const Outdated> keys) const override {
     constexpr Seconds kTombstoneTtl{60};
     std::vector<Offer> offers;
-    for (const std::string_view key : keys) {
-      offers.push_back({key, {.version = how.version.value(), .tombstone = true}, kTombstoneTtl});
+    std::vector<Outdated> unversioned;  // Of a `set` that was not delivered.
+    for (const Outdated& each : keys) {
+      if (each.how.version) {
+        offers.push_back({each.key, {*each.how.version, /*tombstone=*/true}, kTombstoneTtl});
+      } else {
+        unversioned.push_back(each);
+      }
     }
+    remove_each(server, unversioned);
     advance(server, offers);
   }
 

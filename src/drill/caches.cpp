@@ -26,11 +26,6 @@ void allow_open_files(rlim_t needed) {
   }
 }
 
-bool is_leasehold(const client::ServerStats& stats) {
-  return std::ranges::any_of(stats.values,
-                             [](const auto& stat) { return stat.first == "leasehold_version"; });
-}
-
 }  // namespace
 
 Caches::Caches(const Settings& settings, std::string prefix, const Interruption& interruption,

@@ -13,22 +13,26 @@ Table::Table(const std::string& url, std::string name, int rows, std::ostream& w
     : name_(std::move(name)), warnings_(warnings) {
   const bool sqlite = source::engine_of(url) == source::Engine::sqlite;
   connections_ = std::vector<Connection>(sqlite ? 1 : kPostgresConnections);
-  for (Connection& connection : connections_) {
-    connection.database = source::open(url, {.access = source::Access::read_write});
-    // Waiting for the disk would hold up readers behind a write. SQLite's own switch for that puts
-    // the whole file at risk, while PostgreSQL's risks only this session's last commits.
-    if (!sqlite) connection.database->query("set synchronous_commit = off");
-  }
+  // Waiting for the disk would hold up readers behind a write. SQLite's own switch for that puts
+  // the whole file at risk, while PostgreSQL's risks only the drill's last commits.
+  const source::Options options{.access = source::Access::read_write,
+                                .settings = {{"synchronous_commit", "off"}}};
+  for (Connection& connection : connections_) connection.database = source::open(url, options);
   source::Database& database = *connections_.front().database;
-  database.query("begin");
   database.query("create table " + name_ + " (id integer primary key, price bigint not null)");
-  for (int row = 0; row < rows; ++row) {
-    database.query("insert into " + name_ + " values ($1, 10)", {std::to_string(row)});
+  try {
+    database.query(
+        "with recursive ids(id) as (select 0 union all select id + 1 from ids where id + 1 < " +
+        std::to_string(rows) + ") insert into " + name_ + " select id, 10 from ids");
+  } catch (const source::Error&) {
+    drop();
+    throw;
   }
-  database.query("commit");
 }
 
-Table::~Table() {
+Table::~Table() { drop(); }
+
+void Table::drop() {
   try {
     connections_.front().database->query("drop table " + name_);
   } catch (const source::Error& error) {

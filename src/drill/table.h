@@ -33,6 +33,7 @@ class Table {
     std::unique_ptr<source::Database> database;
   };
 
+  void drop();
   std::uint64_t ask(const std::string& sql, int row);
 
   std::string name_;

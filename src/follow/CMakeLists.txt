@@ -1,2 +1,1 @@
-pkg_check_modules(follow_xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
-leasehold_room(follow USES source client monitor LIBS PkgConfig::follow_xxhash)
+leasehold_room(follow USES source client monitor)

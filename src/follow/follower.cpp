@@ -1,45 +1,64 @@
 #include "follow/follower.h"
 
-#include <limits>
+#include <future>
 #include <stdexcept>
 #include <thread>
 
-#include "follow/session.h"
+#include "follow/outbox.h"
 
 namespace leasehold::follow {
 namespace {
 
 using namespace std::chrono_literals;
 
-// The name goes into commands unquoted, and its beginning keeps us off others' slots.
-void validate(const Settings& settings) {
-  constexpr std::size_t kMaxNameBytes = 63;
-  const std::string& name = settings.name;
-  if (!name.starts_with("leasehold") || name.size() > kMaxNameBytes ||
-      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
-    throw std::invalid_argument(
-        "--name must begin with 'leasehold' and have at most 63 of a-z, 0-9 and _");
+constexpr std::chrono::milliseconds kAcknowledgeEvery{100};
+
+void require_rules(const Settings& settings) {
+  if (settings.rules.empty()) {
+    throw std::invalid_argument("give at least one --key, as in --key 'users=user:{id}'");
   }
-  if (source::engine_of(settings.source) != source::Engine::postgresql) {
-    throw std::invalid_argument("only a PostgreSQL source can be followed");
+}
+
+// Each future throws what is wrong with one server.
+std::vector<std::future<void>> greet_servers(const Settings& settings) {
+  std::vector<std::future<void>> greetings;
+  for (client::Client& server : client::Client(settings.cache).each_server()) {
+    greetings.push_back(std::async(std::launch::async, [server = std::move(server)]() mutable {
+      (void)server.restarts();
+      if (client::is_leasehold(server.stats().front())) return;
+      throw client::Rejected(server.servers().front() +
+                             ": only leasehold-server can invalidate a prefix");
+    }));
+  }
+  return greetings;
+}
+
+void refuse_proxies(const Settings& settings) {
+  for (std::future<void>& greeting : greet_servers(settings)) {
+    try {
+      greeting.get();
+    } catch (const client::Proxied&) {
+      throw;
+    } catch (const client::Error&) {  // NOLINT(bugprone-empty-catch): its courier will report it.
+    }
   }
 }
 
 class Follower {
  public:
-  Follower(const Settings& settings, const Log& log,
+  Follower(Feed& feed, const Settings& settings, const Log& log,
            const std::function<void(const Progress&)>& report, const std::stop_token& stop)
-      : settings_(settings), log_(log), report_(report), stop_(stop) {}
+      : feed_(feed), log_(log), report_(report), stop_(stop), outbox_(settings, log) {}
 
   void run() {
     while (!stop_.stop_requested()) {
       try {
         follow();
-      } catch (const SlotInUse& error) {
+      } catch (const InUse& error) {
         recover_from(error);
       } catch (const source::Error& error) {
         if (stop_.stop_requested()) return;
-        if (!memory_.acknowledged) throw;
+        if (!feed_.has_begun()) throw;
         recover_from(error);
       }
     }
@@ -47,23 +66,34 @@ class Follower {
 
  private:
   void follow() {
-    Session session(settings_, log_, memory_, stop_);
     const Steady::time_point began = Steady::now();
     while (!stop_.stop_requested()) {
-      if (!session.step()) continue;
+      relay_until(Steady::now() + kAcknowledgeEvery);
+      feed_.acknowledge(settle());
+      failure_.clear();
       publish_progress();
       // A stream that fails as soon as it starts is no reason to hurry back.
       if (Steady::now() - began > 1s) backoff_.reset();
     }
-    session.acknowledge();
+    feed_.close(settle());
   }
 
+  void relay_until(Steady::time_point deadline) {
+    while (Steady::now() < deadline) {
+      if (!failure_.empty() || outbox_.has_room()) {
+        for (const Event& event : feed_.read(deadline, stop_)) outbox_.post(event, Steady::now());
+      } else {
+        std::this_thread::sleep_for(1ms);
+      }
+    }
+  }
+
+  Settlement settle() { return outbox_.settle(Steady::now(), feed_.status().lag_bytes); }
+
   void recover_from(const source::Error& error) {
-    Progress& progress = memory_.progress;
-    ++progress.source_failures;
-    if (progress.trouble != error.what()) log_.warn(error.what() + std::string("; retrying"));
-    progress.trouble = error.what();
-    memory_.lag.restart_at(std::numeric_limits<Lsn>::max(), Steady::now());
+    ++source_failures_;
+    if (failure_ != error.what()) log_.warn(error.what() + std::string("; retrying"));
+    failure_ = error.what();
     const Steady::time_point retry = Steady::now() + backoff_.next();
     while (!stop_.stop_requested() && Steady::now() < retry) {
       publish_progress();
@@ -73,29 +103,30 @@ class Follower {
 
   void publish_progress() {
     const Steady::time_point now = Steady::now();
-    const Steady::duration lag = memory_.lag.lag(now);
-    Progress& progress = memory_.progress;
-    progress.lag_seconds = std::chrono::duration<double>(lag).count();
+    Progress progress{now, feed_.status(), source_failures_, outbox_.status(now)};
+    if (!failure_.empty()) progress.feed.trouble = failure_;
     report_(progress);
 
-    const bool behind = lag > 2s;
-    if (behind && now >= next_lag_warning_) {
-      log_.warn("lag: " + std::to_string(lag / 1s) + " s, " + std::to_string(progress.lag_bytes) +
-                " bytes of WAL, " + std::to_string(progress.invisible) +
-                " commits not yet visible");
+    const Steady::duration lag = progress.lag(now);
+    if (lag > 2s && now >= next_lag_warning_) {
+      log_.warn("lag: " + std::to_string(lag / 1s) + " s, " +
+                std::to_string(progress.feed.lag_bytes) + " bytes of WAL, " +
+                std::to_string(progress.feed.invisible) + " commits not yet visible");
       next_lag_warning_ = now + 10s;
       awaiting_catch_up_ = true;
-    } else if (awaiting_catch_up_ && lag < 500ms && progress.trouble.empty()) {
+    } else if (awaiting_catch_up_ && lag < 500ms && progress.trouble(now).empty()) {
       log_.info("caught up");
       awaiting_catch_up_ = false;
     }
   }
 
-  const Settings& settings_;
+  Feed& feed_;
   const Log& log_;
   const std::function<void(const Progress&)>& report_;
   const std::stop_token& stop_;
-  Memory memory_;
+  Outbox outbox_;
+  std::string failure_;  // Of the feed, until it works again.
+  std::uint64_t source_failures_ = 0;
   Backoff backoff_{100ms, 5s};
   Steady::time_point next_lag_warning_{};
   bool awaiting_catch_up_ = true;
@@ -103,24 +134,25 @@ class Follower {
 
 }  // namespace
 
-void run(const Settings& settings, const Log& log,
+void run(Feed& feed, const Settings& settings, const Log& log,
          const std::function<void(const Progress&)>& report, const std::stop_token& stop) {
-  validate(settings);
-  if (settings.rules.empty()) {
-    throw std::invalid_argument("give at least one --key, as in --key 'users=user:{id}'");
-  }
-  Follower(settings, log, report, stop).run();
+  require_rules(settings);
+  refuse_proxies(settings);
+  Follower(feed, settings, log, report, stop).run();
 }
 
-void drop(const Settings& settings, const Log& log) {
-  validate(settings);
-  Primary primary(settings);
-  const bool has_slot = primary.unused_slot().has_value();
-  if (has_slot) primary.drop_slot();
-  log.info((has_slot ? "dropped the" : "there is no") + (" replication slot " + settings.name));
-  const bool has_publication = primary.publication().has_value();
-  if (has_publication) primary.drop_publication();
-  log.info((has_publication ? "dropped the" : "there is no") + (" publication " + settings.name));
+Survey survey(Feed& feed, const Settings& settings) {
+  require_rules(settings);
+  std::vector<std::future<void>> greetings = greet_servers(settings);
+  Survey found = feed.survey();
+  for (std::future<void>& greeting : greetings) {
+    try {
+      greeting.get();
+    } catch (const client::Error& error) {
+      found.faults.emplace_back(error.what());
+    }
+  }
+  return found;
 }
 
 }  // namespace leasehold::follow

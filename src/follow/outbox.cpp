@@ -1,87 +1,91 @@
 #include "follow/outbox.h"
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
 namespace leasehold::follow {
+namespace {
 
-Outbox::Outbox(const Settings& settings, const Log& log, Progress& progress)
-    : settings_(settings), log_(log), progress_(progress), ring_(settings.cache) {
-  client::Options options = settings.cache;
+// The queues do the retrying and the keeping.
+client::Options for_couriers(client::Options options) {
   options.invalidation_attempts = 1;
-  for (const std::string& address : settings.cache.servers) {
-    options.servers = {address};
-    queues_.push_back({.address = address, .server = client::Client(options)});
+  options.max_undelivered = 0;
+  options.max_connection_age = std::chrono::seconds{5};
+  return options;
+}
+
+}  // namespace
+
+Outbox::Outbox(const Settings& settings, const Log& log)
+    : settings_(settings), fleet_(for_couriers(settings.cache)) {
+  for (client::Client& server : fleet_.each_server()) {
+    couriers_.emplace_back(settings, log, std::move(server));
   }
 }
 
-Outdated& Outbox::Queue::extend(Lsn from, Lsn to) {
-  resume = outdated.empty() ? from : std::min(resume, from);
-  version = outdated.empty() ? to : std::max(version, to);
-  return outdated;
-}
-
-Outbox::Queue& Outbox::queue_for(const std::string& key) {
-  return *std::ranges::find(queues_, ring_.server_for(key), &Queue::address);
-}
-
-void Outbox::post(const Outdated& outdated, Lsn resume, Lsn version) {
-  for (const std::size_t rule : outdated.prefixes()) {
-    for (Queue& queue : queues_) queue.extend(resume, version).add_prefix(rule);
-  }
-  for (const auto& [rule, keys] : outdated.keys()) {
-    for (const std::string& key : keys) queue_for(key).extend(resume, version).add_key(rule, key);
+void Outbox::post(const Event& event, Steady::time_point now) {
+  latest_ = event.position;
+  std::vector<Outdated> shares =
+      std::visit([this](const auto& what) { return divide(what); }, event.what);
+  for (std::size_t server = 0; server < shares.size(); ++server) {
+    couriers_[server].post({std::move(shares[server]), event.position, now, event.version});
   }
 }
 
-void Outbox::deliver() {
-  for (Queue& queue : queues_) {
-    if (!queue.outdated.empty() && Steady::now() >= queue.next_try) {
-      try {
-        send(queue);
-      } catch (const client::Error& error) {
-        ++progress_.cache_failures;
-        if (queue.failure != error.what()) log_.warn(error.what() + std::string("; retrying"));
-        queue.failure = error.what();
-        queue.next_try = Steady::now() + queue.backoff.next();
+std::vector<Outdated> Outbox::divide(const Changes& changes) const {
+  if (settings_.placement == Placement::all) return {couriers_.size(), changes.outdated};
+
+  std::vector<Outdated> shares(couriers_.size());
+  for (const std::size_t rule : changes.outdated.prefixes()) {
+    for (Outdated& share : shares) share.add_prefix(rule);
+  }
+  const std::vector<std::string>& servers = fleet_.servers();
+  for (const auto& [rule, keys] : changes.outdated.keys()) {
+    for (const std::string& key : keys) {
+      if (client::is_valid_key(key)) {
+        const auto home = std::ranges::find(servers, fleet_.server_for(key));
+        shares[home - servers.begin()].add_key(rule, key);
+      } else {
+        for (Outdated& share : shares) share.add_key(rule, key);  // It goes as a prefix.
       }
     }
-    queue.outdated.limit(settings_.max_keys);
   }
+  return shares;
 }
 
-void Outbox::send(Queue& queue) {
-  client::Invalidation how;
-  if (settings_.versions) how.version = queue.version;
-
-  std::set<std::string> prefixes;  // Rules may share one.
-  for (const std::size_t rule : queue.outdated.prefixes()) {
-    prefixes.insert(settings_.rules[rule].key.prefix());
-  }
-  for (const std::string& prefix : prefixes) queue.server.invalidate_prefix(prefix, how);
-  for (const auto& [rule, keys] : queue.outdated.keys()) queue.server.invalidate_many(keys, how);
-
-  progress_.prefixes += prefixes.size();
-  progress_.keys += queue.outdated.key_count();
-  if (!queue.failure.empty()) log_.info(queue.address + " is back and up to date");
-  queue.outdated = {};
-  queue.failure.clear();
-  queue.backoff.reset();
+std::vector<Outdated> Outbox::divide(const Gap& gap) const {
+  std::vector<Outdated> shares(couriers_.size());
+  for (const auto& [server, rule] : gap.debts) shares[server].add_prefix(rule);
+  return shares;
 }
 
-std::optional<Lsn> Outbox::resume() const {
-  std::optional<Lsn> earliest;
-  for (const Queue& queue : queues_) {
-    if (!queue.outdated.empty()) earliest = std::min(earliest.value_or(queue.resume), queue.resume);
+bool Outbox::has_room() const {
+  bool any_answers = false;
+  for (const Courier& courier : couriers_) {
+    const std::optional<bool> room = courier.has_room();
+    if (room.value_or(false)) return true;
+    any_answers = any_answers || room.has_value();
   }
-  return earliest;
+  return !any_answers;
 }
 
-std::string Outbox::trouble() const {
-  for (const Queue& queue : queues_) {
-    if (!queue.failure.empty()) return queue.failure;
+Settlement Outbox::settle(Steady::time_point now, std::uint64_t held_bytes) {
+  // While a backlog is drained much is held, but by no server for long.
+  constexpr Duration kBriefly = std::chrono::seconds{1};
+  const bool too_much = held_bytes > settings_.max_hold_bytes;
+  const Duration patience = too_much ? std::min(kBriefly, settings_.max_hold) : settings_.max_hold;
+  Settlement settlement;
+  for (std::size_t server = 0; server < couriers_.size(); ++server) {
+    couriers_[server].settle(settlement, server, latest_, now - patience);
   }
-  return {};
+  return settlement;
+}
+
+std::vector<ServerStatus> Outbox::status(Steady::time_point now) const {
+  std::vector<ServerStatus> servers;
+  servers.reserve(couriers_.size());
+  for (const Courier& courier : couriers_) servers.push_back(courier.status(now));
+  return servers;
 }
 
 }  // namespace leasehold::follow

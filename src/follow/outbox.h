@@ -1,59 +1,37 @@
 #pragma once
 
-#include <optional>
-#include <string>
+#include <deque>
 #include <vector>
 
-#include "follow/outdated.h"
-#include "follow/progress.h"
-#include "follow/settings.h"
-#include "follow/timing.h"
-#include "leasehold/client.h"
+#include "follow/courier.h"
 
 namespace leasehold::follow {
 
-// Holds invalidations until their server acknowledges them. Each server has a queue of its own,
-// so a dead one does not keep the others stale, and an overlong queue shrinks to prefixes.
+// Hands each event to the servers that it concerns. For one thread.
 class Outbox {
  public:
   // The arguments must outlive this.
-  Outbox(const Settings& settings, const Log& log, Progress& progress);
+  Outbox(const Settings& settings, const Log& log);
 
-  // `resume` is where a new stream must start if this is never delivered.
-  void post(const Outdated& outdated, Lsn resume, Lsn version);
+  void post(const Event& event, Steady::time_point now);
 
-  // Tries each server that has something queued, unless it is being backed off from.
-  void deliver();
+  // False while every server that answers is far behind. A slow one then makes the feed wait,
+  // but never another server.
+  [[nodiscard]] bool has_room() const;
 
-  // The earliest `resume` of anything undelivered.
-  [[nodiscard]] std::optional<Lsn> resume() const;
+  // Writes off each server that has held the source's log for too long, or too much of it.
+  [[nodiscard]] Settlement settle(Steady::time_point now, std::uint64_t held_bytes);
 
-  // The failure of a server that is still owed something, or nothing.
-  [[nodiscard]] std::string trouble() const;
+  [[nodiscard]] std::vector<ServerStatus> status(Steady::time_point now) const;
 
  private:
-  struct Queue {
-    std::string address;
-    client::Client server;
-    Outdated outdated;
-    Lsn resume = 0;
-    Lsn version = 0;
-    std::string failure;
-    Backoff backoff{std::chrono::milliseconds{50}, std::chrono::seconds{5}};
-    Steady::time_point next_try{};
-
-    // Call before adding to what it returns.
-    Outdated& extend(Lsn from, Lsn to);
-  };
-
-  Queue& queue_for(const std::string& key);
-  void send(Queue& queue);
+  [[nodiscard]] std::vector<Outdated> divide(const Changes& changes) const;
+  [[nodiscard]] std::vector<Outdated> divide(const Gap& gap) const;
 
   const Settings& settings_;
-  const Log& log_;
-  Progress& progress_;
-  client::Client ring_;  // Only places keys.
-  std::vector<Queue> queues_;
+  client::Client fleet_;  // Only places keys.
+  std::deque<Courier> couriers_;
+  Position latest_{};
 };
 
 }  // namespace leasehold::follow

@@ -13,14 +13,17 @@ class Outdated {
  public:
   using Keys = std::map<std::size_t, std::vector<std::string>>;
 
+  // Of a key that is too long for a cache, only enough is kept to show that.
   void add_key(std::size_t rule, std::string key);
   void add_prefix(std::size_t rule);
+  void merge(Outdated other);
 
   // Replaces keys by their rule's prefix, the most numerous first, until at most `max_keys` remain.
   void limit(std::size_t max_keys);
 
   [[nodiscard]] const Keys& keys() const { return keys_; }
   [[nodiscard]] const std::set<std::size_t>& prefixes() const { return prefixes_; }
+  [[nodiscard]] std::set<std::size_t> rules() const;
   [[nodiscard]] std::size_t key_count() const { return key_count_; }
   [[nodiscard]] bool empty() const { return keys_.empty() && prefixes_.empty(); }
 

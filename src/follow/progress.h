@@ -2,25 +2,37 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
+#include "follow/feed.h"
 #include "monitor/metrics.h"
 
 namespace leasehold::follow {
 
-struct Progress {
-  std::string trouble = "starting";  // Why changes may not be reaching the cache. Empty when well.
-  double lag_seconds = 0;
-  std::uint64_t lag_bytes = 0;  // WAL between the source and the acknowledged position.
-  std::uint64_t transactions = 0;
-  std::uint64_t rows = 0;
-  std::uint64_t keys = 0;       // Invalidations that a server acknowledged.
-  std::uint64_t prefixes = 0;   // Likewise, counted on each server.
-  std::uint64_t invisible = 0;  // Transactions that are streamed but not yet visible.
-  std::uint64_t gaps = 0;
-  std::uint64_t source_failures = 0;
-  std::uint64_t cache_failures = 0;
+struct ServerStatus {
+  std::string address;
+  std::string failure;     // Empty if it answered last time.
+  Steady::duration lag{};  // How long its oldest invalidation has been queued.
+  bool owed = false;       // It lacks changes that the source has been told to forget.
+  std::uint64_t keys = 0;  // Acknowledged.
+  std::uint64_t prefixes = 0;
+  std::uint64_t failures = 0;
+  std::uint64_t restarts = 0;
 };
 
-void write_metrics(const Progress& progress, monitor::Metrics& metrics);
+struct Progress {
+  Steady::time_point taken = Steady::now();
+  FeedStatus feed{.trouble = "starting"};
+  std::uint64_t source_failures = 0;
+  std::vector<ServerStatus> servers;
+
+  // How long the server that is furthest behind has been so.
+  [[nodiscard]] Steady::duration lag(Steady::time_point now) const;
+
+  // Why changes may not be reaching every server. Empty when well.
+  [[nodiscard]] std::string trouble(Steady::time_point now) const;
+};
+
+void write_metrics(const Progress& progress, Steady::time_point now, monitor::Metrics& metrics);
 
 }  // namespace leasehold::follow

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
 #include <deque>
-
-#include "follow/position.h"
 
 namespace leasehold::follow {
 
@@ -34,7 +33,7 @@ class Backoff {
 // agreement between the two machines' clocks.
 class LagMeter {
  public:
-  void source_at(Lsn position, Steady::time_point now) {
+  void source_at(std::uint64_t position, Steady::time_point now) {
     constexpr std::size_t kMaxSightings = 4096;
     if (sightings_.size() == kMaxSightings) {
       sightings_.back().position = position;  // Errs towards more lag.
@@ -44,11 +43,11 @@ class LagMeter {
   }
 
   // Positions before and after a reconnection cannot be compared, but the time behind counts on.
-  void restart_at(Lsn position, Steady::time_point now) {
+  void restart_at(std::uint64_t position, Steady::time_point now) {
     sightings_ = {{position, sightings_.empty() ? now : sightings_.front().time}};
   }
 
-  void cache_at(Lsn position) {
+  void cache_at(std::uint64_t position) {
     while (!sightings_.empty() && sightings_.front().position <= position) sightings_.pop_front();
   }
 
@@ -58,7 +57,7 @@ class LagMeter {
 
  private:
   struct Sighting {
-    Lsn position;
+    std::uint64_t position;
     Steady::time_point time;
   };
   std::deque<Sighting> sightings_;

@@ -14,8 +14,9 @@ Check Check::parse(std::string_view text) {
   return check;
 }
 
-Checks::Checks(std::vector<Check> checks, const std::string& source_url, CompareCommand command)
-    : checks_(std::move(checks)), command_(std::move(command)) {
+Checks::Checks(std::vector<Check> checks, const std::string& source_url,
+               std::unique_ptr<Comparer> comparer)
+    : checks_(std::move(checks)), comparer_(std::move(comparer)) {
   if (checks_.empty()) {
     throw std::invalid_argument(
         "give at least one --check, as in 'user:{id}=select name from users where id = $1'");
@@ -23,15 +24,17 @@ Checks::Checks(std::vector<Check> checks, const std::string& source_url, Compare
   std::stable_sort(checks_.begin(), checks_.end(), [](const Check& one, const Check& other) {
     return one.key.fixed_bytes() > other.key.fixed_bytes();
   });
-  if (!source_url.empty()) database_ = source::open(source_url);
+  if (!source_url.empty()) reader_.emplace(source_url);
   for (const Check& check : checks_) {
     const std::string name = "the check of '" + check.key.text() + "'";
     if (!check.query) {
-      if (command_.text.empty()) throw std::invalid_argument(name + " needs =QUERY or --compare");
-    } else if (!database_) {
+      if (!comparer_)
+        throw std::invalid_argument(name + " needs =QUERY or --compare or --comparer");
+    } else if (!reader_) {
       throw std::invalid_argument(name + " needs --source");
     } else {
-      (void)run(check, std::vector<std::string>(check.key.names().size(), "0"));
+      (void)run(check, std::vector<std::string>(check.key.names().size(), "0"),
+                Reader::Spelling::usual);
     }
   }
   refusal_.clear();
@@ -45,41 +48,67 @@ std::vector<std::string> Checks::prefixes() const {
 }
 
 void Checks::require_source_up() {
-  if (database_) database_->query("select 1");
+  if (reader_) reader_->query("select 1");
+}
+
+std::vector<source::KeyTemplate> Checks::unused() const {
+  std::vector<source::KeyTemplate> templates;
+  for (const Check& check : checks_) {
+    if (!used_.contains(&check)) templates.push_back(check.key);
+  }
+  return templates;
 }
 
 Verdict Checks::compare(std::string_view key, const client::Entry& cached) {
   for (const Check& check : checks_) {
     const std::optional<std::vector<std::string>> parts = check.key.match(key);
     if (!parts) continue;
-    if (!check.query) return command_.judge(key, cached, std::nullopt);
-    if (const std::optional<source::Rows> rows = run(check, *parts)) {
-      return judge(check, *rows, key, cached);
-    }
+    const Verdict verdict = check.query ? compare_with_query({check, *parts, key, cached})
+                                        : comparer_->judge(key, cached, std::nullopt);
+    if (verdict == Verdict::same || verdict == Verdict::different) used_.insert(&check);
+    if (verdict != Verdict::unknown) return verdict;
   }
   return Verdict::unknown;
 }
 
-// Nothing when a part does not suit its column: `user:count` is not a key of `user:{id}`.
-std::optional<source::Rows> Checks::run(const Check& check, const std::vector<std::string>& parts) {
+// A key that is not text in the usual spelling is judged in the source's own. Otherwise that can
+// only vouch for a value: for a key in the other spelling, it would find no row.
+Verdict Checks::compare_with_query(const Look& look) {
+  const Verdict usual = compare_in(Reader::Spelling::usual, look);
+  if (!reader_->has_own_spelling()) return usual;
+  if (usual == Verdict::unchecked) return compare_in(Reader::Spelling::own, look);
+  if (usual != Verdict::different || !look.cached.value || comparer_) return usual;
+  return compare_in(Reader::Spelling::own, look) == Verdict::same ? Verdict::same : usual;
+}
+
+// A part that does not suit its column makes the key another's: `user:count` is no `user:{id}`.
+std::variant<source::Rows, Verdict> Checks::run(const Check& check,
+                                                const std::vector<std::string>& parts,
+                                                Reader::Spelling spelling) {
   try {
-    return database_->query(*check.query, parts);
+    return reader_->query(*check.query, parts, spelling);
+  } catch (const source::BadParameter& error) {
+    refusal_ = error.what();
+    return Verdict::unknown;
   } catch (const source::BadValue& error) {
     refusal_ = error.what();
-    return std::nullopt;
+    return Verdict::unchecked;
   } catch (const source::Error& error) {
     throw source::Error("checking '" + check.key.text() + "': " + error.what());
   }
 }
 
-Verdict Checks::judge(const Check& check, const source::Rows& rows, std::string_view key,
-                      const client::Entry& cached) const {
+Verdict Checks::compare_in(Reader::Spelling spelling, const Look& look) {
+  const auto& [check, parts, key, cached] = look;
+  const std::variant<source::Rows, Verdict> outcome = run(check, parts, spelling);
+  if (const auto* const verdict = std::get_if<Verdict>(&outcome)) return *verdict;
+  const auto& rows = std::get<source::Rows>(outcome);
   if (rows.size() > 1 || (rows.size() == 1 && rows.front().size() != 1)) {
     throw std::invalid_argument("the query for '" + check.key.text() +
                                 "' must return one column and at most one row");
   }
   const source::Cell expected = rows.empty() ? std::nullopt : rows.front().front();
-  if (cached.value && !command_.text.empty()) return command_.judge(key, cached, expected);
+  if (cached.value && comparer_) return comparer_->judge(key, cached, expected);
   // Applications cache NULL as "no such row" or as no bytes.
   const bool null_as_empty = !rows.empty() && !expected && cached.value == "";
   return cached.value == expected || null_as_empty ? Verdict::same : Verdict::different;

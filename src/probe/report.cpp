@@ -36,10 +36,10 @@ std::string percent_text(std::optional<double> share) {
 
 }  // namespace
 
-std::string describe(const client::StaleKey& stale) {
+std::string describe(const client::StaleKey& stale, bool with_server) {
   const char* const fate = stale.repaired ? ", repaired" : stale.gone ? ", now gone" : "";
   return monitor::printable(stale.key) + " stale for at least " + seconds_text(stale.stale_for) +
-         " s" + fate;
+         " s" + fate + (with_server ? ", on " + stale.server : "");
 }
 
 std::string one_line_summary(const client::ProbeReport& report) {
@@ -50,13 +50,14 @@ std::string one_line_summary(const client::ProbeReport& report) {
   };
   add(report.repaired, "repaired");
   add(report.undecided, "still to be rechecked");
-  add(report.skipped, "skipped as fitting no check");
+  add(report.skipped - std::min(report.unchecked, report.skipped), "skipped as fitting no check");
+  add(report.unchecked, "that could not be checked");
   return line;
 }
 
-std::string as_text(const client::ProbeReport& report) {
+std::string as_text(const client::ProbeReport& report, bool with_servers) {
   std::ostringstream text;
-  for (const client::StaleKey& stale : report.stale) text << describe(stale) << '\n';
+  for (const client::StaleKey& stale : report.stale) text << describe(stale, with_servers) << '\n';
   if (!report.stale.empty()) text << '\n';
   const auto row = [&text](const auto& after, const auto& share, const auto& bad, const auto& all) {
     text << std::left << std::setw(10) << after << std::right << std::setw(10) << share
@@ -67,6 +68,9 @@ std::string as_text(const client::ProbeReport& report) {
     row(seconds_text(scale.after) + " s", percent_text(consistent_share(scale)), scale.inconsistent,
         scale.samples);
   }
+  text << "\nSaw " << counted(report.seen, "key") << ": " << report.checked << " checked, "
+       << report.skipped << " skipped, " << report.vanished << " gone before their turn"
+       << (report.skipped > 0 ? ". The table says nothing of the skipped ones" : "");
   text << '\n' << one_line_summary(report) << '\n';
   return text.str();
 }
@@ -76,11 +80,12 @@ std::string as_json(const client::ProbeReport& report) {
   Json keys = Json::array();
   Json details = Json::array();
   for (const client::StaleKey& stale : report.stale) {
-    keys.push_back(stale.key);
+    if (keys.empty() || keys.back() != stale.key) keys.push_back(stale.key);
     details.push_back({{"key", stale.key},
                        {"stale_for_seconds", in_seconds(stale.stale_for)},
                        {"repaired", stale.repaired},
-                       {"gone", stale.gone}});
+                       {"gone", stale.gone},
+                       {"server", stale.server}});
   }
   Json scales = Json::array();
   for (const client::Consistency& scale : report.consistency) {
@@ -90,8 +95,11 @@ std::string as_json(const client::ProbeReport& report) {
                       {"inconsistent", scale.inconsistent},
                       {"samples", scale.samples}});
   }
-  const Json document{{"checked", report.checked},
+  const Json document{{"seen", report.seen},
+                      {"checked", report.checked},
                       {"skipped", report.skipped},
+                      {"unchecked", report.unchecked},
+                      {"vanished", report.vanished},
                       {"undecided", report.undecided},
                       {"stale_found", report.stale_found},
                       {"repaired", report.repaired},
@@ -106,7 +114,10 @@ void write_metrics(const client::ProbeReport& report, monitor::Metrics& metrics)
     metrics.counter(name, help, static_cast<double>(value));
   };
   counter("leasehold_probe_checks_total", "Samples compared with the source.", report.checked);
-  counter("leasehold_probe_skipped_total", "Keys that fit no check.", report.skipped);
+  counter("leasehold_probe_seen_total", "Samples drawn.", report.seen);
+  counter("leasehold_probe_skipped_total", "Samples that were not compared.", report.skipped);
+  counter("leasehold_probe_unchecked_total", "Samples that fit a check and could not be compared.",
+          report.unchecked);
   counter("leasehold_probe_stale_found_total", "Mismatches that outlasted every recheck.",
           report.stale_found);
   counter("leasehold_probe_repaired_total", "Stale keys invalidated.", report.repaired);

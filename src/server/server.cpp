@@ -7,6 +7,7 @@
 #include <array>
 #include <map>
 #include <mutex>
+#include <random>
 #include <stdexcept>
 
 #include "net/acceptor.h"
@@ -18,6 +19,11 @@
 
 namespace leasehold::server {
 namespace {
+
+std::uint64_t draw_run_id() {
+  std::random_device device;
+  return std::uniform_int_distribution<std::uint64_t>{}(device);
+}
 
 protocol::Wire wire_of(WireProtocol protocol) {
   if (protocol == WireProtocol::automatic) return protocol::Wire::automatic;
@@ -82,6 +88,7 @@ struct Server::Parts {
   [[nodiscard]] std::size_t session_count() const;
   [[nodiscard]] ServerStats totals() const;
 
+  const std::uint64_t run_id = draw_run_id();
   Commons commons;
   std::vector<net::Listener> listeners;
   std::vector<ListenerRules> rules;  // By listener.
@@ -278,6 +285,7 @@ std::string_view Server::io_backend() const {
   return parts_->backend == net::Backend::uring ? "uring" : "epoll";
 }
 
+std::uint64_t Server::run_id() const { return parts_->run_id; }
 unsigned Server::verbosity() const { return parts_->commons.verbosity; }
 
 ServerStats Server::stats() const {

@@ -87,6 +87,7 @@ class Server {
   [[nodiscard]] std::vector<std::string> addresses() const;
   [[nodiscard]] bool serves_plaintext_beyond_loopback() const;
   [[nodiscard]] std::string_view io_backend() const;  // `uring` or `epoll`, once started.
+  [[nodiscard]] std::uint64_t run_id() const;         // Random, so that clients notice a restart.
   [[nodiscard]] unsigned verbosity() const;
   [[nodiscard]] ServerStats stats() const;
   [[nodiscard]] std::vector<ConnectionInfo> connections() const;  // Listeners first.

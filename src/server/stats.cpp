@@ -57,6 +57,7 @@ void write_process_stats(const Observed& observed, StatWriter& stat) {
   stat("time", observed.clock.now().unix_time.count() / 1000);
   stat("version", protocol::kMemcachedVersion);
   stat("leasehold_version", LEASEHOLD_VERSION);
+  stat("run_id", observed.server.run_id());
   stat("pointer_size", 8 * sizeof(void*));
   stat("rusage_user", dotted_seconds(usage.ru_utime));
   stat("rusage_system", dotted_seconds(usage.ru_stime));

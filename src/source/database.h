@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -24,10 +25,28 @@ class Unavailable : public Error {
   using Error::Error;
 };
 
-// A value did not suit its type or an operation, as when `abc` is bound to an integer.
+// The role lacks a privilege.
+class Forbidden : public Error {
+ public:
+  using Error::Error;
+};
+
+// Another session holds a lock that the statement needs, and it did not wait.
+class Locked : public Error {
+ public:
+  using Error::Error;
+};
+
+// A value did not suit an operation or an encoding.
 class BadValue : public Error {
  public:
   using Error::Error;
+};
+
+// A parameter did not spell a value of its type, as when `abc` is bound to an integer.
+class BadParameter : public BadValue {
+ public:
+  using BadValue::BadValue;
 };
 
 using Cell = std::optional<std::string>;  // Empty for NULL. A blob or bytea is its raw bytes.
@@ -39,7 +58,13 @@ enum class Access { read_only, read_write };
 struct Options {
   Access access = Access::read_only;            // Only read_write creates a missing SQLite file.
   Duration timeout = std::chrono::seconds{10};  // For connecting, and for each statement.
+  // PostgreSQL's, by name. They hold for each transaction, never for the session: behind a pooler,
+  // the next client to use that would inherit them.
+  std::map<std::string, std::string> settings;
 };
+
+// The value of lock_timeout with which a statement throws Locked instead of queueing.
+inline constexpr const char* kNoLockWait = "1ms";
 
 // One connection to an SQL source, for one thread at a time.
 class Database {
@@ -49,8 +74,8 @@ class Database {
   Database& operator=(const Database&) = delete;
   virtual ~Database() = default;
 
-  // Runs one statement with `parameters` bound, as text, to $1, $2 and so on. Throws Error.
-  // After Unavailable any open transaction is lost, and the next call connects again.
+  // Runs one statement in a transaction of its own, with `parameters` bound, as text, to $1, $2
+  // and so on. Throws Error. After Unavailable the next call connects again.
   virtual Rows query(const std::string& sql, const std::vector<std::string>& parameters) = 0;
   Rows query(const std::string& sql) { return query(sql, {}); }
 };

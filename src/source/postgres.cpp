@@ -47,16 +47,77 @@ Cell read_cell(const PGresult& result, int row, int column) {
   return std::string(reinterpret_cast<const char*>(bytes.get()), size);
 }
 
+using Deadline = std::chrono::steady_clock::time_point;
+
+// Null at the end of a command's results.
+PostgresResult next_result(PGconn& connection, const std::string& url, Deadline deadline,
+                           Duration timeout) {
+  while (PQisBusy(&connection) != 0) {
+    const auto left = std::chrono::ceil<Duration>(deadline - Deadline::clock::now());
+    if (left <= Duration::zero()) {
+      throw Unavailable(redact(url) + ": no answer within " + std::to_string(timeout.count()) +
+                        " ms");
+    }
+    pollfd readable{.fd = PQsocket(&connection), .events = POLLIN};
+    poll(&readable, 1, static_cast<int>(std::min<Duration::rep>(left.count(), 1000)));
+    if (PQconsumeInput(&connection) == 0) {
+      throw Unavailable(redact(url) + ": " + last_error(connection));
+    }
+  }
+  return PostgresResult{PQgetResult(&connection)};
+}
+
+bool is_copy(const PGresult& result) {
+  const ExecStatusType status = PQresultStatus(&result);
+  return status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH;
+}
+
+// The codes are for bad syntax and for a value out of range, and the same two for dates. A row can
+// fail a cast with them too, but then the message quotes no parameter.
+bool is_bad_parameter(std::string_view state, const std::string& message,
+                      const std::vector<std::string>& parameters) {
+  return (state == "22P02" || state == "22003" || state == "22007" || state == "22008") &&
+         std::ranges::any_of(parameters, [&](const std::string& parameter) {
+           return message.find(one_line(parameter.c_str())) != std::string::npos;
+         });
+}
+
+Rows read_rows(const PGresult& result) {
+  Rows rows(PQntuples(&result));
+  for (int row = 0; row < PQntuples(&result); ++row) {
+    for (int column = 0; column < PQnfields(&result); ++column) {
+      rows[row].push_back(read_cell(result, row, column));
+    }
+  }
+  return rows;
+}
+
+// Each statement travels with its BEGIN, its settings and its end, in one pipeline. That costs one
+// round trip, and no transaction stays open while this process is stalled.
 class Postgres final : public Database {
  public:
-  Postgres(std::string url, const Options& options) : url_(std::move(url)), options_(options) {
+  Postgres(std::string url, Options options) : url_(std::move(url)), options_(std::move(options)) {
+    // The server stops working on a statement that we have stopped waiting for.
+    options_.settings["statement_timeout"] = std::to_string(options_.timeout.count());
+    for (const auto& [name, value] : options_.settings) {
+      const std::size_t bound = setting_words_.size();
+      set_locally_ += (bound == 0 ? "select" : ",") +
+                      (" set_config($" + std::to_string(bound + 1)) + ", $" +
+                      std::to_string(bound + 2) + ", true)";
+      setting_words_.insert(setting_words_.end(), {name, value});
+    }
     connect();
   }
 
   Rows query(const std::string& sql, const std::vector<std::string>& parameters) override {
+    for (const std::string& parameter : parameters) {
+      if (parameter.find('\0') != std::string::npos) {
+        throw BadParameter(redact(url_) + ": a parameter holds a NUL byte");
+      }
+    }
     try {
       if (!connection_) connect();
-      return run(sql, parameters);
+      return transact(sql, parameters);
     } catch (const Unavailable&) {
       connection_.reset();
       throw;
@@ -66,50 +127,77 @@ class Postgres final : public Database {
  private:
   void connect() {
     connection_ = connect_postgres(url_, options_.timeout);
-    // The server stops working on a statement that we have stopped waiting for.
-    run("set statement_timeout = " + std::to_string(options_.timeout.count()), {});
-    if (options_.access == Access::read_only) run("set default_transaction_read_only = on", {});
+    if (PQenterPipelineMode(connection_.get()) == 0) fail();
   }
 
-  Rows run(const std::string& sql, const std::vector<std::string>& parameters) {
+  // A serializable reader could make the application's transactions fail. A reader's rollback also
+  // undoes any setting that its statement made.
+  Rows transact(const std::string& sql, const std::vector<std::string>& parameters) {
+    const bool reads = options_.access == Access::read_only;
+    send(reads ? "begin isolation level read committed, read only"
+               : "begin isolation level read committed");
+    send(set_locally_, setting_words_);
+    send(sql, parameters);
+    send(reads ? "rollback" : "commit");
+    const std::vector<PostgresResult> results = synchronise();
+    if (PQtransactionStatus(connection_.get()) == PQTRANS_INERROR) {
+      send("rollback");
+      synchronise();
+    }
+    for (const PostgresResult& result : results) check(*result, parameters);
+    return read_rows(*results.at(2));
+  }
+
+  void send(const std::string& sql, const std::vector<std::string>& parameters = {}) {
     std::vector<const char*> values;
     values.reserve(parameters.size());
-    for (const std::string& parameter : parameters) {
-      if (parameter.find('\0') != std::string::npos) {
-        throw BadValue(redact(url_) + ": a parameter holds a NUL byte");
-      }
-      values.push_back(parameter.c_str());
-    }
+    for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
     if (PQsendQueryParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()), nullptr,
                           values.data(), nullptr, nullptr, 0) == 0) {
-      throw Unavailable(redact(url_) + ": " + last_error(*connection_));
+      fail();
     }
-    const PostgresResult result = await_result(*connection_, url_, options_.timeout);
-    check(*result);
-
-    Rows rows(PQntuples(result.get()));
-    for (int row = 0; row < PQntuples(result.get()); ++row) {
-      for (int column = 0; column < PQnfields(result.get()); ++column) {
-        rows[row].push_back(read_cell(*result, row, column));
-      }
-    }
-    return rows;
   }
 
-  void check(const PGresult& result) const {
+  // One result for each statement sent.
+  std::vector<PostgresResult> synchronise() {
+    if (PQpipelineSync(connection_.get()) == 0) fail();
+    const Deadline deadline = Deadline::clock::now() + options_.timeout;
+    std::vector<PostgresResult> results;
+    while (PQstatus(connection_.get()) == CONNECTION_OK) {
+      PostgresResult result = next_result(*connection_, url_, deadline, options_.timeout);
+      if (!result) continue;
+      if (PQresultStatus(result.get()) == PGRES_PIPELINE_SYNC) return results;
+      if (is_copy(*result)) throw Unavailable(redact(url_) + ": COPY is not a query");
+      results.push_back(std::move(result));
+    }
+    fail();
+  }
+
+  void check(const PGresult& result, const std::vector<std::string>& parameters) const {
     const ExecStatusType status = PQresultStatus(&result);
     if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK) return;
-    const char* const state = PQresultErrorField(&result, PG_DIAG_SQLSTATE);
+    const char* const code = PQresultErrorField(&result, PG_DIAG_SQLSTATE);
     const char* const cause = PQresultErrorField(&result, PG_DIAG_MESSAGE_PRIMARY);
     const std::string message = redact(url_) + ": " + one_line(cause ? cause : PQresStatus(status));
+    const std::string_view state = code ? code : "";
     // Class 57 is a time-out, a cancellation or a shutdown.
-    if (!state || std::string_view(state).starts_with("57")) throw Unavailable(message);
-    if (std::string_view(state).starts_with("22")) throw BadValue(message);
+    if (state.empty() || state.starts_with("57")) throw Unavailable(message);
+    if (state == "42501") throw Forbidden(message);
+    if (state == "55P03") throw Locked(message);
+    if (is_bad_parameter(state, one_line(cause ? cause : ""), parameters))
+      throw BadParameter(message);
+    if (state.starts_with("22")) throw BadValue(message);
     throw Error(message);
+  }
+
+  [[noreturn]] void fail() const {
+    throw Unavailable(redact(url_) + ": " + last_error(*connection_));
   }
 
   std::string url_;
   Options options_;
+  std::string set_locally_;
+  std::vector<std::string> setting_words_;  // Its parameters.
   PostgresConnection connection_;
 };
 
@@ -141,27 +229,11 @@ PostgresConnection connect_postgres(
 }
 
 PostgresResult await_result(PGconn& connection, const std::string& url, Duration timeout) {
-  using std::chrono::steady_clock;
-  const auto deadline = steady_clock::now() + timeout;
+  const Deadline deadline = Deadline::clock::now() + timeout;
   PostgresResult last;
-  while (true) {
-    while (PQisBusy(&connection) != 0) {
-      const auto left = std::chrono::ceil<Duration>(deadline - steady_clock::now());
-      if (left <= Duration::zero()) {
-        throw Unavailable(redact(url) + ": no answer within " + std::to_string(timeout.count()) +
-                          " ms");
-      }
-      pollfd readable{.fd = PQsocket(&connection), .events = POLLIN};
-      poll(&readable, 1, static_cast<int>(std::min<Duration::rep>(left.count(), 1000)));
-      if (PQconsumeInput(&connection) == 0) {
-        throw Unavailable(redact(url) + ": " + last_error(connection));
-      }
-    }
-    PostgresResult next{PQgetResult(&connection)};
-    if (!next) break;
+  while (PostgresResult next = next_result(connection, url, deadline, timeout)) {
     last = std::move(next);
-    const ExecStatusType status = PQresultStatus(last.get());
-    if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH) break;
+    if (is_copy(*last)) break;
   }
   if (!last || PQstatus(&connection) != CONNECTION_OK) {
     throw Unavailable(redact(url) + ": " + last_error(connection));

@@ -1,9 +1,13 @@
+import contextlib
 import signal
 
 import pytest
 from following import USERS, Scene
 from harness import SERVER, TOOL, Service, eventually, free_port
+from application import require_unharmed
+from pooler import Pooler
 from postgres import Postgres
+from twemproxy import start_twemproxy
 
 
 def starter(command_for, announcement=""):
@@ -69,9 +73,30 @@ def memcached():
 
 
 @pytest.fixture
-def postgres():
+def start_proxy(tmp_path):
+    """Starts examples/twemproxy before three servers."""
+    with contextlib.ExitStack() as stack:
+
+        def start(*arguments):
+            proxy = start_twemproxy(tmp_path, *arguments)
+            stack.callback(proxy.kill)
+            return proxy
+
+        yield start
+
+
+@pytest.fixture(params=["direct", pytest.param("pooled", marks=pytest.mark.release_only)])
+def route(request):
+    return request.param
+
+
+@pytest.fixture
+def postgres(route):
+    """The tools reach it directly, and through PgBouncer. They must leave it fit for writing."""
     with Postgres() as database:
-        yield database
+        with Pooler(database) if route == "pooled" else contextlib.nullcontext():
+            yield database
+            require_unharmed(database)
 
 
 @pytest.fixture

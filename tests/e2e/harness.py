@@ -1,7 +1,9 @@
 """Starts real servers on loopback and talks to them."""
 
+import contextlib
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -70,9 +72,22 @@ def resident_bytes(server, field="VmRSS"):
     return int(re.search(rf"{field}:\s*(\d+) kB", status)[1]) * 1024
 
 
+def system_program(name):
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or name
+
+
 def run_tool(*arguments):
     command = [TOOL, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+@contextlib.contextmanager
+def frozen(process_id):
+    os.kill(process_id, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(process_id, signal.SIGCONT)
 
 
 class Connection:
@@ -133,7 +148,8 @@ class Connection:
 class Service:
     """A process that listens on a loopback port. It can be stopped and started again."""
 
-    def __init__(self, command, port):
+    def __init__(self, command, port, **popen):
+        self._popen = popen
         self.command = [str(word) for word in command]
         self.port = port
         self.address = f"127.0.0.1:{port}"
@@ -142,7 +158,9 @@ class Service:
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen(self.command, stdout=self._log, stderr=self._log)
+        self.process = subprocess.Popen(
+            self.command, stdout=self._log, stderr=self._log, **self._popen
+        )
         eventually(self._listening, f"{self.command[0]} to listen")
 
     def _listening(self):

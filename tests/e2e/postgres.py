@@ -1,4 +1,7 @@
-"""Starts real PostgreSQL servers in temporary folders, on loopback."""
+"""Starts real PostgreSQL servers in temporary folders, on loopback.
+
+They are Debian's, or those in the folder that LEASEHOLD_POSTGRES names.
+"""
 
 import atexit
 import contextlib
@@ -26,7 +29,7 @@ DEFAULTS = {
 }
 
 
-def _account():
+def account():
     """PostgreSQL refuses to run as root."""
     if os.geteuid() != 0:
         return {}
@@ -34,32 +37,34 @@ def _account():
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
 
-def _program(name):
+def program(name):
+    if folder := os.environ.get("LEASEHOLD_POSTGRES"):
+        return Path(folder) / name
     versions = Path("/usr/lib/postgresql").glob(f"*/bin/{name}")
     return max(versions, key=lambda path: float(path.parents[1].name))
 
 
 def _run(*command):
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd="/", **_account())
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd="/", **account())
 
 
-def _new_folder():
+def new_folder():
     folder = Path(tempfile.mkdtemp(prefix="leasehold-postgres-"))
-    if account := _account():
-        os.chown(folder, account["user"], account["group"])
+    if owner := account():
+        os.chown(folder, owner["user"], owner["group"])
     return folder
 
 
 def _initdb(data):
     flags = "-U postgres -A trust -E UTF8 --no-locale --no-sync --wal-segsize=1"
-    _run(_program("initdb"), "-D", data, *flags.split())
+    _run(program("initdb"), "-D", data, *flags.split())
     rules = data / "pg_hba.conf"
     rules.write_text("host all guarded 127.0.0.1/32 scram-sha-256\n" + rules.read_text())
 
 
 @functools.cache
 def _pristine():
-    folder = _new_folder()
+    folder = new_folder()
     atexit.register(shutil.rmtree, folder)
     _initdb(folder / "data")
     return folder / "data"
@@ -72,23 +77,39 @@ def _copy_pristine(data):
 class Postgres:
     """A running server; keywords are its settings. Leaving a `with` block removes it.
 
-    Every role logs in without a password, except one named `guarded`.
+    Every role logs in without a password, except one named `guarded`. `url` is for the tools, and
+    may lead through a pooler; the methods here connect directly.
     """
 
     def __init__(self, create=_copy_pristine, **settings):
-        self.port = free_port()
-        self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
+        self.port = self.tool_port = free_port()
+        self.name = "postgres"
         self.settings = DEFAULTS | settings
-        self._folder = _new_folder()
+        self._folder = new_folder()
         self._data = self._folder / "data"
         create(self._data)
         self.start()
 
+    @property
+    def url(self):
+        return self.url_of("postgres", self.tool_port)
+
+    @property
+    def direct_url(self):
+        return self.url_of("postgres", self.port)
+
+    def url_of(self, role, port=None):
+        return f"postgresql://{role}@127.0.0.1:{port or self.tool_port}/{self.name}"
+
+    def use_new_database(self, encoding):
+        self.sql(f"create database shop template template0 encoding '{encoding}'")
+        self.name = "shop"
+
     def start(self):
-        command = [_program("postgres"), "-D", self._data, "-p", str(self.port)]
+        command = [program("postgres"), "-D", self._data, "-p", str(self.port)]
         command += [f"--{name}={value}" for name, value in self.settings.items()]
         with open(self._folder / "log", "ab") as log:
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, cwd="/", **_account())
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, cwd="/", **account())
         eventually(self._ready, "PostgreSQL to start", timeout=60)
 
     def _ready(self):
@@ -115,16 +136,22 @@ class Postgres:
 
     def restart_on_a_new_timeline(self):
         """Comes back as a standby and is promoted, as after a failover. Slots survive."""
+        self.restart_as_a_replica()
+        self.promote()
+
+    def restart_as_a_replica(self):
         self.stop()
         _run("touch", self._data / "standby.signal")
         self.start()
+
+    def promote(self):
         assert self.value("select pg_promote()")
 
     def log(self):
         return (self._folder / "log").read_text(errors="replace")
 
     def connect(self, autocommit=True):
-        connection = psycopg2.connect(self.url)
+        connection = psycopg2.connect(self.direct_url, client_encoding="UTF8")
         connection.autocommit = autocommit
         return connection
 
@@ -151,7 +178,7 @@ class Postgres:
 
         def backup(data):
             flags = "--write-recovery-conf --checkpoint=fast --no-sync --no-manifest"
-            _run(_program("pg_basebackup"), "-d", self.url, "-D", data, *flags.split())
+            _run(program("pg_basebackup"), "-d", self.direct_url, "-D", data, *flags.split())
 
         return Postgres(backup, **self.settings)
 

@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from following import direct_only
 from harness import TOOL, Service, eventually, free_port
 
 STRATEGIES = "plain lock_key version_check versioned_keys redis_token meta_leases leases".split()
@@ -134,6 +135,7 @@ def test_without_redis_it_says_what_was_left_out():
     assert "redis_token cannot run" in drill(strategy="redis_token", env=bare, status=2).stderr
 
 
+@direct_only
 def test_real_servers_keep_only_what_was_theirs(start_server, postgres):
     server = start_server()
     with server.connect() as connection:

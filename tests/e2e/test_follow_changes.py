@@ -1,7 +1,7 @@
 """Which keys each kind of change in PostgreSQL invalidates."""
 
 from following import counted
-from harness import eventually, run_tool
+from harness import eventually
 
 KEYS = "user:1 user:2 user:9 other:1"
 ALL_USERS = "user:1 user:2 user:9"
@@ -86,21 +86,3 @@ def test_a_rewrite_that_sends_no_change_invalidates_the_prefix(scene):
     scene.stock(KEYS)
     scene.database.sql("alter table users alter name type text using upper(name)")
     eventually(lambda: scene.absent(KEYS) == ALL_USERS)
-
-
-def test_each_key_goes_to_the_server_that_the_library_picks(scene, start_server):
-    servers = [scene.cache, start_server()]
-    scene.follow(options=["--server", servers[1].address])
-    keys = [f"user:{number}" for number in range(100, 140)]
-    places = [word for server in servers for word in ("--server", server.address)]
-    for key in keys:
-        assert run_tool("set", *places, key, "old").returncode == 0
-
-    def items():
-        with servers[0].connect() as one, servers[1].connect() as other:
-            return [sum(each.get(key) is not None for key in keys) for each in (one, other)]
-
-    assert sum(items()) == 40 and min(items()) > 0
-    scene.database.sql("insert into users select generate_series(100, 139)")
-    scene.catch_up()
-    assert items() == [0, 0]

@@ -1,17 +1,15 @@
 """`leasehold follow` through crashes, gaps, lagging replicas and invisible commits."""
 
 import contextlib
-import json
 import random
 import threading
 import time
 
 import psycopg2
 import pytest
-from following import USERS, counted
-from harness import eventually, fetch, run_tool
+from following import CHANGE, USERS, counted, probe_all
+from harness import eventually, fetch
 
-CHANGE = "update users set name = 'v2' where id = 1"
 ROWS = 200
 
 
@@ -171,13 +169,6 @@ class Traffic:
             thread.join()
 
 
-def probe_all(scene):
-    places = ["--source", scene.database.url, "--server", scene.cache.address]
-    check = "user:{id}=select name from users where id = $1"
-    done = run_tool("probe", *places, "--check", check, "--all", "--recheck", "10ms", "--json")
-    return done.returncode, json.loads(done.stdout)
-
-
 @pytest.fixture
 def shop(scene):
     scene.database.sql(f"insert into users select generate_series(4, {ROWS}), 'v1'")
@@ -195,12 +186,12 @@ def test_no_key_stays_stale_through_the_death_of_each_party(shop):
         traffic.go_on()
         follower.kill()
         traffic.go_on()
-    assert probe_all(shop)[0] == 1, "without the follower"
+    assert probe_all(shop.database, shop.cache)[0] == 1, "without the follower"
 
     follower.start()
     with Traffic(shop) as traffic:
         traffic.go_on()
     shop.catch_up()
-    status, report = probe_all(shop)
+    status, report = probe_all(shop.database, shop.cache)
     assert (status, report["stale_keys"]) == (0, [])
     assert report["checked"] > 10

@@ -1,10 +1,8 @@
 """What `leasehold follow` checks, creates, says and removes."""
 
 import pytest
-from following import catch_up, counted
+from following import CREATED, catch_up, counted, direct_only
 from harness import check_with_promtool, eventually, fetch, run_tool
-
-CREATED = "select (select count(*) from pg_replication_slots), count(*) from pg_publication"
 
 
 def refusal(database, rule="users=user:{id}", url=None):
@@ -29,7 +27,7 @@ def test_a_table_that_cannot_be_followed_is_refused_with_the_remedy(scene):
         "bare=b:{id}": "ALTER TABLE bare REPLICA IDENTITY FULL",
         "users=u:{email}": "ALTER TABLE users REPLICA IDENTITY FULL",
         "parted=p:{tag}": "ALTER TABLE leaf REPLICA IDENTITY FULL",
-        "made=m:{twice}": "generated column",
+        "made=m:{twice}": "'twice'",
         "fleeting=f:{id}": "not an ordinary, logged table",
         "users=u:{ID}": "no column 'ID', only id, name, email",
         "nowhere=n:{id}": "there is no such table",
@@ -71,6 +69,7 @@ def test_idle_tables_retain_no_wal(scene):
     check_with_promtool(follower.port)
 
 
+@direct_only
 @pytest.mark.parametrize(
     "start, newline", [("", "\n"), ("\ufeff", "\r\n")], ids=["unix", "windows"]
 )

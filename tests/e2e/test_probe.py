@@ -30,7 +30,7 @@ def postgresql(postgres):
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def source(request):
+def source(request, route):
     return request.getfixturevalue(request.param)
 
 

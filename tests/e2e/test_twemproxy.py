@@ -1,41 +1,14 @@
 """examples/twemproxy with Debian's nutcracker, on ports of the test's own."""
 
-import os
-import shutil
-
 import pytest
-from harness import ROOT, Service, eventually, free_port
+from harness import eventually
 
-NUTCRACKER = shutil.which("nutcracker", path=f"{os.environ['PATH']}:/usr/sbin")
 KEYS = [f"user:{number}" for number in range(60)]
 
 
 @pytest.fixture
 def servers(start_server):
     return [start_server("--guard", "pooled", "-t", 1) for _ in range(3)]
-
-
-@pytest.fixture
-def start_proxy(servers, tmp_path):
-    proxies = []
-
-    def start(ejection="auto_eject_hosts: false"):
-        port = free_port()
-        text = (ROOT / "examples/twemproxy/nutcracker.yml").read_text()
-        changes = {f":{11221 + n}:": f":{server.port}:" for n, server in enumerate(servers)}
-        changes |= {":22121": f":{port}", "auto_eject_hosts: false": ejection}
-        changes |= {"timeout: 1000": "timeout: 20000"}
-        for old, new in changes.items():
-            assert old in text
-            text = text.replace(old, new)
-        (tmp_path / "nutcracker.yml").write_text(text)
-        command = [NUTCRACKER, "-c", tmp_path / "nutcracker.yml", "-a", "127.0.0.1"]
-        proxies.append(Service([*command, "-s", free_port()], port))
-        return proxies[-1]
-
-    yield start
-    for proxy in proxies:
-        proxy.kill()
 
 
 def keys_on(server):
@@ -47,8 +20,8 @@ def write_all(client, value):
     assert {client.set(key, value) for key in KEYS} == {"STORED"}
 
 
-def test_a_stale_set_through_the_proxy_is_short_lived(start_proxy):
-    proxy = start_proxy()
+def test_a_stale_set_through_the_proxy_is_short_lived(start_proxy, servers):
+    proxy = start_proxy(servers)
     with proxy.connect() as reader, proxy.connect() as writer:
         assert reader.get("calm") is None
         assert reader.set("calm", "kept") == "STORED"
@@ -60,7 +33,7 @@ def test_a_stale_set_through_the_proxy_is_short_lived(start_proxy):
 
 
 def test_a_killed_server_keeps_its_keys_and_returns_without_old_values(start_proxy, servers):
-    with start_proxy().connect() as client:
+    with start_proxy(servers).connect() as client:
         write_all(client, "v1")
         shares = [keys_on(server) for server in servers]
         assert all(shares) and sorted(sum(shares, [])) == sorted(KEYS)
@@ -79,7 +52,7 @@ def test_a_killed_server_keeps_its_keys_and_returns_without_old_values(start_pro
 
 def test_ejecting_and_readmitting_would_serve_an_old_value(start_proxy, servers):
     proxy = start_proxy(
-        "auto_eject_hosts: true\n  server_failure_limit: 1\n  server_retry_timeout: 300"
+        servers, "auto_eject_hosts: true\n  server_failure_limit: 1\n  server_retry_timeout: 300"
     )
     with proxy.connect() as client:
         write_all(client, "v0")

@@ -88,6 +88,31 @@ TEST_F(Probing, StaleKeysAreWatchedInTurnUntilTheyAreGone) {
   EXPECT_TRUE(std::ranges::all_of(findings.report().stale, &StaleKey::gone));
 }
 
+TEST_F(Probing, EveryKeySeenIsAccountedFor) {
+  findings.sample("right", agrees(0s));
+  findings.sample("gone", {});
+  findings.sample("foreign", {Verdict::unknown});
+  findings.sample("unreadable", {Verdict::unchecked});
+  const ProbeReport report = findings.report();
+  EXPECT_EQ(
+      std::tuple(report.seen, report.checked, report.vanished, report.skipped, report.unchecked),
+      std::tuple(4U, 1U, 1U, 2U, 1U));
+  EXPECT_EQ(scales(), "0/1 0/1 0/1");
+}
+
+TEST_F(Probing, ReportsOfSeveralServersAddUpInTheOrderOfKeys) {
+  ProbeReport total;
+  prove_stale("b");
+  add_report(total, findings.report(), "one");
+  prove_stale("a");
+  add_report(total, findings.report(), "two");
+  std::string copies;
+  for (const StaleKey& stale : total.stale) copies += stale.key + "@" + stale.server + " ";
+  EXPECT_EQ(copies, "a@two b@one b@two ");
+  EXPECT_EQ(total.stale_found, 3);
+  EXPECT_EQ(total.consistency.back().inconsistent, 3);
+}
+
 TEST(Rechecks, MustRise) {
   for (const std::vector<Milliseconds>& times : {std::vector<Milliseconds>{}, {0s}, {2s, 1s}}) {
     EXPECT_THROW(Findings{times}, std::invalid_argument);

@@ -1,0 +1,164 @@
+#include "follow/courier.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+namespace leasehold::follow {
+
+Courier::Courier(const Settings& settings, const Log& log, client::Client server)
+    : settings_(settings),
+      log_(log),
+      address_(server.servers().front()),
+      server_(std::move(server)),
+      status_{.address = address_},
+      thread_([this] { run(); }) {}
+
+Courier::~Courier() {
+  const std::scoped_lock lock(mutex_);
+  stopping_ = true;
+  posted_.notify_one();
+}
+
+std::size_t Courier::comfortable_keys() const {
+  constexpr std::size_t kFewest = 4096;
+  return std::max(settings_.max_keys, kFewest);
+}
+
+void Courier::post(Batch batch) {
+  constexpr std::size_t kBursts = 4;  // A feed may yield that much after it was told of room.
+  {
+    const std::scoped_lock lock(mutex_);
+    highest_version_ = std::max(highest_version_, batch.version);
+    queue_.add(std::move(batch));
+    queue_.limit(status_.failure.empty() ? kBursts * comfortable_keys() : settings_.max_keys);
+    if (!queue_.has_waiting()) return;
+  }
+  posted_.notify_one();
+}
+
+std::optional<bool> Courier::has_room() const {
+  const std::scoped_lock lock(mutex_);
+  if (!status_.failure.empty()) return std::nullopt;
+  return queue_.waiting_keys() < comfortable_keys();
+}
+
+void Courier::settle(Settlement& settlement, std::size_t index, Position latest,
+                     Steady::time_point overdue) {
+  std::unique_lock lock(mutex_);
+  const Batch* const oldest = queue_.oldest();
+  if (!oldest) return;
+  const bool was_written_off = queue_.is_written_off();
+  if (!was_written_off && oldest->since >= overdue) {
+    settlement.waiting = std::min(settlement.waiting.value_or(oldest->first), oldest->first);
+    return;
+  }
+  queue_.write_off(latest);
+  for (const std::size_t rule : queue_.rules()) settlement.owed.insert({index, rule});
+  lock.unlock();
+  if (!was_written_off) {
+    log_.warn(address_ + " no longer holds back the source's log: it is owed what it has missed");
+  }
+}
+
+ServerStatus Courier::status(Steady::time_point now) const {
+  const std::scoped_lock lock(mutex_);
+  ServerStatus status = status_;
+  if (const Batch* const oldest = queue_.oldest()) status.lag = now - std::min(oldest->since, now);
+  status.owed = queue_.is_written_off();
+  return status;
+}
+
+void Courier::run() {
+  while (await_work()) {
+    try {
+      if (Steady::now() >= next_question_) ask_who_answers();
+      deliver();
+      succeeded();
+    } catch (const client::Error& error) {
+      failed(error.what());
+    }
+  }
+}
+
+// Returns false when it is time to stop.
+bool Courier::await_work() {
+  std::unique_lock lock(mutex_);
+  posted_.wait_until(lock, next_question_, [this] {
+    return stopping_ || (status_.failure.empty() && queue_.has_waiting());
+  });
+  return !stopping_;
+}
+
+// Another machine may hold old values, and a restarted server has lost its floors.
+void Courier::ask_who_answers() {
+  const std::uint64_t restarts = server_.restarts();
+  next_question_ = Steady::now() + std::chrono::seconds{1};
+  if (std::exchange(restarts_, restarts) == restarts) return;
+  log_.warn(address_ + " has restarted or been replaced: invalidating every prefix there");
+  Batch batch{.since = Steady::now()};
+  for (std::size_t rule = 0; rule < settings_.rules.size(); ++rule) batch.outdated.add_prefix(rule);
+  const std::scoped_lock lock(mutex_);
+  batch.version = highest_version_;
+  queue_.add(std::move(batch));  // Before every position, so it counts as written off.
+  ++status_.restarts;
+}
+
+void Courier::deliver() {
+  std::unique_lock lock(mutex_);
+  const Batch* const batch = queue_.begin_sending();
+  lock.unlock();
+  if (batch) send(*batch);
+}
+
+void Courier::send(const Batch& batch) {
+  constexpr std::size_t kMaxLongKeys = 1000;  // Of a rule. Each costs a round trip.
+  std::set<std::string_view> prefixes;        // Rules may share one.
+  for (const std::size_t rule : batch.outdated.prefixes()) {
+    prefixes.insert(settings_.rules[rule].key.prefix());
+  }
+  std::vector<std::string> keys;
+  for (const auto& [rule, of_rule] : batch.outdated.keys()) {
+    std::set<std::string_view> long_keys;
+    for (const std::string& key : of_rule) {
+      if (client::is_valid_key(key)) {
+        keys.push_back(key);
+      } else {
+        long_keys.insert(client::covering_prefix(key));
+      }
+    }
+    if (long_keys.size() > kMaxLongKeys) long_keys = {settings_.rules[rule].key.prefix()};
+    prefixes.merge(long_keys);
+  }
+
+  client::Invalidation how;
+  if (settings_.versions && batch.version > 0) how.version = batch.version;
+  server_.invalidate_many(keys, how);
+  for (const std::string_view prefix : prefixes) server_.invalidate_prefix(prefix, how);
+
+  const std::scoped_lock lock(mutex_);
+  status_.keys += keys.size();
+  status_.prefixes += prefixes.size();
+}
+
+void Courier::succeeded() {
+  backoff_.reset();
+  std::unique_lock lock(mutex_);
+  queue_.acknowledged();
+  const bool was_failing = !std::exchange(status_.failure, {}).empty();
+  lock.unlock();
+  if (was_failing) log_.info(address_ + " is back and up to date");
+}
+
+void Courier::failed(const std::string& cause) {
+  next_question_ = Steady::now() + backoff_.next();
+  std::unique_lock lock(mutex_);
+  queue_.failed();
+  queue_.limit(settings_.max_keys);
+  ++status_.failures;
+  const bool is_news = std::exchange(status_.failure, cause) != cause;
+  lock.unlock();
+  if (is_news) log_.warn(cause + "; retrying");
+}
+
+}  // namespace leasehold::follow

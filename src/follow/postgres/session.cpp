@@ -1,0 +1,204 @@
+#include "postgres/session.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "postgres/start.h"
+#include "postgres/upkeep.h"
+
+namespace leasehold::follow::postgres {
+namespace {
+
+constexpr std::chrono::seconds kReadCatalogueEvery{1};
+constexpr std::chrono::milliseconds kCheckGapsEvery{100};
+constexpr std::chrono::seconds kLongestSilence{5};
+constexpr std::size_t kMessagesPerRead = 4096;
+
+}  // namespace
+
+Session::Session(const Settings& settings, const Log& log, Continuity& continuity,
+                 const std::stop_token& stop)
+    : settings_(settings),
+      log_(log),
+      continuity_(continuity),
+      primary_(connect_to_primary(settings, log, continuity)),
+      stream_(settings, primary_.facts()),
+      translator_(settings.rules, settings.max_keys,
+                  prepare_slot(settings, log, continuity, primary_, stream_, stop)),
+      receipts_(settings, stream_.history(), continuity.record),
+      flushed_(primary_.glance().flushed) {
+  watch_catalogue();
+  stream_.start();
+  continuity_.acknowledged = position();
+  continuity_.lag.restart_at(flushed_, Steady::now());
+  log_.info("following " + source::redact(settings.source) + " from " + format_lsn(position()));
+}
+
+void Session::watch_catalogue() {
+  const std::optional<Publication> publication = primary_.publication();
+  if (!publication) throw source::Unavailable("the publication " + settings_.name + " was dropped");
+  continuity_.record = publication->record;
+
+  auto [catalogue, former_publication] = align_publication(primary_, *publication);
+  for (const std::string& fault : catalogue.faults) {
+    if (std::ranges::find(faults_, fault) == faults_.end()) log_.warn(fault);
+  }
+  faults_ = catalogue.faults;
+  open_gaps(receipts_.review(catalogue.shapes, Steady::now(), former_publication));
+  if (catalogue.dates.style != primary_.facts().date_style) {
+    throw source::Unavailable("the source's DateStyle has changed");
+  }
+
+  unfollowed_.merge(catalogue.unfollowed);
+  std::erase_if(unfollowed_,
+                [&](RelationId id) { return !catalogue.coverage.try_emplace(id).second; });
+  translator_.cover(std::move(catalogue.coverage), std::move(catalogue.dates));
+  next_catalogue_ = Steady::now() + kReadCatalogueEvery;
+}
+
+void Session::open_gaps(const Debts& debts) {
+  if (debts.empty()) return;
+  gaps_.open(debts, primary_.new_xid());
+  next_gap_check_ = {};
+  ++continuity_.status.gaps;
+
+  std::set<std::string> prefixes;
+  for (const Debt& debt : debts) prefixes.insert(settings_.rules[debt.rule].key.prefix());
+  std::string list;
+  for (const std::string& prefix : prefixes) list += (list.empty() ? "" : " and ") + prefix;
+  log_.info(
+      "a server may lack changes (a new slot, rule or server, a crash or failover, or an altered "
+      "or unpublished table): invalidating every key under " +
+      list);
+}
+
+std::vector<Event> Session::read(Steady::time_point deadline) {
+  const bool drained = receive();
+  if (Steady::now() >= next_catalogue_) watch_catalogue();
+  std::vector<Event> events;
+  yield_visible(events);
+  yield_gaps(events);
+
+  const Steady::duration left = deadline - Steady::now();
+  if (!events.empty() || left <= Steady::duration::zero()) return events;
+  if (!has_room()) {
+    std::this_thread::sleep_for(visibility_pause_.next());
+  } else if (drained) {
+    stream_.wait(invisible_.empty() ? left : visibility_pause_.next());
+  }
+  return events;
+}
+
+// Returns whether all that had arrived was read.
+bool Session::receive() {
+  if (!has_room()) return false;
+  for (std::size_t count = 0; count < kMessagesPerRead; ++count) {
+    const std::optional<std::string_view> bytes = stream_.receive();
+    if (count == 0) {
+      if (bytes) last_heard_ = Steady::now();
+      silence_ = Steady::now() - last_heard_;
+    }
+    if (!bytes) return true;
+    const Message message = decode(*bytes);
+    const auto* const relation = std::get_if<Relation>(&message);
+    if (relation && !translator_.covers(relation->id)) watch_catalogue();
+    if (std::optional<Transaction> transaction = translator_.take(message)) {
+      ++continuity_.status.transactions;
+      continuity_.status.rows += transaction->rows;
+      if (!transaction->outdated.empty()) invisible_.push_back(std::move(*transaction));
+    }
+  }
+  return false;
+}
+
+bool Session::has_room() const {
+  std::size_t held = invisible_.size();
+  for (const Transaction& transaction : invisible_) held += transaction.outdated.key_count();
+  return held <= std::max(settings_.max_keys, kMessagesPerRead);
+}
+
+// A commit is streamed before it is visible. Invalidating then would let a reader take a valid
+// lease, read the old row and cache it for good.
+void Session::yield_visible(std::vector<Event>& events) {
+  if (invisible_.empty()) return;
+  const Snapshot snapshot = primary_.glance().snapshot;
+  const auto is_visible = [&](const Transaction& each) { return snapshot.sees(each.xid); };
+  const auto first = std::ranges::find_if(invisible_, is_visible);
+  if (first == invisible_.end()) return;
+
+  const Position event{++continuity_.events};
+  unsettled_.push_back({event, first->resume});
+  Changes changes;
+  Lsn end = 0;
+  for (Transaction& each : invisible_) {
+    if (!is_visible(each)) continue;
+    changes.outdated.merge(std::move(each.outdated));
+    end = each.end;
+  }
+  events.push_back({event, end, std::move(changes)});
+  std::erase_if(invisible_, is_visible);
+  visibility_pause_.reset();
+}
+
+void Session::yield_gaps(std::vector<Event>& events) {
+  if (!gaps_.needs_snapshot() || Steady::now() < next_gap_check_) return;
+  next_gap_check_ = Steady::now() + kCheckGapsEvery;
+  const Position event{++continuity_.events};
+  Debts due = gaps_.take_due(primary_.glance().snapshot, event);
+  if (!due.empty()) events.push_back({event, primary_.end_of_log(), Gap{std::move(due)}});
+}
+
+void Session::acknowledge(const Settlement& settlement, bool is_last) {
+  // This proves that both connections reach one server, so that its snapshots count.
+  if (primary_.slot().value_or(Slot{}).user != stream_.server_process()) {
+    stream_.explain_end("the source no longer streams to this follower");
+  }
+  flushed_ = primary_.glance().flushed;
+  gaps_.settle(settlement);
+  const Lsn position = settled_position(settlement);
+  keep_record(settlement, position, is_last);
+  continuity_.acknowledged = position;
+  stream_.acknowledge(position);
+  update_status(position);
+}
+
+Lsn Session::settled_position(const Settlement& settlement) {
+  while (!unsettled_.empty() && settlement.covers(unsettled_.front().event)) unsettled_.pop_front();
+  Lsn settled = invisible_.empty() ? position() : invisible_.front().resume;
+  for (const Unsettled& each : unsettled_) settled = std::min(settled, each.resume);
+  return settled;
+}
+
+// A pair that is owed something, like a rule that is no longer followed, loses its receipt before
+// its changes are passed over.
+void Session::keep_record(const Settlement& settlement, Lsn position, bool is_last) {
+  Debts debts = gaps_.debts();
+  debts.insert(settlement.owed.begin(), settlement.owed.end());
+  Record record{receipts_.all_but(debts)};
+  if (!record.receipts.empty()) {
+    record.timeline = stream_.history().timeline;
+    record.until = is_last ? position : ceiling_.above(position, Steady::now());
+  }
+  if (record == continuity_.record) return;
+  primary_.keep(record);
+  continuity_.record = std::move(record);
+}
+
+void Session::update_status(Lsn position) {
+  continuity_.lag.source_at(flushed_, Steady::now());
+  continuity_.lag.cache_at(position);
+  FeedStatus& status = continuity_.status;
+  status.lag_bytes = flushed_ - std::min(flushed_, position);
+  status.invisible = invisible_.size();
+  if (silence_ > kLongestSilence) {
+    status.trouble = "the source's stream has fallen silent";
+  } else if (!faults_.empty()) {
+    status.trouble = faults_.front();
+  } else if (gaps_.needs_snapshot()) {
+    status.trouble = "waiting for transactions that began before the stream was complete";
+  } else {
+    status.trouble = gaps_.empty() ? "" : "waiting for the servers to invalidate prefixes";
+  }
+}
+
+}  // namespace leasehold::follow::postgres

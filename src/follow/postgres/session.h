@@ -1,0 +1,75 @@
+#pragma once
+
+#include <deque>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "follow/feed.h"
+#include "postgres/ceiling.h"
+#include "postgres/continuity.h"
+#include "postgres/gaps.h"
+#include "postgres/primary.h"
+#include "postgres/receipts.h"
+#include "postgres/stream.h"
+#include "postgres/translator.h"
+
+namespace leasehold::follow::postgres {
+
+// The feed, for as long as one pair of connections lasts. A transaction is streamed, waits until it
+// is visible, is yielded, and is acknowledged once it is settled. Every call may throw
+// source::Error; whatever was unacknowledged is then streamed to the next session.
+class Session {
+ public:
+  // Checks the source, makes the publication and the slot, and starts the stream.
+  // The references must outlive this.
+  Session(const Settings& settings, const Log& log, Continuity& continuity,
+          const std::stop_token& stop);
+
+  [[nodiscard]] std::vector<Event> read(Steady::time_point deadline);
+  void acknowledge(const Settlement& settlement, bool is_last);
+
+  // How far the stream has come, and whether the source is known to be further.
+  [[nodiscard]] Lsn position() const { return translator_.position(); }
+  [[nodiscard]] bool is_behind() const { return flushed_ > position(); }
+
+ private:
+  struct Unsettled {
+    Position event;
+    Lsn resume;
+  };
+
+  void watch_catalogue();
+  void open_gaps(const Debts& debts);
+  bool receive();
+  void yield_visible(std::vector<Event>& events);
+  void yield_gaps(std::vector<Event>& events);
+  [[nodiscard]] Lsn settled_position(const Settlement& settlement);
+  void keep_record(const Settlement& settlement, Lsn position, bool is_last);
+  void update_status(Lsn position);
+  [[nodiscard]] bool has_room() const;
+
+  const Settings& settings_;
+  const Log& log_;
+  Continuity& continuity_;
+  Primary primary_;
+  Stream stream_;
+  Translator translator_;
+  Receipts receipts_;
+  Gaps gaps_;
+  Ceiling ceiling_;
+
+  std::vector<Transaction> invisible_;  // In the order of their commits.
+  std::deque<Unsettled> unsettled_;
+  std::set<RelationId> unfollowed_;  // Their changes may still be in the stream.
+  std::vector<std::string> faults_;
+  Lsn flushed_ = 0;
+
+  Backoff visibility_pause_{std::chrono::microseconds{100}, std::chrono::milliseconds{10}};
+  Steady::time_point next_catalogue_{};
+  Steady::time_point next_gap_check_{};
+  Steady::time_point last_heard_ = Steady::now();
+  Steady::duration silence_{};
+};
+
+}  // namespace leasehold::follow::postgres

@@ -1,0 +1,112 @@
+#include "postgres/start.h"
+
+#include <algorithm>
+
+#include "postgres/upkeep.h"
+
+namespace leasehold::follow::postgres {
+namespace {
+
+[[noreturn]] void refuse(const std::vector<std::string>& faults) {
+  std::string text;
+  for (const std::string& fault : faults) text += (text.empty() ? "" : "\n") + fault;
+  throw source::Error(text);
+}
+
+void warn_of_switchover(const Settings& settings, const Log& log, const Continuity& continuity,
+                        const Stream& stream, const Record& record, bool has_slot) {
+  const std::uint64_t timeline = stream.history().timeline;
+  // A record of format 1 has no timeline, but its slot stayed behind.
+  const std::uint64_t former = record.timeline.value_or(has_slot ? timeline : 1);
+  if (record.receipts.empty() || former == timeline) return;
+  const std::string& address = continuity.server_address;
+  const bool is_known = !address.empty() && address != stream.server_address();
+  log.warn("the primary has changed. If the former one comes back, " +
+           abandoned_slot_warning(settings, is_known ? address : "it"));
+}
+
+// How far a follower may have acknowledged. This process knows exactly, unless another came
+// between.
+std::optional<Lsn> furthest_acknowledged(const Record& record, const Continuity& continuity) {
+  if (continuity.acknowledged && record == continuity.record) return continuity.acknowledged;
+  return record.until;
+}
+
+// Empty if the slot will do.
+std::string reason_for_new_slot(const std::optional<Slot>& slot, bool published, Lsn flushed,
+                                const Continuity& continuity) {
+  if (!slot) return "there is no slot";
+  if (slot->lost) return "the slot has lost WAL to max_slot_wal_keep_size";
+  if (!published) return "the slot's publication was dropped";
+  if (continuity.acknowledged > flushed) return "the source has gone back in time";
+  if (continuity.is_stuck) return "the stream cannot get past a change, so there is a gap";
+  return {};
+}
+
+void create_publication(const Log& log, Continuity& continuity, Primary& primary, bool has_slot) {
+  const Catalogue catalogue = primary.catalogue();
+  // After the first start, a fault in one table must not stop the following of the others. With
+  // none to follow a restore may be under way, which will bring the publication back itself.
+  const bool is_first = !continuity.acknowledged && !has_slot;
+  if (!catalogue.faults.empty() && (is_first || catalogue.wanted.empty())) refuse(catalogue.faults);
+  for (const std::string& risk : catalogue.risks) log.warn(risk);
+  primary.create_publication();
+  continuity.made_everything = is_first;
+}
+
+}  // namespace
+
+// Before the replication connection is tried, whose refusals name no remedy.
+Primary connect_to_primary(const Settings& settings, const Log& log, const Continuity& continuity) {
+  Primary primary(settings, source::Access::read_write);
+  const std::optional<Slot> slot = primary.unused_slot();
+  std::vector<std::string> faults =
+      obstacles(settings, primary.facts(), primary.publication(), slot.has_value());
+  if (primary.facts().is_replica && slot && !slot->is_synchronised) {
+    if (continuity.acknowledged) {
+      primary.drop_slot();
+      log.warn("the source has become a replica: dropped its replication slot " + settings.name);
+    } else {
+      faults.push_back(abandoned_slot_warning(settings, "this replica"));
+    }
+  }
+  if (!faults.empty()) refuse(faults);
+  return primary;
+}
+
+Lsn prepare_slot(const Settings& settings, const Log& log, Continuity& continuity, Primary& primary,
+                 Stream& stream, const std::stop_token& stop) {
+  const Lsn flushed = primary.glance().flushed;
+  const std::optional<Slot> slot = primary.unused_slot();
+  const std::optional<Publication> publication = primary.publication();
+  const Record record = publication ? publication->record : Record{};
+  warn_of_switchover(settings, log, continuity, stream, record, slot.has_value());
+  continuity.server_address = stream.server_address();
+
+  const std::string reason =
+      reason_for_new_slot(slot, publication.has_value(), flushed, continuity);
+  const std::optional<Lsn> furthest = furthest_acknowledged(record, continuity);
+  const bool was_moved = slot && furthest && slot->acknowledged > *furthest;
+  continuity.record = reason.empty() && !was_moved ? record : Record{};
+  if (continuity.record != record) primary.keep({});
+
+  if (reason.empty()) {
+    if (was_moved) log.warn("the slot was advanced or recreated by others, so there is a gap");
+    if (primary.facts().major_version >= ServerFacts::kWithFailoverSlots && !slot->fails_over) {
+      stream.make_slot_fail_over();
+    }
+    return slot->acknowledged;
+  }
+
+  // The stream can only use a publication that is older than its slot.
+  if (!publication) create_publication(log, continuity, primary, slot.has_value());
+  if (slot) primary.drop_slot();
+  continuity.is_stuck = false;
+  log.warn(reason + ": creating the replication slot " + settings.name +
+           ". It retains WAL while no follower runs, and can fill the disk: when you stop for "
+           "good, remove it with --drop");
+  stream.create_slot(log, stop);
+  return primary.slot().value_or(Slot{}).acknowledged;
+}
+
+}  // namespace leasehold::follow::postgres

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <stop_token>
+
+#include "postgres/continuity.h"
+#include "postgres/primary.h"
+#include "postgres/stream.h"
+
+namespace leasehold::follow::postgres {
+
+// Connects, and throws with the remedy unless the source can be followed. On a former primary that
+// this process has followed, it removes the slot.
+[[nodiscard]] Primary connect_to_primary(const Settings& settings, const Log& log,
+                                         const Continuity& continuity);
+
+// Makes the publication and the slot where they are missing or useless, and returns where the
+// stream will start. Leaves in `continuity` the record, emptied if the slot cannot be trusted.
+[[nodiscard]] Lsn prepare_slot(const Settings& settings, const Log& log, Continuity& continuity,
+                               Primary& primary, Stream& stream, const std::stop_token& stop);
+
+}  // namespace leasehold::follow::postgres

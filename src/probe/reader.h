@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "source/database.h"
+
+namespace leasehold::probe {
+
+// Reads the source without changing or delaying anything there. Every call may throw source::Error.
+class Reader {
+ public:
+  enum class Spelling {
+    usual,  // UTF-8 and ISO dates, which is what most drivers turn a row into.
+    own,    // The source's encoding and DateStyle, which others pass on.
+  };
+
+  explicit Reader(const std::string& url);
+
+  [[nodiscard]] bool has_own_spelling() const { return own_ != nullptr; }
+
+  // A locked table is tried again until the source's time-out, from outside its queue.
+  source::Rows query(const std::string& sql, const std::vector<std::string>& parameters = {},
+                     Spelling spelling = Spelling::usual);
+
+ private:
+  std::unique_ptr<source::Database> usual_;
+  std::unique_ptr<source::Database> own_;
+};
+
+}  // namespace leasehold::probe

@@ -1,0 +1,1 @@
+leasehold_test(postgres leasehold_postgres)
