@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import follow, memory, prefixes, recency, speed
+from . import follow, memory, prefixes, probe, recency, speed
 from .lab import CACHES, Lab, Row, markdown
 from .servers import BenchError, Programs
 
@@ -38,6 +38,7 @@ SCENARIOS: dict[str, Callable[[Lab], list[Row]]] = {
         speed.epoll,
         memory.evicting,
         follow.follow,
+        probe.probe,
     )
 }
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from harness import Connection, Service, eventually, free_port
+from harness import Service, eventually, free_port, frozen
 from postgres import Postgres
 
 from .lab import Lab, Row
@@ -18,15 +18,30 @@ ROWS = 200_000
 ROWS_PER_COMMIT = 100
 COMMITS_PER_SECOND = 1000
 TIMED_EVERY = 5
+FROZEN_SECONDS = 10
+CHANGE = "update users set visits = visits + 1 where id = %s"
 
 
 @contextlib.contextmanager
-def _following(lab: Lab, database: Any, cache: Any) -> Iterator[None]:
+def fleet_of(lab: Lab, count: int) -> Iterator[list[Any]]:
+    with contextlib.ExitStack() as stack:
+        servers = []
+        for port in (free_port() for _ in range(count)):
+            servers.append(Service([lab.programs.build / "leasehold-server", "-p", port], port))
+            stack.callback(servers[-1].stop)
+        yield servers
+
+
+@contextlib.contextmanager
+def _following(lab: Lab, database: Any, fleet: list[Any]) -> Iterator[None]:
     command = [str(lab.programs.build / "leasehold"), "follow", "--source", database.url]
-    command += ["--server", cache.address, "--key", "users=user:{id}"]
+    command += ["--key", "users=user:{id}", *(f"--server={server.address}" for server in fleet)]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as follower:
         try:
             yield
+            end = database.value("select pg_current_wal_lsn()")
+            done = "select confirmed_flush_lsn >= %s from pg_replication_slots"
+            eventually(lambda: database.value(done, end), "the acknowledgement")
         finally:
             follower.terminate()
 
@@ -36,77 +51,101 @@ def _invalidations(client: Any) -> int:
     return int(stats["delete_hits"]) + int(stats["delete_misses"])
 
 
-def _rows_per_second(lab: Lab, database: Any, cache: Any) -> float:
+def _rows_per_second(lab: Lab, database: Any, fleet: list[Any]) -> float:
     """Catching up with a backlog, so that the writer's speed sets no limit."""
-    with contextlib.closing(database.connect()) as writer, cache.connect() as client:
+    with contextlib.ExitStack() as stack:
+        writer = stack.enter_context(contextlib.closing(database.connect()))
+        clients = [stack.enter_context(server.connect()) for server in fleet]
         for first in range(0, ROWS, ROWS_PER_COMMIT):
             change = "update users set visits = visits + 1 where id >= %s and id < %s"
             writer.cursor().execute(change, [first, first + ROWS_PER_COMMIT])
-        wanted = _invalidations(client) + ROWS
+        wanted = {client: _invalidations(client) + ROWS for client in clients}
         started = time.monotonic()
-        with _following(lab, database, cache):
-            eventually(lambda: _invalidations(client) >= wanted, "every key's invalidation")
-            seconds = time.monotonic() - started
-    return ROWS / seconds
+        with _following(lab, database, fleet):
+            eventually(
+                lambda: all(_invalidations(client) >= count for client, count in wanted.items()),
+                "every key's invalidation on every server",
+            )
+            return ROWS / (time.monotonic() - started)
 
 
-def _seen_absent(client: Any, key: str) -> float:
+def _seen_absent(clients: list[Any], key: str) -> float:
     deadline = time.monotonic() + 30
-    while client.get(key) is not None:
-        if time.monotonic() > deadline:
-            raise BenchError(f"{key} was never invalidated")
-        time.sleep(0.0001)
+    for client in clients:
+        while client.get(key) is not None:
+            if time.monotonic() > deadline:
+                raise BenchError(f"{key} was never invalidated")
+            time.sleep(0.0001)
     return time.monotonic()
 
 
-def _delays(lab: Lab, database: Any, cache: Any) -> tuple[list[float], float]:
-    """From sending a commit to reading a miss, and the commits a second that were reached."""
-    commits = int(5 * lab.seconds * COMMITS_PER_SECOND)
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(_following(lab, database, cache))
-        client = stack.enter_context(cache.connect())
-        cursor = stack.enter_context(contextlib.closing(database.connect())).cursor()
-        watcher = stack.enter_context(ThreadPoolExecutor(1))
-        change = "update users set visits = visits + 1 where id = %s"
-        client.set("user:0", "old")
-        cursor.execute(change, [0])
-        _seen_absent(client, "user:0")
-        for row in range(0, commits, TIMED_EVERY):
-            client.set(f"user:{row}", "old")
-
+def _timed_commits(cursor: Any, clients: list[Any], commits: int) -> tuple[list[float], float]:
+    """From sending a commit to a miss on every client, and the commits a second reached."""
+    with ThreadPoolExecutor(1) as watcher:
         timed = []
         started = time.monotonic()
         for row in range(commits):
             time.sleep(max(0, started + row / COMMITS_PER_SECOND - time.monotonic()))
             sent = time.monotonic()
-            cursor.execute(change, [row])
+            cursor.execute(CHANGE, [row])
             if row % TIMED_EVERY == 0:
-                timed.append((sent, watcher.submit(_seen_absent, client, f"user:{row}")))
+                timed.append((sent, watcher.submit(_seen_absent, clients, f"user:{row}")))
         rate = commits / (time.monotonic() - started)
     return [seen.result() - sent for sent, seen in timed], rate
 
 
-def follow(lab: Lab) -> list[Row]:
-    """`leasehold follow` on a backlog of 100-row commits, then at 1,000 commits a second."""
-    port = free_port()
-    cache = Service([lab.programs.build / "leasehold-server", "-p", port], port)
+def _delays(lab: Lab, database: Any, fleet: list[Any], freeze: bool) -> tuple[list[float], float]:
+    """With `freeze`, the first server is stopped throughout, and must catch up afterwards."""
+    commits = int((FROZEN_SECONDS if freeze else 5 * lab.seconds) * COMMITS_PER_SECOND)
+    keys = [f"user:{row}" for row in range(0, commits, TIMED_EVERY)]
     with contextlib.ExitStack() as stack:
-        stack.callback(cache.stop)
-        database = stack.enter_context(Postgres(shared_buffers="128MB", max_wal_size="1GB"))
-        database.sql("create table users (id int primary key, visits int, name text)")
-        database.sql(
-            "insert into users select n, 0, md5(n::text) from generate_series(0, %s) n", ROWS
-        )
-        with _following(lab, database, cache), Connection(port) as client:
-            eventually(lambda: client.stats()["prefix_invalidations"] != "0", "the first start")
-            time.sleep(1)
-        rates = [_rows_per_second(lab, database, cache) for _ in range(lab.rounds)]
-        runs = [_delays(lab, database, cache) for _ in range(lab.rounds)]
+        stack.enter_context(_following(lab, database, fleet))
+        clients = [stack.enter_context(server.connect()) for server in fleet]
+        cursor = stack.enter_context(contextlib.closing(database.connect())).cursor()
+        for client in clients:
+            client.set("user:0", "old")
+        cursor.execute(CHANGE, [0])
+        _seen_absent(clients, "user:0")
+        for client in clients:
+            for key in keys:
+                client.set(key, "old")
+        if not freeze:
+            return _timed_commits(cursor, clients, commits)
+        with frozen(fleet[0].process.pid):
+            outcome = _timed_commits(cursor, clients[1:], commits)
+        for key in keys:
+            _seen_absent(clients[:1], key)
+        return outcome
+
+
+def _measure(lab: Lab, database: Any, fleet: list[Any], freeze: bool) -> Row:
+    rates = [] if freeze else [_rows_per_second(lab, database, fleet) for _ in range(lab.rounds)]
+    runs = [_delays(lab, database, fleet, freeze) for _ in range(lab.rounds)]
 
     def percentile(rank: int) -> str:
         each = [statistics.quantiles(delays, n=100)[rank - 1] for delays, _ in runs]
         return f"{statistics.median(each) * 1000:.1f}"
 
-    row = {"Rows a second": f"{statistics.median(rates):,.0f}"}
-    row["Commits a second"] = f"{statistics.median(rate for _, rate in runs):,.0f}"
-    return [row | {"p50 ms": percentile(50), "p99 ms": percentile(99)}]
+    return {
+        "Servers": f"{len(fleet)}{', one frozen' * freeze}",
+        "Rows a second": f"{statistics.median(rates):,.0f}" if rates else "",
+        "Commits a second": f"{statistics.median(rate for _, rate in runs):,.0f}",
+        "p50 ms": percentile(50),
+        "p99 ms": percentile(99),
+    }
+
+
+def follow(lab: Lab) -> list[Row]:
+    """`leasehold follow` on a backlog of 100-row commits, then at 1,000 commits a second."""
+    with fleet_of(lab, 3) as fleet, Postgres(
+        shared_buffers="128MB", max_wal_size="1GB"
+    ) as database:
+        database.sql("create table users (id int primary key, visits int, name text)")
+        database.sql(
+            "insert into users select n, 0, md5(n::text) from generate_series(0, %s) n", ROWS
+        )
+        with _following(lab, database, fleet), fleet[0].connect() as client:
+            eventually(lambda: client.stats()["prefix_invalidations"] != "0", "the first start")
+            time.sleep(1)
+        three = [_measure(lab, database, fleet, freeze) for freeze in (False, True)]
+        return [_measure(lab, database, fleet[:1], freeze=False), *three]

@@ -79,6 +79,15 @@ groups:
         annotations:
           summary: "Cached values differ from the database: the probe's log names the keys."
 
+      - alert: LeaseholdProbeIsBlind
+        expr: >
+          increase(leasehold_probe_unchecked_total[15m]) > 0
+          or increase(leasehold_probe_checks_total[15m]) == 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The probe compares no key, or cannot compare some: see its checks."
+
       - alert: LeaseholdProbeDown
         expr: up{job="leasehold-probe"} == 0
         for: 15m
@@ -94,4 +103,4 @@ groups:
         for: 1m
         labels: {severity: page}
         annotations:
-          summary: "Changes are not reaching the cache, and PostgreSQL is retaining WAL."
+          summary: "Changes are not reaching every server: the follower's /healthz says why."

@@ -32,6 +32,8 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'leasehold_probe_stale_found_total{instance="p"}', values: 0+0x9 1+0x50}
+      - {series: 'leasehold_probe_checks_total{instance="p"}', values: 0+100x60}
+      - {series: 'leasehold_probe_checks_total{instance="blind"}', values: 0+0x60}
       - {series: 'leasehold_follow_healthy{instance="f"}', values: 1+0x60}
       - {series: 'leasehold_follow_lag_seconds{instance="f"}', values: 0+0x9 60+60x5 0+0x40}
     alert_rule_test:
@@ -46,6 +48,12 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page, instance: f}
             exp_annotations:
-              summary: "Changes are not reaching the cache, and PostgreSQL is retaining WAL."
+              summary: "Changes are not reaching every server: the follower's /healthz says why."
+      - eval_time: 40m
+        alertname: LeaseholdProbeIsBlind
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: blind}
+            exp_annotations:
+              summary: "The probe compares no key, or cannot compare some: see its checks."
       - {eval_time: 40m, alertname: LeaseholdProbeFindsStaleKeys, exp_alerts: []}
       - {eval_time: 40m, alertname: LeaseholdFollowerBehind, exp_alerts: []}

@@ -61,7 +61,7 @@ class ProbeCommand final : public Command {
     if (options_.all && !report.finished && report.stale_found == 0) {
       throw std::runtime_error("stopped before every key was checked");
     }
-    const probe::Doubts doubts = probe::doubts_about(report, checks, other_keys(cache, checks));
+    const probe::Doubts doubts = probe::doubts_about(report, checks, cache);
     if (report.checked == 0 && doubts.error) throw std::runtime_error(*doubts.error);
     for (const std::string& warning : doubts.warnings) log_line("warning: " + warning);
     std::cout << (json_ ? probe::as_json(report) : probe::as_text(report, has_several_servers()));
@@ -89,19 +89,6 @@ class ProbeCommand final : public Command {
     }
     if (!command_.empty()) return probe::compare_by_command(command_, compare_timeout_);
     return process_.empty() ? nullptr : probe::compare_by_process(process_, compare_timeout_);
-  }
-
-  // Some of the cache's keys, if a check found none of its own.
-  std::vector<client::KeyInfo> other_keys(client::Client& cache,
-                                          const probe::Checks& checks) const {
-    constexpr std::size_t kEnough = 1000;
-    if (checks.unused().empty()) return {};
-    if (cache_.strategy == client::Strategy::leases) return cache.sample_keys(kEnough);
-    std::vector<client::KeyInfo> keys;
-    cache.list_keys("", [&](const client::KeyInfo& info) {
-      if (keys.size() < kEnough) keys.push_back(info);
-    });
-    return keys;
   }
 
   void read_rechecks(const std::vector<std::string>& times) {

@@ -7,11 +7,24 @@
 namespace leasehold::probe {
 namespace {
 
+std::vector<std::string> some_keys(client::Client& cache) {
+  constexpr std::size_t kEnough = 10'000;
+  struct Enough : std::exception {};
+  std::vector<std::string> keys;
+  try {
+    cache.list_keys("", [&](const client::KeyInfo& info) {
+      keys.push_back(info.key);
+      if (keys.size() == kEnough) throw Enough{};
+    });
+  } catch (const Enough&) {  // NOLINT(bugprone-empty-catch): the only way to end a listing.
+  }
+  return keys;
+}
+
 // What a framework has put before keys that otherwise fit, as Django does with `:1:`.
 std::optional<std::string> missing_namespace(const source::KeyTemplate& pattern,
-                                             const std::vector<client::KeyInfo>& keys) {
-  for (const client::KeyInfo& info : keys) {
-    const std::string& key = info.key;
+                                             const std::vector<std::string>& keys) {
+  for (const std::string& key : keys) {
     const std::size_t start = key.find(pattern.prefix());
     if (start == 0 || start == key.npos) continue;
     const bool is_whole_word = std::isalnum(static_cast<unsigned char>(key[start - 1])) == 0;
@@ -23,10 +36,12 @@ std::optional<std::string> missing_namespace(const source::KeyTemplate& pattern,
 }  // namespace
 
 Doubts doubts_about(const client::ProbeReport& report, const Checks& checks,
-                    const std::vector<client::KeyInfo>& other_keys) {
+                    client::Client& cache) {
   Doubts doubts;
-  for (const source::KeyTemplate& pattern : checks.unused()) {
-    std::string doubt = "no cached key fits the check of '" + pattern.text() + "'";
+  const std::vector<source::KeyTemplate> unused = checks.unused();
+  const auto other_keys = unused.empty() ? std::vector<std::string>{} : some_keys(cache);
+  for (const source::KeyTemplate& pattern : unused) {
+    std::string doubt = "no key that was seen fits the check of '" + pattern.text() + "'";
     if (const auto before = missing_namespace(pattern, other_keys)) {
       doubt += ", but some do after '" + monitor::printable(*before) + "': put that before it";
       if (report.checked == 0) doubts.error = doubt;

@@ -15,8 +15,8 @@ struct Doubts {
   std::vector<std::string> warnings;
 };
 
-// `other_keys` are any from the cache, among which an unused check's keys are looked for.
+// If a check found no key of its own, this lists some of the cache's to see why.
 [[nodiscard]] Doubts doubts_about(const client::ProbeReport& report, const Checks& checks,
-                                  const std::vector<client::KeyInfo>& other_keys);
+                                  client::Client& cache);
 
 }  // namespace leasehold::probe

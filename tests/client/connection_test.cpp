@@ -115,6 +115,31 @@ TEST(Connections, ARestartIsNoticedAndCostsNoFailure) {
   }
 }
 
+TEST(Connections, AnAgedOneIsReplacedAndACutOneIsNoRestart) {
+  for (const Kind kind : {Kind::memcached, Kind::redis, Kind::leasehold}) {
+    std::atomic<bool> cut = false;
+    const Relay relay{shared(kind), [&](const std::string& reply) {
+                        return cut.exchange(false) ? std::nullopt : std::optional{reply};
+                      }};
+    Options options = shared(kind).options();
+    options.servers = {relay.address()};
+    options.max_connection_age = 20ms;
+    Client cache{options};
+    eventually([&] { return cache.restarts() > 0 || relay.connections >= 3; });
+    cut = true;
+    EXPECT_THROW((void)cache.find("k"), Unavailable);
+    EXPECT_EQ(cache.restarts(), 0U);
+  }
+}
+
+TEST(Connections, OneToADemotedRedisIsNotUsedAgain) {
+  const Daemon daemon{Kind::redis, {"--replicaof", "127.0.0.1", std::to_string(dead_port())}};
+  const Relay relay{daemon};
+  Client cache{{.servers = {relay.address()}, .strategy = Strategy::plain, .timeout = kPatience}};
+  EXPECT_TRUE(throws<Unavailable>("READONLY", [&] { cache.invalidate("k"); }));
+  EXPECT_EQ(relay.connections, 3);
+}
+
 TEST(Connections, ASilentServerCostsOneReaderItsTimeOut) {
   Relay relay{shared(Kind::memcached), [](const std::string&) { return ""; }};
   Options options = through(relay);

@@ -120,6 +120,7 @@ class Relay {
 
   [[nodiscard]] std::string address() const { return daemon_.address_at(port_); }
 
+  std::atomic<bool> is_cut_off = false;  // Requests are then lost, and their connections closed.
   std::atomic<int> connections = 0;
   std::atomic<int> round_trips = 0;
 
@@ -130,7 +131,7 @@ class Relay {
       const bool is_reply = ends[1].revents != 0;
       std::array<char, 4096> space{};
       const ssize_t size = read(is_reply ? far : near, space.data(), space.size());
-      if (size <= 0) return;
+      if (size <= 0 || is_cut_off) return;
       std::optional<std::string> bytes{std::in_place, space.data(), size};
       if (is_reply) bytes = tamper_(*bytes);
       if (!bytes) return;

@@ -2,7 +2,7 @@ import contextlib
 import signal
 
 import pytest
-from following import USERS, Scene
+from following import POOLED, USERS, Scene
 from harness import SERVER, TOOL, Service, eventually, free_port
 from application import require_unharmed
 from pooler import Pooler
@@ -85,7 +85,7 @@ def start_proxy(tmp_path):
         yield start
 
 
-@pytest.fixture(params=["direct", pytest.param("pooled", marks=pytest.mark.release_only)])
+@pytest.fixture(params=["direct", POOLED])
 def route(request):
     return request.param
 

@@ -9,6 +9,7 @@ USERS = "create table users (id int primary key, name text, email text)"
 CHANGE = "update users set name = 'v2' where id = 1"
 CREATED = "select (select count(*) from pg_replication_slots), count(*) from pg_publication"
 
+POOLED = pytest.param("pooled", marks=pytest.mark.release_only)
 # For a test that is about the cache's side, or that logs in or fails over by itself.
 direct_only = pytest.mark.parametrize("route", ["direct"])
 

@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from following import CHANGE, USERS, Scene, counted, trouble
+from following import CHANGE, USERS, Scene, counted, direct_only, trouble
 from harness import eventually, frozen
 from postgres import program
 
@@ -150,7 +150,7 @@ def test_an_enum_value_renamed_is_a_gap_and_one_added_is_not(scene):
 @pytest.mark.parametrize("style", ["SQL, MDY", "SQL, DMY", "German, DMY", "Postgres, DMY"])
 def test_dates_are_invalidated_in_iso_form_and_in_the_servers_own(scene, style):
     database = scene.database
-    database.configure("DateStyle", style)
+    database.restart(DateStyle=style)
     database.sql("create table days (day date primary key); create table hours (at timestamp)")
     database.sql("alter table hours replica identity full")
     scene.follow("days=day:{day}", "hours=at:{at}", "users=user:{id}")
@@ -172,3 +172,15 @@ def test_dates_are_invalidated_in_iso_form_and_in_the_servers_own(scene, style):
     database.sql("insert into hours values (%s)", moment)
     scene.catch_up()
     assert [scene.tool("get", key).returncode for key in keys] == [1, 1]
+
+
+@direct_only
+def test_a_change_of_date_style_is_a_gap_for_keys_with_dates(scene):
+    scene.database.sql("create table days (day date primary key)")
+    scene.follow("days=day:{day}", "users=user:{id}")
+    scene.stock("day:1 user:1")
+    scene.database.sql("alter system set DateStyle = 'German'")
+    scene.database.sql("select pg_reload_conf()")
+    eventually(lambda: scene.absent("day:1 user:1") == "day:1")
+    both = "day:2026-12-29 day:29.12.2026"
+    assert scene.invalidated_by("insert into days values ('2026-12-29')", both) == both

@@ -6,7 +6,9 @@ import random
 import sqlite3
 import threading
 
+import packets
 import pytest
+from following import POOLED, addresses
 from harness import check_with_promtool, eventually, metrics, run_tool
 
 CHECK = "user:{id}=select name from users where id = $1"
@@ -29,9 +31,12 @@ def postgresql(postgres):
     return postgres.url
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture
 def source(request, route):
-    return request.getfixturevalue(request.param)
+    return request.getfixturevalue("sqlite" if route == "sqlite" else "postgresql")
+
+
+on_each_source = pytest.mark.parametrize("route", ["sqlite", "direct", POOLED])
 
 
 @pytest.fixture(autouse=True)
@@ -52,6 +57,7 @@ def verdict(*arguments, **keywords):
     return done.returncode, json.loads(done.stdout)
 
 
+@on_each_source
 def test_it_finds_exactly_the_planted_keys_and_repairs_them(cache, client, source):
     planted = ["user:13", "user:500", "user:77"]
     for key in [*planted, "other:1"]:
@@ -76,6 +82,7 @@ def test_it_leaves_no_trace(cache, client, sqlite):
     assert "fetch=no" in client.ask("me user:1")
 
 
+@on_each_source
 def test_key_parts_are_parameters(cache, client, source):
     client.set("name:x'or'1'='1", "0")
     client.set("name:v1", "100")
@@ -133,13 +140,66 @@ def test_it_reports_while_it_runs(cache, client, sqlite, start_tool, tmp_path):
     eventually(lambda: metrics(running.port)["leasehold_probe_stale_keys"] == 0)
 
 
-def test_every_server_is_checked(cache, start_server, sqlite):
-    places = ["--server", cache.address, "--server", start_server().address]
-    run_tool("invalidate", *places, "--prefix", "user:")
-    keys = sorted(f"user:{row}" for row in range(20))
-    for key in keys:
-        run_tool("set", *places, key, "v0")
-    assert verdict(cache, sqlite, *places[2:], "--all", *QUICK)[1]["stale_keys"] == keys
+def test_each_copy_is_checked_and_repaired_on_its_own_server(
+    cache, client, start_server, sqlite, start_tool
+):
+    other = start_server()
+    with other.connect() as copies:
+        for row in range(20):
+            copies.set(f"user:{row}", "v0")
+        status, report = verdict(
+            cache, sqlite, "--server", other.address, "--all", "--repair", *QUICK
+        )
+        assert (status, report["repaired"], report["checked"]) == (1, 20, 120)
+        assert {each["server"] for each in report["stale"]} == {other.address}
+        assert (copies.get("user:7"), client.get("user:7")) == (None, "v1")
+
+        for row in range(20):
+            copies.set(f"user:{row}", "v0")
+        options = ["--source", sqlite, "--check", CHECK, "--rate", 1000, *QUICK]
+        sampling = start_tool("probe", *addresses(cache, other), *options)
+        sampling.expected_status = 1
+        eventually(lambda: f"s, on {other.address}\n" in sampling.log())
+
+
+def test_it_checks_stock_memcached_too(memcached, sqlite):
+    with memcached.connect() as client:
+        client.set("user:1", "v1")
+        client.set("user:2", "v0")
+    status, report = verdict(memcached, sqlite, "--all", *QUICK)
+    assert (status, report["stale_keys"], report["checked"]) == (1, ["user:2"], 2)
+
+
+def test_keys_that_it_could_not_check_are_never_called_consistent(cache, client, postgresql):
+    client.set("user:count", "100")
+    done = probe(cache, postgresql, "--all")
+    assert done.returncode == 0 and "Saw 101 keys: 100 checked, 1 skipped" in done.stdout
+
+    for failing in ("(1 / (id - 7))::text", "(case id when 7 then name else '0' end)::int::text"):
+        check = f"user:{{id}}=select name || left({failing}, 0) from users where id = $1"
+        status, report = verdict(cache, postgresql, "--all", check=check)
+        assert (status, report["checked"], report["skipped"], report["unchecked"]) == (2, 99, 2, 1)
+
+    with cache.connect() as binary:
+        packets.exchange(binary, packets.packet(packets.SET, b"user:" + b"a b" * 65, bytes(8)))
+    done = probe(cache, postgresql, "--all")
+    assert done.returncode == 2 and "1 of the keys could not be checked" in done.stderr
+
+
+def test_a_template_that_misses_the_keys_is_an_error_and_an_empty_cache_is_not(
+    cache, client, sqlite
+):
+    misspelled = probe(cache, sqlite, "--all", check="user:{id}:name=select $1")
+    assert (misspelled.returncode, misspelled.stdout) == (2, "")
+    assert "none of the 100 keys seen fits" in misspelled.stderr
+
+    client.ask("flush_all")
+    client.set("superuser:1", "v0")
+    status, report = verdict(cache, sqlite, "--all")
+    assert (status, report["seen"], report["consistency"][0]["consistent"]) == (0, 0, None)
+    client.set(":1:user:1", "v0")
+    done = probe(cache, sqlite, "--all")
+    assert done.returncode == 2 and "some do after ':1:'" in done.stderr
 
 
 def test_a_command_compares_what_only_the_application_can_decode(cache, client, sqlite):

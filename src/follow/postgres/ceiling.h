@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 
 #include "follow/timing.h"
 #include "postgres/position.h"
@@ -10,26 +11,29 @@ namespace leasehold::follow::postgres {
 
 // A position that is recorded before anything beyond the last is acknowledged, so that a slot found
 // beyond it was moved by others. Each record is DDL in the application's database, so it runs
-// ahead by about a minute's WAL.
+// ahead by about two minutes' WAL, and changes about once a minute.
 class Ceiling {
  public:
   [[nodiscard]] Lsn above(Lsn position, Steady::time_point now) {
-    if (position <= ceiling_) return ceiling_;
-    if (ceiling_ != 0) {
-      const bool lasted = now - raised_ >= std::chrono::minutes{1};
-      margin_ = std::clamp(lasted ? margin_ / 2 : margin_ * 4, kSmallestMargin, kLargestMargin);
+    if (base_) {
+      const auto minutes = static_cast<Lsn>((now - set_at_) / std::chrono::minutes{1});
+      const bool may_shrink = minutes > 0 && margin_ > kSmallestMargin;
+      if (position <= *base_ + margin_ && !may_shrink) return *base_ + margin_;
+      const Lsn wanted = minutes == 0 ? 4 * margin_ : 2 * (position - *base_) / minutes;
+      margin_ = std::clamp(wanted, kSmallestMargin, kLargestMargin);
     }
-    raised_ = now;
-    return ceiling_ = position + margin_;
+    base_ = position;
+    set_at_ = now;
+    return position + margin_;
   }
 
  private:
   static constexpr Lsn kSmallestMargin = Lsn{64} << 10;
-  static constexpr Lsn kLargestMargin = Lsn{4} << 30;
+  static constexpr Lsn kLargestMargin = Lsn{16} << 30;
 
-  Lsn ceiling_ = 0;
+  std::optional<Lsn> base_;
   Lsn margin_ = kSmallestMargin;
-  Steady::time_point raised_;
+  Steady::time_point set_at_;
 };
 
 }  // namespace leasehold::follow::postgres

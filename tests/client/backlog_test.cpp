@@ -1,0 +1,134 @@
+// Invalidations that a server missed.
+
+#include "backlog.h"
+
+#include "stand_ins.h"
+
+namespace leasehold::client::test {
+namespace {
+
+// A client whose server can be cut off while it goes on running.
+class Outage {
+ public:
+  explicit Outage(const Daemon& daemon, Strategy strategy = Strategy::leases,
+                  std::size_t capacity = 100'000)
+      : relay_{daemon},
+        direct{daemon.options(strategy)},
+        cache{{.servers = {relay_.address()},
+               .strategy = strategy,
+               .timeout = kPatience,
+               .retry_pause = 0ms,
+               .max_connections = 1,
+               .max_undelivered = capacity}} {}
+
+  void miss(const std::function<void()>& call) {
+    relay_.is_cut_off = true;
+    EXPECT_THROW(call(), Unavailable);
+    relay_.is_cut_off = false;
+  }
+
+ private:
+  Relay relay_;
+
+ public:
+  Client direct;
+  Client cache;
+};
+
+TEST(Undelivered, IsReplayedBeforeTheNextReadUnderEveryStrategy) {
+  for (const auto& [kind, strategy] : {std::pair{Kind::leasehold, Strategy::leases},
+                                       {Kind::memcached, Strategy::meta_leases},
+                                       {Kind::memcached, Strategy::lock_key},
+                                       {Kind::memcached, Strategy::versioned_keys},
+                                       {Kind::redis, Strategy::redis_token},
+                                       {Kind::redis, Strategy::version_check},
+                                       {Kind::redis, Strategy::plain}}) {
+    SCOPED_TRACE(to_string(strategy));
+    Outage outage{shared(kind), strategy};
+    Client& cache = outage.cache;
+    const Strings keys{fresh_key(), fresh_key(), fresh_key()};
+    for (const std::string& key : keys) ASSERT_EQ(told(cache.get(key, giving("v1"))), "loaded v1");
+
+    outage.miss([&] { cache.invalidate(keys[0], {.version = 2}); });
+    outage.miss([&] { cache.set(keys[1], "v2"); });
+    EXPECT_EQ(cache.undelivered().at(0).kept, 2U);
+    EXPECT_TRUE(outage.direct.peek(keys[0]));
+
+    EXPECT_EQ(told(cache.get(keys[2], failing)), "hit v1");
+    EXPECT_TRUE(cache.undelivered().empty());
+    EXPECT_FALSE(outage.direct.peek(keys[0]));
+    EXPECT_FALSE(outage.direct.peek(keys[1]));
+  }
+}
+
+TEST(Undelivered, IsReplayedByEveryCallThatReadsOrWrites) {
+  Outage outage{shared(Kind::leasehold)};
+  Client& cache = outage.cache;
+  const std::string other = fresh_key();
+  for (const std::function<void()>& call : std::vector<std::function<void()>>{
+           [&] { (void)cache.find(other); }, [&] { (void)cache.peek(other); },
+           [&] { cache.set(other, "v1"); }, [&] { (void)cache.look_up(other); },
+           [&] { cache.invalidate(other); }}) {
+    const std::string prefix = fresh_key();
+    cache.set(prefix + "1", "v1");
+    outage.miss([&] { cache.invalidate_prefix(prefix, {.version = 9}); });
+    call();
+    EXPECT_EQ(outage.direct.look_up(prefix + "1").lease.value().floor, 9U);
+  }
+}
+
+TEST(Undelivered, NeverUndoesALaterSet) {
+  Outage outage{shared(Kind::leasehold)};
+  const std::string key = fresh_key();
+  outage.miss([&] { outage.cache.set(key, "v1"); });
+  outage.cache.set(key, "v2");
+  EXPECT_EQ(told(outage.cache.get(key, failing)), "hit v2");
+}
+
+TEST(Undelivered, PastTheBoundReadsBypassTheServerUntilItHasRecovered) {
+  Outage outage{shared(Kind::leasehold), Strategy::leases, 2};
+  Client& cache = outage.cache;
+  const Strings keys{fresh_key(), fresh_key(), fresh_key()};
+  const std::string bystander = fresh_key();
+  cache.set(keys[2], "v1");
+  cache.set(bystander, "kept");
+  outage.miss([&] { cache.invalidate_many(keys); });
+  EXPECT_EQ(told(cache.get(keys[2], giving("v2"))), "fallback v2");
+  const Undelivered missed = cache.undelivered().at(0);
+  EXPECT_TRUE(missed.overflowed && missed.kept == 0);
+
+  cache.invalidate(keys[2]);
+  EXPECT_THROW(cache.recovered("elsewhere"), std::invalid_argument);
+  cache.recovered(missed.server);
+  EXPECT_EQ(told(cache.get(bystander, failing)), "hit kept");
+}
+
+TEST(Undelivered, WhatTheServerCanNeverDoBarsNoRead) {
+  Outage outage{shared(Kind::memcached)};
+  const std::string key = fresh_key();
+  outage.cache.set(key, "v1");
+  outage.miss([&] { outage.cache.invalidate_prefix("a"); });
+  outage.miss([&] { outage.cache.invalidate(key); });
+  EXPECT_FALSE(outage.cache.find(key));
+  EXPECT_TRUE(outage.cache.undelivered().empty());
+}
+
+TEST(Backlog, KeepsTheHighestVersionAndWhatIsLeftOfAnEmbargo) {
+  Backlog backlog{1};
+  const Instant start;
+  backlog.keep(std::vector<Outdated>{{"k", {7, 5s}}, {"k", {3}}, {"k"}}, start);
+  EXPECT_FALSE(backlog.has_overflowed());
+  std::vector<Invalidation> sent;
+  const auto send = [&](std::span<const Outdated> part) {
+    sent.push_back(part[0].how);
+    EXPECT_EQ(backlog.size(), 1U) << "other readers must still wait";
+    if (sent.size() == 1) backlog.keep(std::vector<Outdated>{{"k", {8}}}, start);
+  };
+  ASSERT_TRUE(backlog.replay(send, start + 2s, start));
+  ASSERT_EQ(sent.size(), 2U) << "one kept during the replay is sent too";
+  EXPECT_TRUE(sent[0].version == 7U && sent[0].embargo == 3s && sent[1].version == 8U);
+  EXPECT_EQ(backlog.size(), 0U);
+}
+
+}  // namespace
+}  // namespace leasehold::client::test
