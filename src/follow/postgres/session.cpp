@@ -148,11 +148,16 @@ void Session::yield_gaps(std::vector<Event>& events) {
   if (!due.empty()) events.push_back({event, primary_.end_of_log(), Gap{std::move(due)}});
 }
 
-void Session::acknowledge(const Settlement& settlement, bool is_last) {
-  // This proves that both connections reach one server, so that its snapshots count.
+// This proves that both connections reach one server, so that its snapshots count.
+void Session::watch_slot() {
   if (primary_.slot().value_or(Slot{}).user != stream_.server_process()) {
     stream_.explain_end("the source no longer streams to this follower");
   }
+  next_slot_check_ = Steady::now() + kReadCatalogueEvery;
+}
+
+void Session::acknowledge(const Settlement& settlement, bool is_last) {
+  if (Steady::now() >= next_slot_check_) watch_slot();
   flushed_ = primary_.glance().flushed;
   gaps_.settle(settlement);
   const Lsn position = settled_position(settlement);

@@ -40,6 +40,7 @@ class Session {
   };
 
   void watch_catalogue();
+  void watch_slot();
   void open_gaps(const Debts& debts);
   bool receive();
   void yield_visible(std::vector<Event>& events);
@@ -67,6 +68,7 @@ class Session {
 
   Backoff visibility_pause_{std::chrono::microseconds{100}, std::chrono::milliseconds{10}};
   Steady::time_point next_catalogue_{};
+  Steady::time_point next_slot_check_{};
   Steady::time_point next_gap_check_{};
   Steady::time_point last_heard_ = Steady::now();
   Steady::duration silence_{};
