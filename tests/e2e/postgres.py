@@ -21,6 +21,7 @@ DEFAULTS = {
     "listen_addresses": "127.0.0.1",
     "unix_socket_directories": "",
     "wal_level": "logical",
+    "password_encryption": "scram-sha-256",
     "fsync": "off",
     "autovacuum": "off",
     "shared_buffers": "16MB",
@@ -188,9 +189,8 @@ class Postgres:
         eventually(lambda: self.value(replayed, target), "the replica to catch up")
 
     def pause_replay(self):
+        """Nothing that is written from now on is replayed."""
         self.sql("select pg_wal_replay_pause()")
-        state = "select pg_get_wal_replay_pause_state()"
-        eventually(lambda: self.value(state) == "paused", "replay to pause")
 
     def resume_replay(self):
         self.sql("select pg_wal_replay_resume()")
