@@ -66,7 +66,8 @@ def _rows_per_second(lab: Lab, database: Any, fleet: list[Any]) -> float:
                 lambda: all(_invalidations(client) >= count for client, count in wanted.items()),
                 "every key's invalidation on every server",
             )
-            return ROWS / (time.monotonic() - started)
+            seconds = time.monotonic() - started
+    return ROWS / seconds
 
 
 def _seen_absent(clients: list[Any], key: str) -> float:
@@ -109,13 +110,11 @@ def _delays(lab: Lab, database: Any, fleet: list[Any], freeze: bool) -> tuple[li
         for client in clients:
             for key in keys:
                 client.set(key, "old")
-        if not freeze:
-            return _timed_commits(cursor, clients, commits)
-        with frozen(fleet[0].process.pid):
-            outcome = _timed_commits(cursor, clients[1:], commits)
+        with frozen(fleet[0].process.pid) if freeze else contextlib.nullcontext():
+            outcome = _timed_commits(cursor, clients[1:] if freeze else clients, commits)
         for key in keys:
             _seen_absent(clients[:1], key)
-        return outcome
+    return outcome
 
 
 def _measure(lab: Lab, database: Any, fleet: list[Any], freeze: bool) -> Row:

@@ -32,7 +32,7 @@ def probe(lab: Lab) -> list[Row]:
             "insert into users select n, md5(n::text) from generate_series(1, %s) n", USERS
         )
         variables = accounts.environment(database, fleet)
-        accounts.cache_every_user(variables)
+        accounts.call("cache_every_user", variables)
         with fleet[0].connect() as client:
             for number, name in database.sql("select id, name from users"):
                 client.set(f"name:{number}", name)

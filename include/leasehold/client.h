@@ -78,8 +78,8 @@ class Client {
 
   // Plain access and inspection, for tools.
 
-  // Stores without a lease, so nothing protects it from being a stale set. If it throws
-  // Unavailable, an invalidation of the key is kept.
+  // Stores without a lease, so nothing protects it from being a stale set. If it throws an
+  // Error, an invalidation of the key is kept.
   void set(std::string_view key, std::string_view value, Seconds ttl = {});
 
   // An ordinary read, which takes no lease.

@@ -55,7 +55,7 @@ struct Options {
   std::size_t max_fallbacks = 16;    // Loads at once that the cache did not ask for.
   bool coalesce = true;              // Callers of one key share waits and loads.
 
-  // Told of each failure that a read survived. Called on the reader's thread; must not throw.
+  // Told of each failure that a call survived. Called on the caller's thread; must not throw.
   std::function<void(const Error&)> on_error;
 
   // A connection older than this is not used again, so that a name which moves is followed.

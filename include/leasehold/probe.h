@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -66,6 +67,9 @@ struct ProbeOptions {
 
   std::function<void(const StaleKey&)> on_stale;
   std::function<void(const ProbeReport&)> on_progress;  // About once a second.
+
+  // Asked of a key that is too long to be read. If it says no, the key is not counted as unchecked.
+  std::function<bool(std::string_view key)> concerns;
 };
 
 // Finds cached entries that differ from their source for longer than an invalidation may take.
@@ -74,5 +78,9 @@ struct ProbeOptions {
 // callback throws.
 [[nodiscard]] ProbeReport probe(Client& cache, const Compare& compare, const ProbeOptions& options,
                                 const std::stop_token& stop = {});
+
+// The same for the servers of several clients, which may differ in strategy or login.
+[[nodiscard]] ProbeReport probe(std::span<Client> caches, const Compare& compare,
+                                const ProbeOptions& options, const std::stop_token& stop = {});
 
 }  // namespace leasehold::client

@@ -1,6 +1,5 @@
 #include "probe_command.h"
 
-#include <algorithm>
 #include <iostream>
 
 #include "model/parse.h"
@@ -53,15 +52,15 @@ class ProbeCommand final : public Command {
       if (options_.all) throw std::invalid_argument("--duration is for sampling, not for --all");
       options_.duration = duration_;
     }
-    client::Client cache = connect();
+    std::vector<client::Client> servers = connect();
     probe::Checks checks(checks_, source_, make_comparer());
-    const client::ProbeReport report = watch(cache, checks);
+    const client::ProbeReport report = watch(servers, checks);
 
     checks.require_source_up();
     if (options_.all && !report.finished && report.stale_found == 0) {
       throw std::runtime_error("stopped before every key was checked");
     }
-    const probe::Doubts doubts = probe::doubts_about(report, checks, cache);
+    const probe::Doubts doubts = probe::doubts_about(report, checks, servers);
     if (report.checked == 0 && doubts.error) throw std::runtime_error(*doubts.error);
     for (const std::string& warning : doubts.warnings) log_line("warning: " + warning);
     std::cout << (json_ ? probe::as_json(report) : probe::as_text(report, has_several_servers()));
@@ -74,13 +73,16 @@ class ProbeCommand final : public Command {
   [[nodiscard]] bool has_several_servers() const { return cache_.servers.size() > 1; }
 
   // Stock memcached lacks the read that leaves no trace, but has one that leaves recency alone.
-  client::Client connect() {
-    client::Client cache(cache_);
-    refuse_proxy(cache);
-    if (std::ranges::none_of(cache.stats(), client::is_leasehold)) {
-      cache_.strategy = client::Strategy::plain;
+  [[nodiscard]] std::vector<client::Client> connect() const {
+    std::vector<client::Client> servers = client::Client(cache_).each_server();
+    for (client::Client& server : servers) {
+      refuse_proxy(server);
+      client::Options options = cache_;
+      options.servers = server.servers();
+      if (!client::is_leasehold(server.stats().front())) options.strategy = client::Strategy::plain;
+      server = client::Client(options);
     }
-    return client::Client(cache_);
+    return servers;
   }
 
   [[nodiscard]] std::unique_ptr<probe::Comparer> make_comparer() const {
@@ -102,7 +104,7 @@ class ProbeCommand final : public Command {
     }
   }
 
-  client::ProbeReport watch(client::Client& cache, probe::Checks& checks) const {
+  client::ProbeReport watch(std::span<client::Client> servers, probe::Checks& checks) const {
     constexpr int kSecondsBetweenSummaries = 10;
     const StopSignals stop;
     Latest<client::ProbeReport> latest;
@@ -111,6 +113,7 @@ class ProbeCommand final : public Command {
 
     client::ProbeOptions options = options_;
     options.prefixes = checks.prefixes();
+    options.concerns = std::bind_front(&probe::Checks::fits_any, &checks);
     if (!options.all) {
       options.on_stale = [this](const client::StaleKey& stale) {
         log_line(probe::describe(stale, has_several_servers()));
@@ -121,7 +124,7 @@ class ProbeCommand final : public Command {
       latest.set(report);
       if (++seconds % kSecondsBetweenSummaries == 0) log_line(probe::one_line_summary(report));
     };
-    return client::probe(cache, std::bind_front(&probe::Checks::compare, &checks), options,
+    return client::probe(servers, std::bind_front(&probe::Checks::compare, &checks), options,
                          stop.token());
   }
 

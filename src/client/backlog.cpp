@@ -35,6 +35,7 @@ bool Backlog::replay(const Send& send, Instant time, Instant deadline) {
     }
     send(outdated);
     remove_unchanged(part);
+    if (now() >= deadline) return size_ == 0;
   }
   return true;
 }

@@ -36,7 +36,7 @@ class Backlog {
   void keep(std::span<const Outdated> undelivered, Instant time);
 
   // Passes everything to `send`, a part at a time, and keeps a part if that throws. One thread
-  // replays at a time: returns false if another was still at it by the deadline.
+  // replays at a time, and begins no second part after the deadline. Returns whether all is sent.
   [[nodiscard]] bool replay(const Send& send, Instant time, Instant deadline);
 
   // A part counts until `send` has returned.

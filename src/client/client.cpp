@@ -24,7 +24,7 @@ struct Client::Parts {
   }
 
   // As home_of, once that server has had what it missed.
-  Server& current_home_of(std::string_view key) {
+  Server& replay_at_home_of(std::string_view key) {
     Server& server = home_of(key);
     invalidator.replay(server);
     return server;
@@ -104,7 +104,7 @@ void Client::recovered(std::string_view server) {
 
 Lookup Client::look_up(std::string_view key, const ReadOptions& options) {
   check(options);
-  Server& server = parts_->current_home_of(key);
+  Server& server = parts_->replay_at_home_of(key);
   const Scheme& scheme = *parts_->scheme;
   const Instant deadline = deadline_in(options.wait);
   for (Poller poller;; poller.sleep(deadline)) {
@@ -127,8 +127,8 @@ void Client::release(const Lease& lease) {
 void Client::set(std::string_view key, std::string_view value, Seconds ttl) {
   check(ReadOptions{.ttl = ttl});
   try {
-    parts_->scheme->write(parts_->current_home_of(key), key, {std::string{value}}, ttl);
-  } catch (const Unavailable&) {
+    parts_->scheme->write(parts_->replay_at_home_of(key), key, {std::string{value}}, ttl);
+  } catch (const Error&) {
     const Outdated overwritten{key};
     parts_->home_of(key).backlog().keep({&overwritten, 1}, now());
     throw;
@@ -136,11 +136,11 @@ void Client::set(std::string_view key, std::string_view value, Seconds ttl) {
 }
 
 std::optional<Entry> Client::find(std::string_view key) {
-  return parts_->scheme->read(parts_->current_home_of(key), key, Verb::get);
+  return parts_->scheme->read(parts_->replay_at_home_of(key), key, Verb::get);
 }
 
 std::optional<Entry> Client::peek(std::string_view key) {
-  return parts_->scheme->read(parts_->current_home_of(key), key, Verb::peek);
+  return parts_->scheme->read(parts_->replay_at_home_of(key), key, Verb::peek);
 }
 
 std::vector<ServerStats> Client::stats(std::string_view group) {

@@ -25,6 +25,7 @@ void Invalidator::deliver(ByServer<Outdated> groups) const {
         return false;
       } catch (const Rejected& error) {
         note(rejected, error);
+        group.first->backlog().keep(group.second, now());  // It may have been the login.
       }
       return true;
     });
@@ -65,12 +66,12 @@ bool Invalidator::replay_by(Server& server, Instant deadline) const {
 }
 
 void Invalidator::send(Server& server, std::span<const Outdated> outdated) const {
+  std::vector<Outdated> prefixes;
   std::vector<Outdated> keys;
-  std::ranges::remove_copy_if(outdated, std::back_inserter(keys), &Outdated::is_prefix);
+  std::ranges::partition_copy(outdated, std::back_inserter(prefixes), std::back_inserter(keys),
+                              &Outdated::is_prefix);
   if (!keys.empty()) scheme_.invalidate(server, keys);
-  for (const Outdated& each : outdated) {
-    if (each.is_prefix) invalidate_prefix_on(server, each.key, each.how);
-  }
+  if (!prefixes.empty()) invalidate_prefixes_on(server, prefixes);
 }
 
 // What a server refuses while it accepts the login would be refused for ever, and bar every read.

@@ -15,7 +15,7 @@ class Invalidator {
   Invalidator(const Options& options, const Scheme& scheme) : options_{options}, scheme_{scheme} {}
 
   // Tries each server until it has acknowledged or the attempts are used up. What is undelivered
-  // then goes to its server's backlog, and Unavailable is thrown.
+  // then goes to its server's backlog, and Unavailable or Rejected is thrown.
   void deliver(ByServer<Outdated> groups) const;
 
   // Returns once the server has had its backlog, or throws Unavailable or Rejected.

@@ -31,10 +31,13 @@ class ProbeRun {
   };
 
  public:
-  ProbeRun(const Client& cache, const Compare& compare, const ProbeOptions& options)
+  ProbeRun(std::span<Client> caches, const Compare& compare, const ProbeOptions& options)
       : compare_(compare), options_(options), prefixes_(outermost_prefixes(options.prefixes)) {
-    for (Client& server : cache.each_server()) {
-      targets_.push_back({std::move(server), Findings{options.rechecks}});
+    if (caches.empty()) throw std::invalid_argument("a probe needs a cache");
+    for (const Client& cache : caches) {
+      for (Client& server : cache.each_server()) {
+        targets_.push_back({std::move(server), Findings{options.rechecks}});
+      }
     }
     if (options.rate >= kLowestRate) {
       interval_ = std::chrono::ceil<Steady::duration>(Seconds{1} / options.rate);
@@ -136,7 +139,9 @@ class ProbeRun {
   }
 
   Findings::Look look_at(Target& target, const std::string& key) {
-    if (!is_valid_key(key)) return {Verdict::unchecked};
+    if (!is_valid_key(key)) {
+      return {!options_.concerns || options_.concerns(key) ? Verdict::unchecked : Verdict::unknown};
+    }
     const std::optional<Entry> entry = target.server.peek(key);
     if (!entry) return {};
     const Verdict verdict = compare_(key, *entry);
@@ -193,7 +198,12 @@ class ProbeRun {
 
 ProbeReport probe(Client& cache, const Compare& compare, const ProbeOptions& options,
                   const std::stop_token& stop) {
-  return ProbeRun(cache, compare, options).run(stop);
+  return probe({&cache, 1}, compare, options, stop);
+}
+
+ProbeReport probe(std::span<Client> caches, const Compare& compare, const ProbeOptions& options,
+                  const std::stop_token& stop) {
+  return ProbeRun(caches, compare, options).run(stop);
 }
 
 }  // namespace leasehold::client

@@ -19,7 +19,7 @@ Findings::Findings(const std::vector<Milliseconds>& rechecks) {
 void Findings::sample(const std::string& key, const Look& look) {
   update(key, look);
   if (const auto suspect = suspects_.find(key);
-      suspect != suspects_.end() && !suspect->second.shown_by(look)) {
+      suspect != suspects_.end() && !look.is_inconclusive() && !suspect->second.shown_by(look)) {
     acquit(suspect);
   }
   ++totals_.seen;
@@ -28,7 +28,7 @@ void Findings::sample(const std::string& key, const Look& look) {
     return;
   }
   if (look.verdict == Verdict::unchecked) ++totals_.unchecked;
-  if (look.verdict == Verdict::unknown || look.verdict == Verdict::unchecked) {
+  if (look.is_inconclusive()) {
     ++totals_.skipped;
     return;
   }
@@ -59,7 +59,11 @@ void Findings::acquit(Suspects::iterator suspect) {
   for (std::size_t scale = mismatch.outlasted + 1; scale < totals_.consistency.size(); ++scale) {
     totals_.consistency[scale].samples += mismatch.samples;
   }
-  schedule_.erase({due(mismatch), suspect->first});
+  forget(suspect);
+}
+
+void Findings::forget(Suspects::iterator suspect) {
+  schedule_.erase({due(suspect->second), suspect->first});
   suspects_.erase(suspect);
 }
 
@@ -75,8 +79,12 @@ std::optional<std::pair<Findings::Time, std::string>> Findings::next_recheck() c
 std::optional<StaleKey> Findings::recheck(const std::string& key, const Look& look) {
   const auto suspect = suspects_.find(key);
   Mismatch& mismatch = suspect->second;
+  if (look.is_inconclusive()) {
+    forget(suspect);
+    sample(key, {Verdict::unchecked});
+    return std::nullopt;
+  }
   if (!mismatch.shown_by(look)) {
-    if (look.verdict == Verdict::unchecked) ++totals_.unchecked;
     acquit(suspect);
     return std::nullopt;
   }
@@ -114,7 +122,7 @@ std::optional<std::string> Findings::next_lingering() {
 }
 
 void Findings::update(const std::string& key, const Look& look) {
-  if (!lingering_.contains(key)) return;
+  if (!lingering_.contains(key) || look.is_inconclusive()) return;
   auto& [mismatch, entry] = stale_.at(key);
   if (mismatch.shown_by(look)) {
     entry.stale_for = std::chrono::floor<Milliseconds>(look.time - mismatch.since);

@@ -27,6 +27,10 @@ class Findings {
     std::optional<Verdict> verdict;  // Empty when nothing is cached.
     std::uint64_t write = 0;         // Tells one write of the key from another.
     Time time;                       // After the source has answered.
+
+    [[nodiscard]] bool is_inconclusive() const {
+      return verdict == Verdict::unknown || verdict == Verdict::unchecked;
+    }
   };
 
   explicit Findings(const std::vector<Milliseconds>& rechecks);
@@ -68,6 +72,7 @@ class Findings {
   [[nodiscard]] Time due(const Mismatch& mismatch) const;
   void count_sample(Mismatch& mismatch);
   void acquit(Suspects::iterator suspect);
+  void forget(Suspects::iterator suspect);
 
   ProbeReport totals_;
   Suspects suspects_;

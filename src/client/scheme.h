@@ -68,7 +68,7 @@ class Scheme {
 [[nodiscard]] std::unique_ptr<Scheme> make_plain();
 
 // Only leasehold-server can.
-void invalidate_prefix_on(Server& server, std::string_view prefix, const Invalidation& how);
+void invalidate_prefixes_on(Server& server, std::span<const Outdated> prefixes);
 
 // What the schemes share.
 

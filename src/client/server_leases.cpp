@@ -1,5 +1,6 @@
 // The strategies whose leases the server grants.
 
+#include <algorithm>
 #include <utility>
 
 #include "meta.h"
@@ -180,8 +181,11 @@ class MetaLeases final : public MetaDialect {
 std::unique_ptr<Scheme> make_leases() { return std::make_unique<Leases>(); }
 std::unique_ptr<Scheme> make_meta_leases() { return std::make_unique<MetaLeases>(); }
 
-void invalidate_prefix_on(Server& server, std::string_view prefix, const Invalidation& how) {
-  if (!send_one(server, invalidation_of(prefix, how).flags("g")).success) {
+void invalidate_prefixes_on(Server& server, std::span<const Outdated> prefixes) {
+  std::vector<MetaRequest> requests;
+  for (const Outdated& each : prefixes)
+    requests.push_back(invalidation_of(each.key, each.how).flags("g"));
+  if (!std::ranges::all_of(send_meta(server, requests), &MetaReply::success)) {
     throw Rejected{server.address().text + ": the prefix was not invalidated"};
   }
 }

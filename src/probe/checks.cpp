@@ -34,7 +34,7 @@ Checks::Checks(std::vector<Check> checks, const std::string& source_url,
       throw std::invalid_argument(name + " needs --source");
     } else {
       (void)run(check, std::vector<std::string>(check.key.names().size(), "0"),
-                Reader::Spelling::usual);
+                SourceReader::Spelling::usual);
     }
   }
   refusal_.clear();
@@ -59,6 +59,11 @@ std::vector<source::KeyTemplate> Checks::unused() const {
   return templates;
 }
 
+bool Checks::fits_any(std::string_view key) const {
+  return std::ranges::any_of(checks_,
+                             [&](const Check& check) { return check.key.match(key).has_value(); });
+}
+
 Verdict Checks::compare(std::string_view key, const client::Entry& cached) {
   for (const Check& check : checks_) {
     const std::optional<std::vector<std::string>> parts = check.key.match(key);
@@ -71,20 +76,24 @@ Verdict Checks::compare(std::string_view key, const client::Entry& cached) {
   return Verdict::unknown;
 }
 
-// A key that is not text in the usual spelling is judged in the source's own. Otherwise that can
-// only vouch for a value: for a key in the other spelling, it would find no row.
+// A value is right in either spelling. But a key that is misread finds no row, so after a
+// difference only a row can prove it right.
 Verdict Checks::compare_with_query(const Look& look) {
-  const Verdict usual = compare_in(Reader::Spelling::usual, look);
-  if (!reader_->has_own_spelling()) return usual;
-  if (usual == Verdict::unchecked) return compare_in(Reader::Spelling::own, look);
-  if (usual != Verdict::different || !look.cached.value || comparer_) return usual;
-  return compare_in(Reader::Spelling::own, look) == Verdict::same ? Verdict::same : usual;
+  Outcome outcome = run(look.check, look.parts, SourceReader::Spelling::usual);
+  const Verdict usual = judge(outcome, look);
+  if (!reader_->has_own_spelling() || usual == Verdict::same || usual == Verdict::unknown)
+    return usual;
+
+  const bool was_read = std::holds_alternative<source::Rows>(outcome);
+  outcome = run(look.check, look.parts, SourceReader::Spelling::own);
+  if (!was_read) return judge(outcome, look);
+  const auto* const rows = std::get_if<source::Rows>(&outcome);
+  return rows && !rows->empty() && judge(outcome, look) == Verdict::same ? Verdict::same : usual;
 }
 
 // A part that does not suit its column makes the key another's: `user:count` is no `user:{id}`.
-std::variant<source::Rows, Verdict> Checks::run(const Check& check,
-                                                const std::vector<std::string>& parts,
-                                                Reader::Spelling spelling) {
+Checks::Outcome Checks::run(const Check& check, const std::vector<std::string>& parts,
+                            SourceReader::Spelling spelling) {
   try {
     return reader_->query(*check.query, parts, spelling);
   } catch (const source::BadParameter& error) {
@@ -98,9 +107,8 @@ std::variant<source::Rows, Verdict> Checks::run(const Check& check,
   }
 }
 
-Verdict Checks::compare_in(Reader::Spelling spelling, const Look& look) {
+Verdict Checks::judge(const Outcome& outcome, const Look& look) {
   const auto& [check, parts, key, cached] = look;
-  const std::variant<source::Rows, Verdict> outcome = run(check, parts, spelling);
   if (const auto* const verdict = std::get_if<Verdict>(&outcome)) return *verdict;
   const auto& rows = std::get<source::Rows>(outcome);
   if (rows.size() > 1 || (rows.size() == 1 && rows.front().size() != 1)) {

@@ -10,7 +10,7 @@
 
 #include "leasehold/probe.h"
 #include "probe/comparer.h"
-#include "probe/reader.h"
+#include "probe/source_reader.h"
 #include "source/key_template.h"
 
 namespace leasehold::probe {
@@ -34,6 +34,7 @@ class Checks {
          std::unique_ptr<Comparer> comparer);
 
   [[nodiscard]] std::vector<std::string> prefixes() const;
+  [[nodiscard]] bool fits_any(std::string_view key) const;
   [[nodiscard]] client::Verdict compare(std::string_view key, const client::Entry& cached);
 
   void require_source_up();
@@ -45,6 +46,7 @@ class Checks {
   [[nodiscard]] std::vector<source::KeyTemplate> unused() const;
 
  private:
+  using Outcome = std::variant<source::Rows, client::Verdict>;  // A verdict if the query failed.
   struct Look {
     const Check& check;
     const std::vector<std::string>& parts;
@@ -53,14 +55,14 @@ class Checks {
   };
 
   [[nodiscard]] client::Verdict compare_with_query(const Look& look);
-  [[nodiscard]] client::Verdict compare_in(Reader::Spelling spelling, const Look& look);
-  [[nodiscard]] std::variant<source::Rows, client::Verdict> run(
-      const Check& check, const std::vector<std::string>& parts, Reader::Spelling spelling);
+  [[nodiscard]] Outcome run(const Check& check, const std::vector<std::string>& parts,
+                            SourceReader::Spelling spelling);
+  [[nodiscard]] client::Verdict judge(const Outcome& outcome, const Look& look);
 
   std::vector<Check> checks_;  // The most specific first.
   std::set<const Check*> used_;
   std::unique_ptr<Comparer> comparer_;
-  std::optional<Reader> reader_;
+  std::optional<SourceReader> reader_;
   std::string refusal_;
 };
 

@@ -1,5 +1,6 @@
 #include "probe/doubts.h"
 
+#include <algorithm>
 #include <cctype>
 
 #include "monitor/escape.h"
@@ -7,46 +8,50 @@
 namespace leasehold::probe {
 namespace {
 
-std::vector<std::string> some_keys(client::Client& cache) {
-  constexpr std::size_t kEnough = 10'000;
-  struct Enough : std::exception {};
-  std::vector<std::string> keys;
-  try {
-    cache.list_keys("", [&](const client::KeyInfo& info) {
-      keys.push_back(info.key);
-      if (keys.size() == kEnough) throw Enough{};
-    });
-  } catch (const Enough&) {  // NOLINT(bugprone-empty-catch): the only way to end a listing.
-  }
-  return keys;
+// What a framework has put before a key that otherwise fits, or nothing.
+std::string namespace_of(const std::string& key, const source::KeyTemplate& pattern) {
+  const std::size_t start = key.find(pattern.prefix());
+  if (start == 0 || start == key.npos) return {};
+  const bool is_whole_word = std::isalnum(static_cast<unsigned char>(key[start - 1])) == 0;
+  return is_whole_word && pattern.match(key.substr(start)) ? key.substr(0, start) : "";
 }
 
-// What a framework has put before keys that otherwise fit, as Django does with `:1:`.
-std::optional<std::string> missing_namespace(const source::KeyTemplate& pattern,
-                                             const std::vector<std::string>& keys) {
-  for (const std::string& key : keys) {
-    const std::size_t start = key.find(pattern.prefix());
-    if (start == 0 || start == key.npos) continue;
-    const bool is_whole_word = std::isalnum(static_cast<unsigned char>(key[start - 1])) == 0;
-    if (is_whole_word && pattern.match(key.substr(start))) return key.substr(0, start);
+// One for each pattern, or an empty one.
+std::vector<std::string> find_namespaces(const std::vector<source::KeyTemplate>& patterns,
+                                         std::span<client::Client> servers) {
+  constexpr std::size_t kMostKeysOfAServer = 1'000'000;
+  struct Enough : std::exception {};
+  std::vector<std::string> found(patterns.size());
+  for (client::Client& server : servers) {
+    if (std::ranges::none_of(found, &std::string::empty)) break;
+    try {
+      server.list_keys("", [&, listed = std::size_t{0}](const client::KeyInfo& info) mutable {
+        for (std::size_t i = 0; i < patterns.size(); ++i) {
+          if (found[i].empty()) found[i] = namespace_of(info.key, patterns[i]);
+        }
+        if (++listed == kMostKeysOfAServer) throw Enough{};
+      });
+    } catch (const Enough&) {  // NOLINT(bugprone-empty-catch): the only way to end a listing.
+    }
   }
-  return std::nullopt;
+  return found;
 }
 
 }  // namespace
 
 Doubts doubts_about(const client::ProbeReport& report, const Checks& checks,
-                    client::Client& cache) {
+                    std::span<client::Client> servers) {
   Doubts doubts;
   const std::vector<source::KeyTemplate> unused = checks.unused();
-  const auto other_keys = unused.empty() ? std::vector<std::string>{} : some_keys(cache);
-  for (const source::KeyTemplate& pattern : unused) {
-    std::string doubt = "no key that was seen fits the check of '" + pattern.text() + "'";
-    if (const auto before = missing_namespace(pattern, other_keys)) {
-      doubt += ", but some do after '" + monitor::printable(*before) + "': put that before it";
-      if (report.checked == 0) doubts.error = doubt;
+  const std::vector<std::string> namespaces = find_namespaces(unused, servers);
+  for (std::size_t i = 0; i < unused.size(); ++i) {
+    const std::string doubt = "no key was compared by the check of '" + unused[i].text() + "'";
+    if (namespaces[i].empty()) {
+      doubts.warnings.push_back(doubt);
+    } else {
+      doubts.error = doubt + ", but some fit it after '" + monitor::printable(namespaces[i]) +
+                     "': if they are meant, put that before it";
     }
-    doubts.warnings.push_back(doubt);
   }
   const std::string& refusal = checks.refusal();
   if (report.checked == 0 && !refusal.empty()) {
@@ -56,7 +61,8 @@ Doubts doubts_about(const client::ProbeReport& report, const Checks& checks,
                    "may be stale: they are too long to be read, or the comparison failed" +
                    (refusal.empty() ? "" : ". The source last said: " + refusal);
   } else if (report.checked == 0 && report.skipped > 0) {
-    doubts.error = "none of the " + std::to_string(report.skipped) + " keys seen fits a --check";
+    doubts.error = "none of the " + std::to_string(report.skipped) +
+                   " keys seen fits a --check and is known to its comparer, if any";
   }
   return doubts;
 }

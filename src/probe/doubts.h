@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,8 @@ struct Doubts {
   std::vector<std::string> warnings;
 };
 
-// If a check found no key of its own, this lists some of the cache's to see why.
+// If a check found no key of its own, this lists the servers' keys to see why.
 [[nodiscard]] Doubts doubts_about(const client::ProbeReport& report, const Checks& checks,
-                                  client::Client& cache);
+                                  std::span<client::Client> servers);
 
 }  // namespace leasehold::probe

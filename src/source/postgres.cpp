@@ -73,13 +73,20 @@ bool is_copy(const PGresult& result) {
 }
 
 // The codes are for bad syntax and for a value out of range, and the same two for dates. A row can
-// fail a cast with them too, but then the message quotes no parameter.
-bool is_bad_parameter(std::string_view state, const std::string& message,
-                      const std::vector<std::string>& parameters) {
-  return (state == "22P02" || state == "22003" || state == "22007" || state == "22008") &&
-         std::ranges::any_of(parameters, [&](const std::string& parameter) {
-           return message.find(one_line(parameter.c_str())) != std::string::npos;
-         });
+// fail a cast with them too. For a parameter the message quotes it, and from version 14 the
+// context, in any language, is one line with its number.
+bool is_bad_parameter(const PGresult& error, const std::vector<std::string>& parameters) {
+  const auto field = [&](int code) {
+    const char* const text = PQresultErrorField(&error, code);
+    return std::string_view(text ? text : "");
+  };
+  const std::string_view state = field(PG_DIAG_SQLSTATE);
+  if (state != "22P02" && state != "22003" && state != "22007" && state != "22008") return false;
+  const std::string_view context = field(PG_DIAG_CONTEXT);
+  if (context.find('$') != context.npos && context.find('\n') == context.npos) return true;
+  return std::ranges::any_of(parameters, [&](const std::string& parameter) {
+    return field(PG_DIAG_MESSAGE_PRIMARY).find('"' + parameter + '"') != std::string_view::npos;
+  });
 }
 
 Rows read_rows(const PGresult& result) {
@@ -184,8 +191,7 @@ class Postgres final : public Database {
     if (state.empty() || state.starts_with("57")) throw Unavailable(message);
     if (state == "42501") throw Forbidden(message);
     if (state == "55P03") throw Locked(message);
-    if (is_bad_parameter(state, one_line(cause ? cause : ""), parameters))
-      throw BadParameter(message);
+    if (is_bad_parameter(result, parameters)) throw BadParameter(message);
     if (state.starts_with("22")) throw BadValue(message);
     throw Error(message);
   }

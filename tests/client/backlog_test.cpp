@@ -2,6 +2,9 @@
 
 #include "backlog.h"
 
+#include <algorithm>
+#include <deque>
+
 #include "stand_ins.h"
 
 namespace leasehold::client::test {
@@ -113,6 +116,44 @@ TEST(Undelivered, WhatTheServerCanNeverDoBarsNoRead) {
   EXPECT_TRUE(outage.cache.undelivered().empty());
 }
 
+TEST(Undelivered, OneRefusedAtTheLoginIsKept) {
+  const Daemon daemon{Kind::redis, {"--requirepass", "x"}};
+  std::atomic<bool> refusing = true;
+  const Relay relay{daemon,
+                    [&](const std::string& reply) { return refusing ? "-WRONGPASS\r\n" : reply; }};
+  Options options = daemon.options();
+  options.password = "x";
+  Client{options}.set("k", "v1");
+  options.servers = {relay.address()};
+  Client cache{options};
+  EXPECT_THROW(cache.invalidate("k"), Rejected);
+  EXPECT_THROW((void)cache.find("k"), Rejected);
+  refusing = false;
+  EXPECT_FALSE(cache.find("k"));
+}
+
+TEST(Undelivered, NoThreadReadsPastAnothersReplay) {
+  Outage outage{shared(Kind::leasehold)};
+  Strings keys;
+  for (int i = 0; i < 3000; ++i) keys.push_back(fresh_key());
+  const std::string last = *std::ranges::max_element(keys);
+  outage.cache.set(last, "v1");
+  outage.miss([&] { outage.cache.invalidate_many(keys); });
+  std::deque<Meanwhile> readers;
+  for (int i = 0; i < 8; ++i) {
+    readers.emplace_back([&] { return outage.cache.get(last, giving("v2")); });
+  }
+  for (Meanwhile& reader : readers) EXPECT_TRUE(reader.outcome().ends_with(" v2"));
+}
+
+TEST(Backlog, AReplayStopsAtItsDeadline) {
+  Backlog backlog{5000};
+  for (int i = 0; i < 1500; ++i) backlog.keep(std::vector<Outdated>{{std::to_string(i)}}, {});
+  EXPECT_FALSE(backlog.replay([](auto) {}, {}, {}));
+  EXPECT_EQ(backlog.size(), 1500U - 1024);
+  EXPECT_TRUE(backlog.replay([](auto) {}, {}, {}));
+}
+
 TEST(Backlog, KeepsTheHighestVersionAndWhatIsLeftOfAnEmbargo) {
   Backlog backlog{1};
   const Instant start;
@@ -124,7 +165,7 @@ TEST(Backlog, KeepsTheHighestVersionAndWhatIsLeftOfAnEmbargo) {
     EXPECT_EQ(backlog.size(), 1U) << "other readers must still wait";
     if (sent.size() == 1) backlog.keep(std::vector<Outdated>{{"k", {8}}}, start);
   };
-  ASSERT_TRUE(backlog.replay(send, start + 2s, start));
+  ASSERT_TRUE(backlog.replay(send, start + 2s, Instant::max()));
   ASSERT_EQ(sent.size(), 2U) << "one kept during the replay is sent too";
   EXPECT_TRUE(sent[0].version == 7U && sent[0].embargo == 3s && sent[1].version == 8U);
   EXPECT_EQ(backlog.size(), 0U);

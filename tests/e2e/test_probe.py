@@ -162,12 +162,12 @@ def test_each_copy_is_checked_and_repaired_on_its_own_server(
         eventually(lambda: f"s, on {other.address}\n" in sampling.log())
 
 
-def test_it_checks_stock_memcached_too(memcached, sqlite):
+def test_it_checks_stock_memcached_too(cache, memcached, sqlite):
     with memcached.connect() as client:
         client.set("user:1", "v1")
         client.set("user:2", "v0")
-    status, report = verdict(memcached, sqlite, "--all", *QUICK)
-    assert (status, report["stale_keys"], report["checked"]) == (1, ["user:2"], 2)
+    status, report = verdict(cache, sqlite, *addresses(memcached), "--all", *QUICK)
+    assert (status, report["stale_keys"], report["checked"]) == (1, ["user:2"], 102)
 
 
 def test_keys_that_it_could_not_check_are_never_called_consistent(cache, client, postgresql):
@@ -175,7 +175,7 @@ def test_keys_that_it_could_not_check_are_never_called_consistent(cache, client,
     done = probe(cache, postgresql, "--all")
     assert done.returncode == 0 and "Saw 101 keys: 100 checked, 1 skipped" in done.stdout
 
-    for failing in ("(1 / (id - 7))::text", "(case id when 7 then name else '0' end)::int::text"):
+    for failing in ("(1 / (id - 7))::text", "(case id when 7 then '1.75' else '0' end)::int::text"):
         check = f"user:{{id}}=select name || left({failing}, 0) from users where id = $1"
         status, report = verdict(cache, postgresql, "--all", check=check)
         assert (status, report["checked"], report["skipped"], report["unchecked"]) == (2, 99, 2, 1)
@@ -184,6 +184,8 @@ def test_keys_that_it_could_not_check_are_never_called_consistent(cache, client,
         packets.exchange(binary, packets.packet(packets.SET, b"user:" + b"a b" * 65, bytes(8)))
     done = probe(cache, postgresql, "--all")
     assert done.returncode == 2 and "1 of the keys could not be checked" in done.stderr
+    client.set("user:1:name", "v1")
+    assert probe(cache, postgresql, "--all", check=CHECK.replace("}", "}:name")).returncode == 0
 
 
 def test_a_template_that_misses_the_keys_is_an_error_and_an_empty_cache_is_not(
@@ -199,7 +201,9 @@ def test_a_template_that_misses_the_keys_is_an_error_and_an_empty_cache_is_not(
     assert (status, report["seen"], report["consistency"][0]["consistent"]) == (0, 0, None)
     client.set(":1:user:1", "v0")
     done = probe(cache, sqlite, "--all")
-    assert done.returncode == 2 and "some do after ':1:'" in done.stderr
+    assert done.returncode == 2 and "some fit it after ':1:'" in done.stderr
+    done = probe(cache, sqlite, "--all", "--check", "superuser:{id}=select 'v0' where $1 = '1'")
+    assert done.returncode == 2 and "1 checked" in done.stdout
 
 
 def test_a_command_compares_what_only_the_application_can_decode(cache, client, sqlite):

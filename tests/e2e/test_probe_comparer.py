@@ -6,7 +6,7 @@ import sys
 
 import accounts
 import pytest
-from following import addresses
+from following import addresses, direct_only
 from harness import TOOL, run_tool
 
 QUICK = ["--all", "--recheck", "10ms", "--json"]
@@ -59,19 +59,49 @@ def test_a_broken_comparer_is_an_error(cache, client, command, cause):
     assert cause in done.stderr and "s3cret" not in done.stderr
 
 
+def judge_django(check, servers, variables):
+    options = ["--check", check, "--comparer", accounts.COMPARER, *QUICK]
+    command = [TOOL, "probe", *addresses(*servers), *options]
+    done = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert done.stdout, done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
 def test_the_example_judges_djangos_pickled_models_by_their_fields(postgres, start_server):
     servers = [start_server("-t", 1) for _ in range(3)]
     postgres.sql("create table users as select generate_series(1, 300) id, 'v1' as name")
     variables = accounts.environment(postgres, servers)
-    accounts.cache_every_user(variables)
+    accounts.call("cache_every_user", variables)
     postgres.sql("update users set name = 'v2' where id = 7; delete from users where id = 8")
     with servers[0].connect() as client:
         client.set(":1:user:count", "300")
         client.ask("set :1:user:9 1 0 12", "cgone\nUser\n.")
 
-    options = ["--check", ":1:user:{id}", "--comparer", accounts.COMPARER, *QUICK]
-    command = [TOOL, "probe", *addresses(*servers), *options]
-    done = subprocess.run(command, env=variables, capture_output=True, text=True)
-    report = json.loads(done.stdout)
-    assert (done.returncode, report["stale_keys"]) == (1, [":1:user:7", ":1:user:8"])
+    status, report = judge_django(":1:user:{id}", servers, variables)
+    assert (status, report["stale_keys"]) == (1, [":1:user:7", ":1:user:8"])
     assert (report["skipped"], report["unchecked"]) == (2, 1) and report["checked"] >= 299
+
+
+@direct_only
+def test_the_example_sees_into_whatever_holds_a_model(postgres, cache):
+    postgres.sql(
+        """create table users as select generate_series(1, 3) id, 'v1' as name;
+        alter table users add primary key (id);
+        create table posts as select 1 id, 1 user_id, 'first' title"""
+    )
+    variables = accounts.environment(postgres, [cache])
+    accounts.call("cache_every_shape", variables)
+    status, report = judge_django(":1:shape:{name}", [cache], variables)
+    assert (status, report["stale_keys"], report["checked"]) == (0, [], 10)
+
+    def stale_after(change):
+        postgres.sql(change)
+        keys = judge_django(":1:shape:{name}", [cache], variables)[1]["stale_keys"]
+        return [key.split(":")[-1] for key in keys]
+
+    assert stale_after("insert into posts values (2, 1, 'second')") == [
+        "annotated",
+        "prefetched",
+        "property",
+    ]
+    assert len(stale_after("update users set name = 'v2' where id = 1")) == 10

@@ -10,8 +10,8 @@ from harness import eventually, metrics, run_tool
 CHECK = "user:{id}=select name from users where id = $1"
 
 
-def probe(cache, url, check=CHECK):
-    options = ["--check", check, "--all", "--recheck", "10ms", "--repair", "--json"]
+def probe(cache, url, check=CHECK, options=()):
+    options = [*options, "--check", check, "--all", "--recheck", "10ms", "--repair", "--json"]
     return run_tool("probe", "--source", url, *addresses(cache), *options)
 
 
@@ -34,13 +34,15 @@ def test_row_level_security_is_an_error(scene, client):
     assert probe(scene.cache, scene.database.url_of("plain")).returncode == 0
 
 
-def test_latin_1_is_compared_in_either_encoding(postgres, cache, client):
+@pytest.mark.parametrize("options", [[], ["--compare", 'cmp -s - "$LEASEHOLD_SOURCE_FILE"']])
+def test_latin_1_is_compared_in_either_encoding(postgres, cache, client, options):
     postgres.use_new_database("LATIN1")
     postgres.sql("create table towns as values ('Nîmes', 'été'), ('Orléans', 'été')")
     postgres.sql("insert into towns values ('Sète', 'hiver'), ('Évry', 'hiver')")
     for town, encoding in zip(["Nîmes", "Orléans", "Sète", "Évry"], ["utf-8", "latin-1"] * 2):
         client.set(as_bytes(f"town:{town}", encoding), as_bytes("été", encoding))
-    done = probe(cache, postgres.url, "town:{name}=select column2 from towns where column1 = $1")
+    check = "town:{name}=select column2 from towns where column1 = $1"
+    done = probe(cache, postgres.url, check, options)
     report = json.loads(done.stdout)
     assert (report["checked"], report["stale_keys"]) == (4, ["town:Sète", "town:\ufffdvry"])
 

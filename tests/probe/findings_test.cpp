@@ -100,6 +100,17 @@ TEST_F(Probing, EveryKeySeenIsAccountedFor) {
   EXPECT_EQ(scales(), "0/1 0/1 0/1");
 }
 
+TEST_F(Probing, AMismatchThatCannotBeRecheckedIsNotConsistent) {
+  findings.sample("key", differs(1, 0s));
+  EXPECT_FALSE(findings.recheck("key", {Verdict::unknown}));
+  EXPECT_EQ(scales(), "1/1 0/0 0/0");
+  EXPECT_EQ(findings.report().unchecked, 1);
+
+  prove_stale("key");
+  findings.update("key", {Verdict::unchecked});
+  EXPECT_FALSE(findings.report().stale.at(0).gone);
+}
+
 TEST_F(Probing, ReportsOfSeveralServersAddUpInTheOrderOfKeys) {
   ProbeReport total;
   prove_stale("b");

@@ -18,8 +18,7 @@ def environment(database, servers):
     }
 
 
-def cache_every_user(variables):
-    program = (
-        "import django; django.setup(); from accounts import models; models.cache_every_user()"
-    )
+def call(function, variables):
+    """Runs a function of models.py, in a process of its own."""
+    program = f"import django; django.setup(); from accounts import models; models.{function}()"
     subprocess.run([sys.executable, "-c", program], env=variables, check=True)

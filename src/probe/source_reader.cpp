@@ -1,10 +1,10 @@
-#include "probe/reader.h"
+#include "probe/source_reader.h"
 
 #include <thread>
 
 namespace leasehold::probe {
 
-Reader::Reader(const std::string& url) {
+SourceReader::SourceReader(const std::string& url) {
   // Under row-level security a row would seem absent, and its key stale. This makes it an error.
   source::Options options{
       .settings = {{"row_security", "off"}, {"lock_timeout", source::kNoLockWait}}};
@@ -19,8 +19,8 @@ Reader::Reader(const std::string& url) {
   usual_ = source::open(url, options);
 }
 
-source::Rows Reader::query(const std::string& sql, const std::vector<std::string>& parameters,
-                           Spelling spelling) {
+source::Rows SourceReader::query(const std::string& sql, const std::vector<std::string>& parameters,
+                                 Spelling spelling) {
   const auto deadline = std::chrono::steady_clock::now() + source::Options{}.timeout;
   while (true) {
     try {

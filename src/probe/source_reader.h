@@ -9,14 +9,14 @@
 namespace leasehold::probe {
 
 // Reads the source without changing or delaying anything there. Every call may throw source::Error.
-class Reader {
+class SourceReader {
  public:
   enum class Spelling {
     usual,  // UTF-8 and ISO dates, which is what most drivers turn a row into.
     own,    // The source's encoding and DateStyle, which others pass on.
   };
 
-  explicit Reader(const std::string& url);
+  explicit SourceReader(const std::string& url);
 
   [[nodiscard]] bool has_own_spelling() const { return own_ != nullptr; }
 
