@@ -69,7 +69,7 @@ struct Survey {
   std::vector<std::string> faults;  // Each with its remedy.
 };
 
-// Another follower has the feed. It may be one that has just died.
+// Another program is at work on the feed, such as a follower that may have just died.
 class InUse : public source::Error {
  public:
   using source::Error::Error;

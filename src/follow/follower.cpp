@@ -55,10 +55,11 @@ class Follower {
       try {
         follow();
       } catch (const InUse& error) {
+        is_spare_ = true;
         recover_from(error);
       } catch (const source::Error& error) {
         if (stop_.stop_requested()) return;
-        if (!feed_.has_begun()) throw;
+        if (!feed_.has_begun() && !is_spare_) throw;
         recover_from(error);
       }
     }
@@ -125,7 +126,8 @@ class Follower {
   const std::function<void(const Progress&)>& report_;
   const std::stop_token& stop_;
   Outbox outbox_;
-  std::string failure_;  // Of the feed, until it works again.
+  std::string failure_;    // Of the feed, until it works again.
+  bool is_spare_ = false;  // It has waited for another, so its set-up is no mistake.
   std::uint64_t source_failures_ = 0;
   Backoff backoff_{100ms, 5s};
   Steady::time_point next_lag_warning_{};

@@ -9,10 +9,11 @@ TABLES = """
     select oid::regclass, (select quote_ident(attname) from pg_attribute
         where attrelid = pg_class.oid and attnum > 0 and not attisdropped order by attnum limit 1)
     from pg_class where relkind = 'r' and relnamespace = 'public'::regnamespace"""
-# A pooler itself sets these for each client.
+# A pooler itself sets these four for each client. A language's own appear when it is first used.
 SETTINGS = """
     select name, setting from pg_settings where lower(name) not in
-        ('application_name', 'client_encoding', 'datestyle', 'timezone')"""
+        ('application_name', 'client_encoding', 'datestyle', 'timezone')
+        and (name !~ '^plpgsql' or source <> 'default')"""
 
 
 def connect(url):

@@ -184,3 +184,15 @@ def test_a_change_of_date_style_is_a_gap_for_keys_with_dates(scene):
     eventually(lambda: scene.absent("day:1 user:1") == "day:1")
     both = "day:2026-12-29 day:29.12.2026"
     assert scene.invalidated_by("insert into days values ('2026-12-29')", both) == both
+
+
+def test_a_partition_that_came_and_went_concerns_only_its_table(scene):
+    scene.database.sql("create table orders (id int primary key) partition by list (id)")
+    follower = scene.follow("users=user:{id}", "orders=order:{id}")
+    stop(scene)
+    scene.database.sql("create table one partition of orders default; insert into one values (1)")
+    scene.stock("order:1 user:1")
+    scene.database.sql("drop table one")
+    follower.start()
+    scene.catch_up()
+    assert scene.absent("order:1 user:1") == "order:1"

@@ -3,9 +3,10 @@
 import contextlib
 import threading
 
+import psycopg2
 import pytest
 from following import CHANGE, CREATED, counted, direct_only, trouble
-from harness import eventually, run_tool
+from harness import eventually, frozen, run_tool
 from pooler import Pooler
 from relay import Relay
 
@@ -42,6 +43,8 @@ def test_check_prints_what_it_would_create_and_each_risk(scene):
 
     scene.follow().stop()
     assert "would create nothing" in check(scene)[1]
+    text = check(scene, "users=user:{id}", "users=name:{id}")[1]
+    assert "every key under name:" in text and "every key under user:" not in text
     assert "unpublish the table users" in check(scene, "events=event:{id}")[1]
 
 
@@ -111,6 +114,84 @@ def test_a_table_that_loses_its_identity_is_unpublished_until_it_has_one(scene):
     eventually(lambda: scene.absent("user:1"))
 
 
+def test_writes_do_not_fail_for_as_long_as_a_new_key_is_being_built(scene):
+    database = scene.database
+    database.sql("create table orders (id int primary key)")
+    follower = scene.follow("users=user:{id}", "orders=order:{id}")
+    with contextlib.closing(database.connect(autocommit=False)) as builder:
+        with frozen(follower.process.pid):
+            database.sql("alter table users drop constraint users_pkey")
+            builder.cursor().execute("lock users in share update exclusive mode")
+        eventually(lambda: scene.published() == "orders")
+        database.sql(CHANGE)
+        scene.stock("order:1")
+        database.sql("insert into orders values (1)")
+        eventually(lambda: scene.absent("order:1"))
+    database.sql("alter table users add primary key (id)")
+    eventually(lambda: scene.published() == "orders users")
+    scene.catch_up()
+    assert scene.invalidated_by(CHANGE, "user:1 user:2") == "user:1"
+
+
+def test_a_database_that_refuses_its_comment_retains_no_wal(scene):
+    database = scene.database
+    follower = scene.follow()
+    database.sql(
+        """create function refuse() returns event_trigger language plpgsql
+            as $$ begin raise 'no comments'; end $$;
+        create event trigger refuse on ddl_command_start when tag in ('COMMENT')
+            execute function refuse()"""
+    )
+    change = f"create table filler as select generate_series(1, 9000); {CHANGE}"
+    assert scene.invalidated_by(change, "user:1 user:2") == "user:1"
+    assert "no comments" in follower.log() and counted(follower, "source_failures_total") == 0
+    follower.stop()
+    follower.start()
+    scene.catch_up()
+    assert scene.absent("user:2")
+
+
+def test_it_leaves_the_publication_to_a_restore_under_way(scene):
+    follower = scene.follow()
+    with contextlib.closing(scene.database.connect()) as restore:
+        cursor = restore.cursor()
+        cursor.execute("set application_name = pg_restore; drop publication leasehold")
+        eventually(lambda: "waiting for pg_restore" in trouble(follower))
+        cursor.execute("create publication leasehold")
+        eventually(lambda: "once pg_restore has ended" in trouble(follower))
+        cursor.execute("alter publication leasehold add table users")
+    scene.catch_up()
+    assert scene.invalidated_by(CHANGE, "user:1 user:2") == "user:1"
+
+
+def test_a_forbidden_schema_stops_no_other_table(scene):
+    scene.database.sql(
+        """create role follower login replication; grant create on database postgres to follower;
+        create schema "Shop"; create table "Shop".orders (id int primary key);
+        grant usage on schema "Shop" to follower;
+        alter table users owner to follower; alter table "Shop".orders owner to follower"""
+    )
+    scene.source = scene.database.url_of("follower")
+    follower = scene.follow("users=user:{id}", '"Shop".orders=order:{id}')
+    scene.database.sql('revoke usage on schema "Shop" from follower')
+    eventually(lambda: "may not use its schema" in trouble(follower))
+    scene.stock("user:1")
+    scene.database.sql(CHANGE)
+    eventually(lambda: scene.absent("user:1"))
+    assert counted(follower, "source_failures_total") == 0
+
+
+@direct_only
+def test_a_spare_follower_outlasts_a_restart_and_takes_over(scene):
+    first, spare = scene.follow(), scene.start()
+    eventually(lambda: "another follower" in trouble(spare))
+    scene.database.stop()
+    eventually(lambda: "another follower" not in trouble(spare))
+    first.stop()
+    scene.database.start()
+    assert scene.invalidated_by(CHANGE, "user:1") == "user:1"
+
+
 def test_changed_rules_wait_for_no_lock_and_the_stream_goes_on(scene):
     database = scene.database
     database.sql("create table orders (id int primary key); create table carts (like orders)")
@@ -146,14 +227,16 @@ def test_changed_rules_wait_for_no_lock_and_the_stream_goes_on(scene):
 
 
 @direct_only
-def test_a_first_start_that_fails_or_is_stopped_leaves_nothing(scene):
-    database = scene.database
-    with Pooler(database, bypass=False) as pooler:
-        if not pooler.passes_replication:
-            done = run_tool(*scene.arguments())
-            assert done.returncode == 2 and "use PgBouncer 1.23 or later" in done.stderr
-    assert database.sql(CREATED) == [(0, 0)]
+def test_a_pooler_that_cannot_pass_replication_is_named(scene):
+    with Pooler(scene.database, bypass=False) as pooler:
+        status, text = check(scene)
+    refused = not pooler.passes_replication
+    assert (status, "use PgBouncer 1.23 or later" in text) == (refused, refused)
 
+
+@direct_only
+def test_a_first_start_that_is_stopped_leaves_nothing(scene):
+    database = scene.database
     with contextlib.closing(database.connect(autocommit=False)) as writer:
         writer.cursor().execute(CHANGE)
         follower = scene.start()
@@ -162,7 +245,7 @@ def test_a_first_start_that_fails_or_is_stopped_leaves_nothing(scene):
     assert database.sql(CREATED) == [(0, 0)]
 
 
-def test_an_idle_follower_writes_nothing(scene):
+def test_a_few_commits_cost_no_write_of_its_own(scene):
     follower = scene.follow()
     first = int(scene.database.value("select pg_current_xact_id()::text"))
     for _ in range(5):
@@ -205,9 +288,26 @@ def test_it_removes_its_slot_from_a_primary_that_has_become_a_replica(scene):
 
 
 @pytest.mark.newest
-def test_the_slot_is_a_failover_slot(scene):
+@direct_only
+def test_the_slot_is_copied_to_a_standby_and_a_copy_left_behind_is_named(scene):
     scene.follow()
-    assert scene.database.value("select failover from pg_replication_slots")
+    scene.database.sql("select pg_create_physical_replication_slot('standby')")
+    with scene.database.replica() as standby:
+        standby.restart(
+            primary_conninfo=scene.database.url,
+            primary_slot_name="standby",
+            hot_standby_feedback="on",
+        )
+
+        def is_copied():
+            scene.database.sql("select pg_log_standby_snapshot()")
+            with contextlib.suppress(psycopg2.Error):  # Until the standby has caught up.
+                standby.sql("select pg_sync_replication_slots()")
+            return standby.value("select synced and not temporary from pg_replication_slots")
+
+        eventually(is_copied)
+        done = run_tool("follow", "--source", standby.url, "--drop")
+        assert done.returncode == 2 and "turn on sync_replication_slots" in done.stderr
 
 
 @pytest.mark.newest

@@ -77,7 +77,7 @@ def test_settings_from_toml_and_no_password_in_the_log(scene, start_tool, tmp_pa
     scene.database.sql("create role guarded login superuser password 'hunter2'")
     url = scene.database.url.replace("postgres@", "guarded:hunter2@")
     lines = [f'source = "{url}"', f'Server = ["{scene.cache.address}"]', "max_keys = 50"]
-    lines += ['key = ["users=user:{id}"]']
+    lines += ['key = ["users=user:{id}"]', 'placement = "ALL"', 'max_hold_bytes = "1gb"']
     (path := tmp_path / "follow.toml").write_bytes((start + newline.join(lines)).encode())
     scene.stock("user:1")
     follower = start_tool("follow", "--config", path)

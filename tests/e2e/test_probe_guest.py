@@ -71,7 +71,9 @@ def test_a_check_changes_nothing(scene, query, status):
 
 def test_it_stays_out_of_the_queue_for_a_locked_table(scene, client, start_tool):
     database = scene.database
-    client.set("user:1", "v1")
+    database.sql("insert into users select generate_series(4, 500), 'v1'")
+    for row in range(1, 501):
+        client.set(f"user:{row}", "v1")
     running = start_tool(
         "probe", "--source", database.url, *addresses(scene.cache), "--check", CHECK
     )

@@ -15,7 +15,7 @@ class Translating : public testing::Test {
   static Field text(std::string_view value) { return {Field::Kind::text, value}; }
 
   Translating() {
-    translator.cover({{kUsers, {0, 1}}, {2, {2}}});
+    translator.cover({{kUsers, {0, 1}}, {2, {2}}, {kUnknownRelation, {1, 2}}});
     describe({{"id", true}, {"mail", true}});
   }
 
@@ -102,9 +102,9 @@ TEST_F(Translating, ALargeTransactionGivesUpItsMostNumerousKeysFirst) {
   EXPECT_EQ(outdated_by(rows), "user:* mail:a");
 }
 
-TEST_F(Translating, TruncateOutdatesItsRulesAndAnUnknownTableAllOfThem) {
+TEST_F(Translating, TruncateOutdatesItsRulesAndAnUnknownTableThoseItMayBelongTo) {
   EXPECT_EQ(outdated_by({insert({text("1"), text("a")}), Truncate{{kUsers}}}), "user:* mail:*");
-  EXPECT_EQ(outdated_by({Truncate{{99}}}), "user:* mail:* order:*");
+  EXPECT_EQ(outdated_by({Truncate{{99}}}), "mail:* order:*");
 }
 
 TEST_F(Translating, KeepalivesAdvanceThePositionOnlyBetweenTransactions) {

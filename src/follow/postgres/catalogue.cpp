@@ -102,14 +102,21 @@ void add_rule(Catalogue& catalogue, const Rule& rule, Family family, const Table
   };
   Shape& shape = catalogue.shapes.emplace_back(Shape{.publication = found.publication});
   const auto root = std::ranges::find_if(family, &Table::is_root);
-  if (root == family.end()) return blame("there is no such table");
+  if (root == family.end())
+    return blame("there is no such table, or the role may not use its schema");
 
   for (const Table& table : family) {
     catalogue.coverage[table.id].push_back(*table.rule);
     shape.tables += table.shape + ";";
     if (table.writes) shape.unseen_writes += *table.writes + ";";
     if (const auto fault = fault_of(table)) blame(*fault);
+    if (danger_of(table)) {
+      if (table.is_listed) catalogue.failing_writes.insert(table.name);
+      if (root->is_listed && root->is_partitioned) catalogue.failing_writes.insert(root->name);
+    }
   }
+  // Any other change of tables shows in the shape, but a partition can come and go unseen.
+  if (root->is_partitioned) catalogue.coverage[kUnknownRelation].push_back(*root->rule);
   for (const Table* const table : tables_to_publish(family, *root)) {
     const bool is_published = table->is_listed && !table->is_filtered;
     if (!is_published && !table->is_owned) {
@@ -141,7 +148,7 @@ void add_types(Catalogue& catalogue, std::size_t rule, const source::KeyTemplate
 Catalogue read_catalogue(source::Database& database, const Settings& settings) {
   const Tables found = read_tables(database, settings);
   std::vector<Types> types = read_types(database, settings);
-  Catalogue catalogue{.dates = {.style = found.date_style}};
+  Catalogue catalogue{.coverage = {{kUnknownRelation, {}}}, .dates = {.style = found.date_style}};
 
   auto next = found.tables.begin();
   for (std::size_t rule = 0; rule < settings.rules.size(); ++rule) {
@@ -150,8 +157,8 @@ Catalogue read_catalogue(source::Database& database, const Settings& settings) {
     add_rule(catalogue, settings.rules[rule], {first, next}, found);
     add_types(catalogue, rule, settings.rules[rule].key, std::move(types[rule]));
   }
-  for (const Table& table : Family{next, found.tables.end()}) {
-    if (!catalogue.coverage.contains(table.id)) catalogue.unfollowed.insert(table.id);
+  for (const Table& table : found.tables) {
+    if (!table.rule) catalogue.unfollowed.insert(table.id);
     if (table.is_listed && (table.is_filtered || !catalogue.wanted.contains(table.name))) {
       catalogue.to_drop.insert(table.name);
     }

@@ -21,7 +21,8 @@ struct Catalogue {
   std::set<std::string> wanted;
   std::set<std::string> to_add;
   std::set<std::string> to_drop;
-  std::set<RelationId> unfollowed;  // Published, but under no rule.
+  std::set<std::string> failing_writes;  // Those to drop that are doing harm now.
+  std::set<RelationId> unfollowed;       // Published, but under no rule.
 
   std::vector<std::string> faults;  // Why a table cannot be followed, each with its remedy.
   std::vector<std::string> risks;   // What could later make the application's writes fail.

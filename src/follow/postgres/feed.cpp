@@ -62,9 +62,8 @@ class PostgresFeed final : public Feed {
       if (session_ && dynamic_cast<const BrokenStream*>(&error)) count_break();
       session_.reset();
       continuity_.lag.restart_at(std::numeric_limits<Lsn>::max(), Steady::now());
-      if (!has_begun() && continuity_.made_everything && !dynamic_cast<const InUse*>(&error)) {
-        leave_nothing();
-      }
+      if (dynamic_cast<const InUse*>(&error)) continuity_.made_everything = false;
+      if (!has_begun() && continuity_.made_everything) leave_nothing();
       throw;
     }
   }
@@ -72,8 +71,8 @@ class PostgresFeed final : public Feed {
   // The slot would send the same change again for ever, and retain all WAL after it.
   void count_break() {
     constexpr int kBreaksAtOnePlace = 3;
-    if (!session_->is_behind() || session_->position() > broke_at_) breaks_ = 0;
-    broke_at_ = session_->position();
+    if (!session_->is_behind() || session_->streamed() > broke_at_) breaks_ = 0;
+    broke_at_ = session_->streamed();
     if (++breaks_ < kBreaksAtOnePlace) return;
     continuity_.is_stuck = true;
     breaks_ = 0;

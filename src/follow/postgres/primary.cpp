@@ -56,7 +56,7 @@ ServerFacts Primary::read_facts() {
       has_database_privilege(current_database(), 'create'),
       current_setting('wal_level'), quote_ident(rolname),
       rolsuper or rolreplication or pg_has_role(to_regrole('rds_replication'), 'member'),
-      current_setting('synchronous_standby_names')
+      current_setting('synchronous_standby_names'), current_setting('sync_replication_slots', true)
     from pg_roles, pg_stat_archiver where rolname = current_user)");
   ServerFacts facts{.major_version = static_cast<int>(parse_reported(*row[0])),
                     .is_replica = row[1] == "t",
@@ -65,7 +65,8 @@ ServerFacts Primary::read_facts() {
                     .last_crash = row[4].value_or(""),
                     .max_slot_wal = row[5],
                     .has_free_slot = row[6] == "t",
-                    .may_create = row[7] == "t"};
+                    .may_create = row[7] == "t",
+                    .synchronises_slots = row[12] == "on"};
   if (facts.is_replica) {
     facts.faults.emplace_back("the source is a replica: follow its primary instead");
   }
@@ -95,6 +96,22 @@ std::uint64_t Primary::new_xid() {
 
 Lsn Primary::end_of_log() { return parse_lsn(*one_row("select pg_current_wal_insert_lsn()")[0]); }
 
+bool Primary::is_being_restored() {
+  return one_row(R"(
+    select exists(select from pg_stat_activity
+      where datname = current_database() and application_name = 'pg_restore'))")[0] == "t";
+}
+
+bool Primary::are_writes_locked_out(const std::string& table) {
+  return !database_
+              ->query(R"(
+    select from pg_locks where relation = to_regclass($1) and granted
+      and database = (select oid from pg_database where datname = current_database())
+      and mode in ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock'))",
+                      {table})
+              .empty();
+}
+
 // Columns that older servers lack are read through JSON.
 std::optional<Slot> Primary::slot() {
   const source::Rows rows = database_->query(R"(
@@ -108,18 +125,18 @@ std::optional<Slot> Primary::slot() {
     throw source::Error("the replication slot " + settings_.name +
                         " serves another database or plugin: choose another --name");
   }
-  return Slot{.user = row[1] ? std::optional(parse_reported(*row[1])) : std::nullopt,
+  return Slot{.sender = row[1] ? std::optional(parse_reported(*row[1])) : std::nullopt,
               .lost = row[2] == "lost",
               .acknowledged = parse_lsn(*row[3]),
               .fails_over = row[4] == "true",
-              .is_synchronised = row[5] == "true" && facts_.is_replica};
+              .is_copy = row[5] == "true" && facts_.is_replica};
 }
 
 std::optional<Slot> Primary::unused_slot() {
   const std::optional<Slot> found = slot();
-  if (found && found->user && !found->is_synchronised) {
+  if (found && found->sender && !found->is_copy) {
     throw InUse("another follower is using the replication slot " + settings_.name +
-                " (server process " + std::to_string(*found->user) + ")");
+                " (server process " + std::to_string(*found->sender) + ")");
   }
   return found;
 }
@@ -153,7 +170,16 @@ std::string Primary::publication_options() const {
 }
 
 void Primary::create_publication() {
-  change("create publication " + settings_.name + " with " + publication_options());
+  try {
+    change("create publication " + settings_.name + " with " + publication_options());
+  } catch (const source::Unavailable&) {
+    throw;
+  } catch (const source::Locked& error) {
+    throw InUse(error.what());
+  } catch (const source::Error&) {
+    if (publication()) throw InUse("another follower has just created the publication");
+    throw;
+  }
 }
 
 void Primary::set_publication_options() {
@@ -166,6 +192,12 @@ void Primary::publish(const std::string& table) {
 
 void Primary::unpublish(const std::string& table) {
   change("alter publication " + settings_.name + " drop table only " + table);
+}
+
+// In one transaction, so that the stream never finds the publication missing.
+void Primary::unpublish_all() {
+  change("do $$ begin drop publication " + settings_.name + "; create publication " +
+         settings_.name + " with " + publication_options() + "; end $$");
 }
 
 void Primary::keep(const Record& record) {

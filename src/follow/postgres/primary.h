@@ -27,15 +27,16 @@ struct ServerFacts {
   std::optional<std::string> max_slot_wal;  // Empty if there is no limit.
   bool has_free_slot = false;
   bool may_create = false;
+  bool synchronises_slots = false;
   std::vector<std::string> faults;  // Of its settings and the role, each with its remedy.
 };
 
 struct Slot {
-  std::optional<std::uint64_t> user;  // The server process that streams from it.
-  bool lost = false;                  // WAL that it needs has been removed.
+  std::optional<std::uint64_t> sender;  // The server process that streams from it.
+  bool lost = false;                    // WAL that it needs has been removed.
   Lsn acknowledged = 0;
   bool fails_over = false;
-  bool is_synchronised = false;  // A replica's copy, which PostgreSQL keeps and removes.
+  bool is_copy = false;  // Of a failover slot, on a replica. It cannot be dropped there.
 };
 
 struct Publication {
@@ -68,6 +69,9 @@ class Primary {
   [[nodiscard]] Lsn end_of_log();  // At or beyond every visible commit, flushed or not.
   [[nodiscard]] Catalogue catalogue() { return read_catalogue(*database_, settings_); }
 
+  [[nodiscard]] bool is_being_restored();
+  [[nodiscard]] bool are_writes_locked_out(const std::string& table);
+
   [[nodiscard]] std::optional<Slot> slot();
   [[nodiscard]] std::optional<Slot> unused_slot();  // Throws InUse.
   void drop_slot();
@@ -77,6 +81,7 @@ class Primary {
   void set_publication_options();
   void publish(const std::string& table);
   void unpublish(const std::string& table);
+  void unpublish_all();  // Needs no lock on a table.
   void keep(const Record& record);
   void drop_publication();
 

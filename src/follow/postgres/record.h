@@ -26,6 +26,11 @@ struct Record {
   // Only letters, digits, spaces and `.:=/`.
   [[nodiscard]] std::string text() const;
 
+  // Then its receipts are worth nothing.
+  [[nodiscard]] bool is_exceeded_by(Lsn acknowledged) const {
+    return until && acknowledged > *until;
+  }
+
   bool operator==(const Record&) const = default;
 };
 

@@ -9,7 +9,7 @@
 namespace leasehold::follow::postgres {
 namespace {
 
-constexpr std::chrono::seconds kReadCatalogueEvery{1};
+constexpr std::chrono::seconds kWatchEvery{1};
 constexpr std::chrono::milliseconds kCheckGapsEvery{100};
 constexpr std::chrono::seconds kLongestSilence{5};
 constexpr std::size_t kMessagesPerRead = 4096;
@@ -26,12 +26,13 @@ Session::Session(const Settings& settings, const Log& log, Continuity& continuit
       translator_(settings.rules, settings.max_keys,
                   prepare_slot(settings, log, continuity, primary_, stream_, stop)),
       receipts_(settings, stream_.history(), continuity.record),
+      keeper_(primary_, log, continuity.record, stream_.history().timeline),
       flushed_(primary_.glance().flushed) {
   watch_catalogue();
   stream_.start();
-  continuity_.acknowledged = position();
+  continuity_.acknowledged = streamed();
   continuity_.lag.restart_at(flushed_, Steady::now());
-  log_.info("following " + source::redact(settings.source) + " from " + format_lsn(position()));
+  log_.info("following " + source::redact(settings.source) + " from " + format_lsn(streamed()));
 }
 
 void Session::watch_catalogue() {
@@ -53,7 +54,7 @@ void Session::watch_catalogue() {
   std::erase_if(unfollowed_,
                 [&](RelationId id) { return !catalogue.coverage.try_emplace(id).second; });
   translator_.cover(std::move(catalogue.coverage), std::move(catalogue.dates));
-  next_catalogue_ = Steady::now() + kReadCatalogueEvery;
+  next_catalogue_ = Steady::now() + kWatchEvery;
 }
 
 void Session::open_gaps(const Debts& debts) {
@@ -150,46 +151,36 @@ void Session::yield_gaps(std::vector<Event>& events) {
 
 // This proves that both connections reach one server, so that its snapshots count.
 void Session::watch_slot() {
-  if (primary_.slot().value_or(Slot{}).user != stream_.server_process()) {
+  if (primary_.slot().value_or(Slot{}).sender != stream_.server_process()) {
     stream_.explain_end("the source no longer streams to this follower");
   }
-  next_slot_check_ = Steady::now() + kReadCatalogueEvery;
+  next_slot_check_ = Steady::now() + kWatchEvery;
 }
 
 void Session::acknowledge(const Settlement& settlement, bool is_last) {
   if (Steady::now() >= next_slot_check_) watch_slot();
   flushed_ = primary_.glance().flushed;
   gaps_.settle(settlement);
-  const Lsn position = settled_position(settlement);
-  keep_record(settlement, position, is_last);
-  continuity_.acknowledged = position;
-  stream_.acknowledge(position);
-  update_status(position);
+  const Lsn settled = settled_position(settlement);
+
+  // A pair that is owed something, like a rule that is no longer followed, loses its receipt before
+  // its changes are passed over.
+  Debts debts = gaps_.debts();
+  debts.insert(settlement.owed.begin(), settlement.owed.end());
+  const bool is_recorded = keeper_.keep(receipts_.all_but(debts), settled, is_last);
+  if (is_recorded) continuity_.acknowledged = settled;
+  stream_.acknowledge(*continuity_.acknowledged);
+  update_status(*continuity_.acknowledged, !is_recorded);
 }
 
 Lsn Session::settled_position(const Settlement& settlement) {
   while (!unsettled_.empty() && settlement.covers(unsettled_.front().event)) unsettled_.pop_front();
-  Lsn settled = invisible_.empty() ? position() : invisible_.front().resume;
+  Lsn settled = invisible_.empty() ? streamed() : invisible_.front().resume;
   for (const Unsettled& each : unsettled_) settled = std::min(settled, each.resume);
   return settled;
 }
 
-// A pair that is owed something, like a rule that is no longer followed, loses its receipt before
-// its changes are passed over.
-void Session::keep_record(const Settlement& settlement, Lsn position, bool is_last) {
-  Debts debts = gaps_.debts();
-  debts.insert(settlement.owed.begin(), settlement.owed.end());
-  Record record{receipts_.all_but(debts)};
-  if (!record.receipts.empty()) {
-    record.timeline = stream_.history().timeline;
-    record.until = is_last ? position : ceiling_.above(position, Steady::now());
-  }
-  if (record == continuity_.record) return;
-  primary_.keep(record);
-  continuity_.record = std::move(record);
-}
-
-void Session::update_status(Lsn position) {
+void Session::update_status(Lsn position, bool is_held_back) {
   continuity_.lag.source_at(flushed_, Steady::now());
   continuity_.lag.cache_at(position);
   FeedStatus& status = continuity_.status;
@@ -197,6 +188,8 @@ void Session::update_status(Lsn position) {
   status.invisible = invisible_.size();
   if (silence_ > kLongestSilence) {
     status.trouble = "the source's stream has fallen silent";
+  } else if (is_held_back) {
+    status.trouble = keeper_.refusal();
   } else if (!faults_.empty()) {
     status.trouble = faults_.front();
   } else if (gaps_.needs_snapshot()) {

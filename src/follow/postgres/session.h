@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "follow/feed.h"
-#include "postgres/ceiling.h"
 #include "postgres/continuity.h"
 #include "postgres/gaps.h"
 #include "postgres/primary.h"
 #include "postgres/receipts.h"
+#include "postgres/record_keeper.h"
 #include "postgres/stream.h"
 #include "postgres/translator.h"
 
@@ -30,8 +30,8 @@ class Session {
   void acknowledge(const Settlement& settlement, bool is_last);
 
   // How far the stream has come, and whether the source is known to be further.
-  [[nodiscard]] Lsn position() const { return translator_.position(); }
-  [[nodiscard]] bool is_behind() const { return flushed_ > position(); }
+  [[nodiscard]] Lsn streamed() const { return translator_.position(); }
+  [[nodiscard]] bool is_behind() const { return flushed_ > streamed(); }
 
  private:
   struct Unsettled {
@@ -46,8 +46,7 @@ class Session {
   void yield_visible(std::vector<Event>& events);
   void yield_gaps(std::vector<Event>& events);
   [[nodiscard]] Lsn settled_position(const Settlement& settlement);
-  void keep_record(const Settlement& settlement, Lsn position, bool is_last);
-  void update_status(Lsn position);
+  void update_status(Lsn position, bool is_held_back);
   [[nodiscard]] bool has_room() const;
 
   const Settings& settings_;
@@ -58,7 +57,7 @@ class Session {
   Translator translator_;
   Receipts receipts_;
   Gaps gaps_;
-  Ceiling ceiling_;
+  RecordKeeper keeper_;
 
   std::vector<Transaction> invisible_;  // In the order of their commits.
   std::deque<Unsettled> unsettled_;

@@ -25,11 +25,11 @@ void warn_of_switchover(const Settings& settings, const Log& log, const Continui
            abandoned_slot_warning(settings, is_known ? address : "it"));
 }
 
-// How far a follower may have acknowledged. This process knows exactly, unless another came
-// between.
-std::optional<Lsn> furthest_acknowledged(const Record& record, const Continuity& continuity) {
-  if (continuity.acknowledged && record == continuity.record) return continuity.acknowledged;
-  return record.until;
+// This process knows exactly how far it has acknowledged, unless another follower came between.
+bool was_moved(const Slot& slot, const Record& record, const Continuity& continuity) {
+  const bool is_ours = continuity.acknowledged && record == continuity.record;
+  return record.is_exceeded_by(slot.acknowledged) ||
+         (is_ours && slot.acknowledged > *continuity.acknowledged);
 }
 
 // Empty if the slot will do.
@@ -45,8 +45,10 @@ std::string reason_for_new_slot(const std::optional<Slot>& slot, bool published,
 
 void create_publication(const Log& log, Continuity& continuity, Primary& primary, bool has_slot) {
   const Catalogue catalogue = primary.catalogue();
-  // After the first start, a fault in one table must not stop the following of the others. With
-  // none to follow a restore may be under way, which will bring the publication back itself.
+  if (primary.is_being_restored()) {
+    throw InUse("waiting for pg_restore, which may bring the publication back itself");
+  }
+  // After the first start, a fault in one table must not stop the following of the others.
   const bool is_first = !continuity.acknowledged && !has_slot;
   if (!catalogue.faults.empty() && (is_first || catalogue.wanted.empty())) refuse(catalogue.faults);
   for (const std::string& risk : catalogue.risks) log.warn(risk);
@@ -62,12 +64,12 @@ Primary connect_to_primary(const Settings& settings, const Log& log, const Conti
   const std::optional<Slot> slot = primary.unused_slot();
   std::vector<std::string> faults =
       obstacles(settings, primary.facts(), primary.publication(), slot.has_value());
-  if (primary.facts().is_replica && slot && !slot->is_synchronised) {
-    if (continuity.acknowledged) {
+  if (primary.facts().is_replica && slot) {
+    if (continuity.acknowledged && !slot->is_copy) {
       primary.drop_slot();
       log.warn("the source has become a replica: dropped its replication slot " + settings.name);
-    } else {
-      faults.push_back(abandoned_slot_warning(settings, "this replica"));
+    } else if (auto fault = replica_slot_fault(settings, primary.facts(), *slot)) {
+      faults.push_back(std::move(*fault));
     }
   }
   if (!faults.empty()) refuse(faults);
@@ -85,13 +87,15 @@ Lsn prepare_slot(const Settings& settings, const Log& log, Continuity& continuit
 
   const std::string reason =
       reason_for_new_slot(slot, publication.has_value(), flushed, continuity);
-  const std::optional<Lsn> furthest = furthest_acknowledged(record, continuity);
-  const bool was_moved = slot && furthest && slot->acknowledged > *furthest;
-  continuity.record = reason.empty() && !was_moved ? record : Record{};
-  if (continuity.record != record) primary.keep({});
+  const bool moved = slot && was_moved(*slot, record, continuity);
+  continuity.record = reason.empty() && !moved ? record : Record{};
+  const bool is_void_already = reason.empty() && record.is_exceeded_by(slot->acknowledged);
+  if (continuity.record != record && !is_void_already) primary.keep({});
 
   if (reason.empty()) {
-    if (was_moved) log.warn("the slot was advanced or recreated by others, so there is a gap");
+    if (moved) {
+      log.warn("the slot is beyond what was recorded, as if advanced or recreated: that is a gap");
+    }
     if (primary.facts().major_version >= ServerFacts::kWithFailoverSlots && !slot->fails_over) {
       stream.make_slot_fail_over();
     }

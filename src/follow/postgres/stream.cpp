@@ -61,8 +61,14 @@ void Stream::send(const std::string& command) {
 source::PostgresResult Stream::expect(ExecStatusType status) {
   source::PostgresResult result =
       source::await_result(*connection_, settings_.source, kAnswerTimeout);
-  if (PQresultStatus(result.get()) != status) fail(source::last_error(*connection_));
-  return result;
+  if (PQresultStatus(result.get()) == status) return result;
+  // The slot exists already, or is active.
+  const char* const code = PQresultErrorField(result.get(), PG_DIAG_SQLSTATE);
+  const std::string_view state = code ? code : "";
+  if (state == "42710" || state == "55006") {
+    throw InUse("another follower has just taken the replication slot " + settings_.name);
+  }
+  fail(source::last_error(*connection_));
 }
 
 source::PostgresResult Stream::ask(const std::string& command, int columns) {

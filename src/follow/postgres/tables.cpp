@@ -14,10 +14,16 @@ listing as (
 member as (
   select number, wanted, root, root as id, '' as link from rule
   union
-  select null, '{}', prrelid, prrelid, '' from listing
-  union
   select number, wanted, root, inhrelid, pg_inherits.xmin::text
-  from member join pg_inherits on inhparent = id)
+  from member join pg_inherits on inhparent = id),
+published(id) as (
+  select prrelid from listing
+  union
+  select inhrelid from published join pg_inherits on inhparent = id),
+everything as (
+  select * from member
+  union all
+  select null, '{}', id, id, '' from (select id from published except select id from member) rest)
 select number, c.oid, c.oid::regclass, c.oid = root, c.relkind = 'p',
   c.relkind in ('r', 'p') and c.relpersistence = 'p', pg_has_role(c.relowner, 'usage'),
   listing.oid is not null, listing.filtered,
@@ -30,12 +36,11 @@ select number, c.oid, c.oid::regclass, c.oid = root, c.relkind = 'p',
   case when c.relkind = 'r' and c.relreplident <> 'f' then columns.outside_identity end,
   columns.outside_primary_key,
   concat_ws(' ', c.oid, c.relfilenode, link, listing.oid, chr(1), columns.types),
-  case when c.relkind = 'r' and (c.relpersistence <> 'p' or not exists(
-      select from listing where not filtered
-        and (prrelid = c.oid or c.relispartition and prrelid = root)))
+  case when c.relkind = 'r' and (c.relpersistence <> 'p' or (listing.filtered is not false
+      and not (c.relispartition and root in (select prrelid from listing where not filtered))))
     then pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid)
       + pg_stat_get_tuples_deleted(c.oid) end
-from member
+from everything
 join pg_class c on c.oid = id
 left join listing on prrelid = c.oid
 left join pg_index primary_key on primary_key.indrelid = c.oid and primary_key.indisprimary
@@ -73,7 +78,16 @@ union all
 select number, false, name from used
 where type in ('date'::regtype, 'timestamp'::regtype, 'timestamptz'::regtype))";
 
-// Runs `rest` after `with recursive rule(number, wanted, root) as (...),`.
+// Looking a name up in a forbidden schema would fail the query for every rule.
+constexpr const char* kRules = R"(
+rule(number, wanted, root) as materialized (
+  select number, wanted, case when not exists(
+      select from pg_namespace where not has_schema_privilege(oid, 'usage')
+        and starts_with(lower(replace(name, '"', '')), lower(nspname) || '.'))
+    then to_regclass(name)::oid end
+  from given),)";
+
+// `rest` continues a WITH clause that has `rule(number, wanted, root)`.
 source::Rows query_by_rule(source::Database& database, const Settings& settings,
                            const std::string& rest, std::vector<std::string> parameters) {
   const auto bind = [&parameters](const std::string& value) {
@@ -88,10 +102,11 @@ source::Rows query_by_rule(source::Database& database, const Settings& settings,
       wanted += (wanted.empty() ? "" : ", ") + bind(name);
     }
     rules += (rules.empty() ? "(" : ", (") + std::to_string(number) + ", array[" + wanted +
-             "]::text[], to_regclass(" + bind(rule.table) + ")::oid)";
+             "]::text[], " + bind(rule.table) + "::text)";
   }
   return database.query(
-      "with recursive rule(number, wanted, root) as (values " + rules + ")," + rest, parameters);
+      "with recursive given(number, wanted, name) as (values " + rules + ")," + kRules + rest,
+      parameters);
 }
 
 Table table_from(const source::Row& row) {

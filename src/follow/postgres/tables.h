@@ -15,7 +15,7 @@ namespace leasehold::follow::postgres {
 
 // A rule's table, or a partition or child table under it.
 struct Table {
-  std::optional<std::size_t> rule;  // Empty for what is reached from the publication instead.
+  std::optional<std::size_t> rule;  // Empty for a table that is published under no rule.
   RelationId id = 0;
   std::string name;  // As SQL spells it.
   bool is_root = false;

@@ -111,12 +111,8 @@ void Translator::outdate_in_own_style(std::size_t rule, std::vector<std::string_
 }
 
 void Translator::outdate_whole(RelationId relation) {
-  if (const auto covered = coverage_.find(relation); covered != coverage_.end()) {
-    for (const std::size_t rule : covered->second) open().outdated.add_prefix(rule);
-    return;
-  }
-  // The table has left the catalogue, or has yet to appear in it: it may belong to any rule.
-  for (std::size_t rule = 0; rule < rules_.size(); ++rule) open().outdated.add_prefix(rule);
+  const RelationId known = covers(relation) ? relation : kUnknownRelation;
+  for (const std::size_t rule : coverage_[known]) open().outdated.add_prefix(rule);
 }
 
 }  // namespace leasehold::follow::postgres

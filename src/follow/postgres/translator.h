@@ -26,6 +26,9 @@ struct Transaction {
 // The rules, by index, that each table, partition or child table falls under.
 using Coverage = std::map<RelationId, std::vector<std::size_t>>;
 
+// Stands for any table that has left the catalogue, or has yet to appear in it.
+inline constexpr RelationId kUnknownRelation = 0;
+
 // The stream has dates in ISO form. Where the server prints them otherwise, an application may have
 // spelled its keys either way.
 struct Dates {
@@ -40,7 +43,6 @@ class Translator {
   // The rules must outlive this.
   Translator(std::span<const Rule> rules, std::size_t max_keys, Lsn start);
 
-  // A relation under no rule is ignored, and one that is not covered may belong to any.
   void cover(Coverage coverage, Dates dates = {});
   [[nodiscard]] bool covers(RelationId relation) const { return coverage_.contains(relation); }
 

@@ -1,5 +1,7 @@
 #include "postgres/upkeep.h"
 
+#include <map>
+
 #include "postgres/stream.h"
 
 namespace leasehold::follow::postgres {
@@ -29,14 +31,25 @@ std::vector<std::string> actions(const Settings& settings, const ServerFacts& se
   if (!slot || slot->lost || !publication) {
     all.push_back((slot ? "replace" : "create") + (" the replication slot " + name) +
                   (failover ? ", as a failover slot" : ""));
-    std::set<std::string> prefixes;
-    for (const Rule& rule : settings.rules) prefixes.insert(rule.key.prefix());
-    for (const std::string& prefix : prefixes)
-      all.push_back("invalidate every key under " + prefix);
   } else if (failover && !slot->fails_over) {
     all.push_back("make the replication slot " + name + " a failover slot");
   }
   return all;
+}
+
+// Tries the replication connection too.
+void add_gaps(Survey& survey, const Settings& settings, const ServerFacts& server,
+              const Record& record, const Catalogue& catalogue) {
+  Receipts receipts(settings, Stream(settings, server).history(), record);
+  std::map<std::string, std::set<std::string>> servers;  // By prefix.
+  for (const auto& [index, rule] : receipts.review(catalogue.shapes, {})) {
+    servers[settings.rules[rule].key.prefix()].insert(settings.cache.servers[index]);
+  }
+  for (const auto& [prefix, addresses] : servers) {
+    std::string action = "invalidate every key under " + prefix + " on";
+    for (const std::string& address : addresses) action += " " + address;
+    survey.actions.push_back(action);
+  }
 }
 
 }  // namespace
@@ -64,6 +77,9 @@ std::vector<std::string> risks(const ServerFacts& server, const Catalogue& catal
           : "while no follower runs, the slot retains WAL without limit, and a full disk stops "
             "every write: set max_slot_wal_keep_size"};
   append(all, catalogue.risks);
+  all.emplace_back(
+      "PostgreSQL refuses SET UNLOGGED on a published table, and SET EXPRESSION on its virtual "
+      "columns");
   return all;
 }
 
@@ -76,12 +92,16 @@ Survey survey_source(const Settings& settings) {
 
   Survey survey{actions(settings, server, publication, slot, catalogue), risks(server, catalogue),
                 obstacles(settings, server, publication, slot.has_value())};
-  if (server.is_replica && slot && !slot->is_synchronised) {
-    survey.faults.push_back(abandoned_slot_warning(settings, "this replica"));
+  if (server.is_replica && slot) {
+    if (auto fault = replica_slot_fault(settings, server, *slot)) survey.faults.push_back(*fault);
   }
   append(survey.faults, catalogue.faults);
+  const bool resumes =
+      publication && slot && !slot->lost && !publication->record.is_exceeded_by(slot->acknowledged);
   try {
-    if (server.faults.empty()) const Stream trial(settings, server);
+    if (server.faults.empty()) {
+      add_gaps(survey, settings, server, resumes ? publication->record : Record{}, catalogue);
+    }
   } catch (const source::Error& error) {
     survey.faults.emplace_back(error.what());
   }
@@ -102,6 +122,7 @@ Alignment align_publication(Primary& primary, const Publication& publication) {
     try {
       (primary.*step)(table);
       changed = true;
+      return true;
     } catch (const source::Unavailable&) {
       throw;
     } catch (const source::Locked&) {
@@ -109,10 +130,21 @@ Alignment align_publication(Primary& primary, const Publication& publication) {
     } catch (const source::Error& error) {
       undone.push_back(table + " could not be " + verb + ": " + error.what());
     }
+    return false;
   };
-  for (const std::string& table : before.to_drop)
-    attempt(&Primary::unpublish, table, "unpublished");
-  for (const std::string& table : before.to_add) attempt(&Primary::publish, table, "published");
+  for (const std::string& table : before.to_drop) {
+    if (attempt(&Primary::unpublish, table, "unpublished")) continue;
+    // Building the new key may take hours. Emptying the publication costs one gap for every rule.
+    if (before.failing_writes.contains(table) && !primary.are_writes_locked_out(table)) {
+      primary.unpublish_all();
+      return align_publication(primary, {.sends_every_change = true});
+    }
+  }
+  if (!before.to_add.empty() && primary.is_being_restored()) {
+    undone.emplace_back("tables will be published once pg_restore has ended");
+  } else {
+    for (const std::string& table : before.to_add) attempt(&Primary::publish, table, "published");
+  }
   if (changed) alignment.catalogue = primary.catalogue();
   append(alignment.catalogue.faults, undone);
   return alignment;
@@ -121,9 +153,12 @@ Alignment align_publication(Primary& primary, const Publication& publication) {
 void drop_slot_and_publication(const Settings& settings, const Log& log) {
   Primary primary(settings, source::Access::read_write);
   const std::optional<Slot> slot = primary.unused_slot();
-  if (slot && slot->is_synchronised) {
-    throw source::Error("this replica's slot " + settings.name +
-                        " is a copy that PostgreSQL keeps in step: run --drop on the primary");
+  if (slot && slot->is_copy) {
+    throw source::Error(
+        replica_slot_fault(settings, primary.facts(), *slot)
+            .value_or("this replica's slot " + settings.name +
+                      " is a copy that PostgreSQL keeps in "
+                      "step: it needs no removing, and goes when the primary's does"));
   }
   if (slot) primary.drop_slot();
   log.info((slot ? "dropped the" : "there is no") + (" replication slot " + settings.name));
@@ -133,6 +168,15 @@ void drop_slot_and_publication(const Settings& settings, const Log& log) {
   const bool has_publication = primary.publication().has_value();
   if (has_publication) primary.drop_publication();
   log.info((has_publication ? "dropped the" : "there is no") + (" publication " + settings.name));
+}
+
+std::optional<std::string> replica_slot_fault(const Settings& settings, const ServerFacts& server,
+                                              const Slot& slot) {
+  if (!slot.is_copy) return abandoned_slot_warning(settings, "this replica");
+  if (server.synchronises_slots) return std::nullopt;
+  return "this replica's copy of the slot " + settings.name + " retains all WAL from now on, and " +
+         "PostgreSQL lets no one drop it: turn on sync_replication_slots here, or rebuild the "
+         "replica";
 }
 
 std::string abandoned_slot_warning(const Settings& settings, const std::string& where) {

@@ -32,6 +32,11 @@ struct Alignment {
 // On a replica, only the slot.
 void drop_slot_and_publication(const Settings& settings, const Log& log);
 
+// Why a replica's slot will retain WAL for ever, and the remedy.
+[[nodiscard]] std::optional<std::string> replica_slot_fault(const Settings& settings,
+                                                            const ServerFacts& server,
+                                                            const Slot& slot);
+
 // What to tell the operator of a server that was the primary, and is or may become a replica.
 [[nodiscard]] std::string abandoned_slot_warning(const Settings& settings,
                                                  const std::string& where);
