@@ -17,6 +17,12 @@ std::unique_ptr<follow::Feed> make_feed(const follow::Settings& settings, const 
   return follow::postgres::make_feed(settings, log);
 }
 
+// CLI11 would wrap it around.
+std::string refuse_negative(std::string text) {
+  if (text.find('-') != text.npos) throw CLI::ValidationError("a size cannot be negative");
+  return text;
+}
+
 Exit print(const follow::Survey& survey) {
   const auto section = [](const char* heading, const std::vector<std::string>& lines) {
     if (!lines.empty()) std::cout << heading << '\n';
@@ -49,6 +55,7 @@ class FollowCommand final : public Command {
     add_duration(app, "--max-hold", settings_.max_hold, "How long a dead server may retain WAL");
     app.add_option("--max-hold-bytes", settings_.max_hold_bytes, "And how much, such as 500MB")
         ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+        ->transform(refuse_negative)  // The last transform runs first.
         ->type_name("SIZE")
         ->default_str("64MB");
     CLI::Option* const drop =

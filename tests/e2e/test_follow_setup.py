@@ -94,3 +94,16 @@ def test_a_bad_setting_names_its_line(tmp_path):
     (path := tmp_path / "follow.toml").write_text('versions = true\nsorce = "x"\n')
     done = run_tool("follow", "--config", path)
     assert done.returncode == 2 and "line 2: 'sorce' is not a setting" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "option, value, cause",
+    [
+        ("--max-hold-bytes", "-5", "cannot be negative"),
+        ("--max-hold", "5", "not a duration"),
+        ("--placement", "modula", "neither all nor ketama"),
+    ],
+)
+def test_a_bad_option_is_named(option, value, cause):
+    done = run_tool("follow", f"{option}={value}")
+    assert done.returncode == 2 and option in done.stderr and cause in done.stderr
