@@ -27,6 +27,8 @@ class Caller {
 
   // Its peer will send nothing more, so its deferred transfers need not wait their turn.
   void note_hang_up() { ticket_.hung_up = true; }
+  // Its disconnect will then pass none of them to a parked reader.
+  void forget_leases() { leases_.clear(); }
 
  private:
   friend class Cache;

@@ -142,6 +142,8 @@ void Worker::retire(Session& session, net::Loop& loop, Dispatcher& dispatcher) {
                         ": it stopped sending a request or reading its replies, and others "
                         "needed the memory");
   }
+  // A reader on a worker that has yet to stop would load a value that it could not fill.
+  if (stopping_) session.caller.forget_leases();
   dispatcher.disconnect(session);
   loop.remove(session);
   --session_count_;  // Before the peer sees the close, so that it can connect again at once.

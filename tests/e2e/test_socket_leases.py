@@ -160,6 +160,19 @@ def test_sigterm_answers_parked_readers(server):
         assert reader.reader.read() == b"EN Z\r\n"
 
 
+def test_a_stopping_server_passes_no_lease_on(start_server, io):
+    # Workers stop one by one, so some holders are closed while their readers are still parked.
+    server = start_server("--io", io, "-t", "16")
+    holders = [server.connect() for _ in range(15)]
+    readers = []
+    for count, holder in enumerate(holders):
+        request = f"mg k{count} v {FOREVER}"
+        token_in(holder.ask(request))
+        readers.append(park(server, holder, count, request))
+    assert server.stop(signal.SIGTERM) == 0
+    assert [reader.reader.read() for reader in readers] == [b"EN Z\r\n"] * len(readers)
+
+
 def test_a_token_does_not_outlive_a_restart(server):
     old = Own().lease(server.connect())
     server.kill()
