@@ -91,7 +91,9 @@ def test_key_parts_are_parameters(cache, client, source):
     assert (status, report["checked"]) == (0, 2)
 
 
-def test_no_false_alarm_under_heavy_correct_writes(cache, postgres, postgresql):
+def test_no_false_alarm_under_heavy_correct_writes(start_server, postgres, postgresql):
+    # Unpaced leases keep the written keys cached, and in one shard every sample finds them.
+    cache = start_server("--lease-pace", "0", "-t", "1")
     stopped = threading.Event()
 
     def write_and_refill():
@@ -107,17 +109,22 @@ def test_no_false_alarm_under_heavy_correct_writes(cache, postgres, postgresql):
                     (name,) = cursor.fetchone()
                     client.ask(f"ms user:{row} {len(name)} C{token}", name)
 
+    def sees_a_write_under_way():
+        status, report = verdict(cache, postgresql, "--duration", "3s", "--rate", "2000")
+        assert (status, report["stale_keys"]) == (0, [])
+        return report["consistency"][0]["inconsistent"] > 0
+
     writers = [threading.Thread(target=write_and_refill) for _ in range(3)]
     for writer in writers:
         writer.start()
     try:
-        status, report = verdict(cache, postgresql, "--duration", "3s", "--rate", "2000")
+        with cache.connect() as client:
+            eventually(lambda: int(client.stats()["fills_stored"]) > 50, "the keys to be filled")
+        eventually(sees_a_write_under_way, "the probe to see a write under way", timeout=90)
     finally:
         stopped.set()
         for writer in writers:
             writer.join()
-    assert (status, report["stale_keys"]) == (0, [])
-    assert report["consistency"][0]["inconsistent"] > 0, "it never saw a write under way"
 
 
 def test_sampling_keeps_to_its_rate(cache, sqlite):
