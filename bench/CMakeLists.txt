@@ -1,7 +1,8 @@
 pkg_check_modules(bench_uring REQUIRED IMPORTED_TARGET liburing)
 
 leasehold_program(leasehold-bench-load
-  SOURCES load/main.cpp load/plan.cpp load/keys.cpp load/generator.cpp)
-leasehold_program(leasehold-bench-floor SOURCES floor/main.cpp LIBS PkgConfig::bench_uring)
+  SOURCES load/main.cpp load/plan.cpp load/keys.cpp load/generator.cpp LIBS leasehold_base)
+leasehold_program(leasehold-bench-floor SOURCES floor/main.cpp
+  LIBS leasehold_base PkgConfig::bench_uring)
 target_include_directories(leasehold-bench-load PRIVATE .)
 target_include_directories(leasehold-bench-floor PRIVATE .)

@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.25)
 project(leasehold_fuzz LANGUAGES CXX)
 
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
-include(${root}/cmake/Rooms.cmake)
+include(${root}/cmake/Folders.cmake)
 include_directories(${root}/src ${root}/include ${root}/tests)
 add_compile_options(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
   -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
@@ -17,9 +17,12 @@ function(leasehold_fuzzer name)
   leasehold_program(${name}_fuzzer SOURCES ${name}_fuzzer.cpp ${ARGN})
 endfunction()
 
-file(GLOB protocol_sources CONFIGURE_DEPENDS ${root}/src/protocol/*.cpp)
+file(GLOB protocol_sources CONFIGURE_DEPENDS ${root}/src/protocol/*.cpp
+  ${root}/src/protocol/memcached/*.cpp)
 add_library(wire STATIC wire.cpp ${root}/src/model/clock.cpp ${protocol_sources})
 leasehold_configure(wire)
+find_package(OpenSSL REQUIRED)
+target_link_libraries(wire PUBLIC OpenSSL::Crypto)
 foreach(name IN ITEMS text meta binary)
   leasehold_fuzzer(${name})
   target_link_libraries(${name}_fuzzer PRIVATE wire)
@@ -29,6 +32,3 @@ leasehold_fuzzer(key_template src/source/key_template.cpp)
 leasehold_fuzzer(replication src/source/key_template.cpp src/client/keys.cpp src/follow/outdated.cpp
   src/follow/rule.cpp src/follow/postgres/dates.cpp src/follow/postgres/messages.cpp
   src/follow/postgres/translator.cpp)
-target_include_directories(replication_fuzzer PRIVATE ${root}/src/follow)
-find_package(OpenSSL REQUIRED)
-target_link_libraries(replication_fuzzer PRIVATE OpenSSL::Crypto)

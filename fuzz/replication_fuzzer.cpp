@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
+#include "base/key_spelling.h"
+#include "follow/postgres/translator.h"
 #include "leasehold/client.h"
-#include "model/key.h"
-#include "postgres/translator.h"
 
 namespace leasehold::follow::postgres {
 namespace {
@@ -16,7 +16,7 @@ void check(const Transaction& transaction, std::span<const Rule> rules) {
   for (const auto& [rule, keys] : transaction.outdated.keys()) {
     if (transaction.outdated.prefixes().contains(rule)) std::abort();
     for (const std::string& key : keys) {
-      if (key.size() <= kMaxKeyBytes && !rules[rule].key.match(key)) std::abort();
+      if (key.size() <= kMaxMemcachedKeyBytes && !rules[rule].key.match(key)) std::abort();
       if (!client::is_valid_key(client::covering_prefix(key))) std::abort();
       ++count;
     }

@@ -12,29 +12,11 @@
 #include <string>
 #include <string_view>
 #include <system_error>
-#include <utility>
+
+#include "base/descriptor.h"
+#include "base/parse.h"
 
 namespace leasehold::bench {
-
-// Passes on the result of a system call, or throws its error.
-template <typename Result>
-Result checked(Result result, const char* call) {
-  if (result < 0) throw std::system_error(errno, std::generic_category(), call);
-  return result;
-}
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 // A TCP socket on 127.0.0.1 without Nagle's delay. `attach` is bind or connect.
 template <typename Attach>
@@ -50,12 +32,8 @@ Descriptor loopback_socket(std::uint16_t port, Attach attach) {
 
 template <typename Number>
 Number number_argument(std::string_view text) {
-  Number number{};
-  const auto [stop, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc{} || stop != text.end()) {
-    throw std::invalid_argument("not a suitable number: " + std::string(text));
-  }
-  return number;
+  if (const auto number = parse_number<Number>(text)) return *number;
+  throw std::invalid_argument("not a suitable number: " + std::string(text));
 }
 
 }  // namespace leasehold::bench

@@ -1,1 +1,1 @@
-leasehold_room(cache USES store lease)
+leasehold_folder(USES store lease)

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/parse.h"
 #include "cache/operation.h"
-#include "model/parse.h"
 
 namespace leasehold::cache {
 namespace {

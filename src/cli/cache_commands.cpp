@@ -6,9 +6,9 @@
 #include <iostream>
 #include <iterator>
 
+#include "base/key_spelling.h"
+#include "base/parse.h"
 #include "leasehold/client.h"
-#include "model/key.h"
-#include "model/parse.h"
 #include "servers.h"
 
 namespace leasehold::cli {
@@ -134,7 +134,7 @@ class InvalidateCommand final : public Command {
  private:
   // The binary protocol can store a long key with spaces, which no other can name.
   static bool is_unsendable(const std::string& key) {
-    return !key.empty() && key.size() <= kMaxKeyBytes && !client::is_valid_key(key);
+    return !key.empty() && key.size() <= kMaxMemcachedKeyBytes && !client::is_valid_key(key);
   }
 
   void invalidate(const client::Client& fleet, client::Client& server) const {

@@ -1,6 +1,6 @@
 #include "command.h"
 
-#include "model/parse.h"
+#include "base/parse.h"
 
 namespace leasehold::cli {
 

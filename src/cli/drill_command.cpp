@@ -6,9 +6,9 @@
 #include <fstream>
 #include <iostream>
 
+#include "base/parse.h"
 #include "drill/drill.h"
 #include "drill/render.h"
-#include "model/parse.h"
 
 namespace leasehold::cli {
 namespace {

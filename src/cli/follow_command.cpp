@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "follow/follower.h"
-#include "postgres/feed.h"
+#include "follow/postgres/feed.h"
 #include "servers.h"
 #include "service.h"
 
@@ -75,7 +75,8 @@ class FollowCommand final : public Command {
   Exit run() override {
     service_.read_config();
     if (settings_.source.empty()) throw std::invalid_argument("--source is required");
-    const follow::Log log{log_line, [](const std::string& text) { log_line("warning: " + text); }};
+    const follow::Log log{log_message,
+                          [](const std::string& text) { log_message("warning: " + text); }};
     const std::unique_ptr<follow::Feed> feed = make_feed(settings_, log);
     if (check_) return print(follow::survey(*feed, settings_));
     if (drop_) {

@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "model/parse.h"
+#include "base/parse.h"
 #include "probe/checks.h"
 #include "probe/doubts.h"
 #include "probe/report.h"
@@ -62,7 +62,7 @@ class ProbeCommand final : public Command {
     }
     const probe::Doubts doubts = probe::doubts_about(report, checks, servers);
     if (report.checked == 0 && doubts.error) throw std::runtime_error(*doubts.error);
-    for (const std::string& warning : doubts.warnings) log_line("warning: " + warning);
+    for (const std::string& warning : doubts.warnings) log_message("warning: " + warning);
     std::cout << (json_ ? probe::as_json(report) : probe::as_text(report, has_several_servers()));
     if (doubts.error) std::cerr << "leasehold: " << *doubts.error << '\n';
     if (report.stale_found > 0) return Exit::negative;
@@ -116,13 +116,13 @@ class ProbeCommand final : public Command {
     options.concerns = std::bind_front(&probe::Checks::fits_any, &checks);
     if (!options.all) {
       options.on_stale = [this](const client::StaleKey& stale) {
-        log_line(probe::describe(stale, has_several_servers()));
+        log_message(probe::describe(stale, has_several_servers()));
       };
     }
     options.on_progress = [&, seconds = 0](const client::ProbeReport& report) mutable {
       checks.require_source_up();
       latest.set(report);
-      if (++seconds % kSecondsBetweenSummaries == 0) log_line(probe::one_line_summary(report));
+      if (++seconds % kSecondsBetweenSummaries == 0) log_message(probe::one_line_summary(report));
     };
     return client::probe(servers, std::bind_front(&probe::Checks::compare, &checks), options,
                          stop.token());

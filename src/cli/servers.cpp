@@ -3,7 +3,7 @@
 #include <future>
 #include <vector>
 
-#include "model/parse.h"
+#include "base/parse.h"
 
 namespace leasehold::cli {
 

@@ -3,23 +3,20 @@
 #include <csignal>
 #include <ctime>
 #include <iomanip>
-#include <iostream>
 #include <sstream>
 
+#include "base/log.h"
 #include "settings_file.h"
 
 namespace leasehold::cli {
 
-void log_line(const std::string& text) {
+void log_message(const std::string& text) {
   const std::time_t now = std::time(nullptr);
   std::tm utc{};
   gmtime_r(&now, &utc);
+  const std::string stamp = (std::ostringstream{} << std::put_time(&utc, "%FT%TZ")).str();
   std::istringstream lines(text);
-  std::ostringstream stamped;
-  for (std::string line; std::getline(lines, line);) {
-    stamped << std::put_time(&utc, "%FT%TZ ") << line << '\n';
-  }
-  std::cerr << stamped.str();
+  for (std::string line; std::getline(lines, line);) log_line(stamp, line);
 }
 
 StopSignals::StopSignals() {
@@ -62,7 +59,7 @@ std::unique_ptr<monitor::AdminServer> ServiceOptions::serve(
   admin->serve_metrics(std::move(metrics));
   if (trouble) admin->serve_health(std::move(trouble));
   admin->start();
-  log_line("serving " + admin->url() + "metrics");
+  log_message("serving " + admin->url() + "metrics");
   return admin;
 }
 

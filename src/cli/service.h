@@ -16,7 +16,7 @@
 namespace leasehold::cli {
 
 // One line on standard error for each line of `text`, after the time in UTC.
-void log_line(const std::string& text);
+void log_message(const std::string& text);
 
 // Turns the first SIGINT or SIGTERM into a stop request; a second ends the process as usual.
 // Make it before any other thread.

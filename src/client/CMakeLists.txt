@@ -1,7 +1,7 @@
 find_package(OpenSSL REQUIRED)
 pkg_check_modules(HIREDIS REQUIRED IMPORTED_TARGET hiredis)
 
-# Not a room like the others: users see include/ alone, and link no other part of the project.
+# Unlike the other folders: users see include/ alone, and link no other part of the project.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(leasehold_client STATIC ${sources})
 add_library(leasehold::client ALIAS leasehold_client)
@@ -10,5 +10,5 @@ set_target_properties(leasehold_client PROPERTIES EXPORT_NAME client POSITION_IN
 target_include_directories(leasehold_client
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE ${PROJECT_BINARY_DIR}/rooms/model)
+  PRIVATE ${PROJECT_BINARY_DIR}/headers/leasehold_base)
 target_link_libraries(leasehold_client PRIVATE OpenSSL::SSL PkgConfig::HIREDIS Threads::Threads)

@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "model/parse.h"
+#include "base/address.h"
+#include "base/parse.h"
 
 namespace leasehold::client {
 
@@ -31,25 +32,18 @@ Address parse_address(std::string_view text) {
   }
   if (text.find("://") != std::string_view::npos) throw refuse("the only scheme is redis://");
 
-  std::string_view rest;
-  if (const auto close = text.find(']'); text.starts_with('[') && close != std::string_view::npos) {
-    address.host = text.substr(1, close - 1);
-    rest = text.substr(close + 1);
-  } else {
-    if (std::ranges::count(text, ':') > 1) throw refuse("put an IPv6 address in brackets");
-    address.host = text.substr(0, text.find(':'));
-    rest = text.substr(address.host.size());
+  if (!text.starts_with('[') && std::ranges::count(text, ':') > 1) {
+    throw refuse("put an IPv6 address in brackets");
   }
+  const auto parts = split_address(text);
   const auto is_misplaced = [](unsigned char c) { return c <= ' ' || c == ',' || c == '/'; };
-  if (address.host.empty() || std::ranges::any_of(address.host, is_misplaced)) {
+  if (!parts || std::ranges::any_of(parts->host, is_misplaced)) {
     throw refuse("expected HOST, HOST:PORT or the path of a socket");
   }
-
+  address.host = parts->host;
   address.port = address.redis ? kRedisPort : kMemcachedPort;
-  if (!rest.empty()) {
-    address.port = parse_number<std::uint16_t>(rest.substr(1)).value_or(0);
-    if (rest[0] != ':' || address.port == 0) throw refuse("the port must be from 1 to 65535");
-  }
+  if (parts->port) address.port = parse_number<std::uint16_t>(*parts->port).value_or(0);
+  if (address.port == 0) throw refuse("the port must be from 1 to 65535");
   return address;
 }
 

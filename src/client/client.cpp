@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/key_spelling.h"
 #include "crawler.h"
 #include "fleet.h"
 #include "invalidator.h"

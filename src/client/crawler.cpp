@@ -1,36 +1,22 @@
 #include "crawler.h"
 
 #include <algorithm>
-#include <charconv>
 #include <string>
 #include <thread>
 #include <unordered_set>
 
-#include "keys.h"
+#include "base/key_spelling.h"
+#include "base/parse.h"
 #include "meta.h"
-#include "model/parse.h"
 
 namespace leasehold::client {
 namespace {
-
-std::string percent_decode(std::string_view text) {
-  std::string bytes;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    unsigned char byte = text[i];
-    if (byte == '%' && i + 2 < text.size()) {
-      std::from_chars(text.data() + i + 1, text.data() + i + 3, byte, 16);
-      i += 2;
-    }
-    bytes += static_cast<char>(byte);
-  }
-  return bytes;
-}
 
 KeyInfo parse_key_info(std::string_view line) {
   KeyInfo info;
   for (auto field = take_word(line); !field.empty(); field = take_word(line)) {
     const std::string_view value = field.substr(field.find('=') + 1);
-    if (field.starts_with("key=")) info.key = percent_decode(value);
+    if (field.starts_with("key=")) info.key = decode_percent(value);
     if (field.starts_with("cas=")) info.cas = parse_number<std::uint64_t>(value).value_or(0);
     if (field.starts_with("la=")) {
       info.last_access += Seconds{parse_number<std::int64_t>(value).value_or(0)};

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "model/parse.h"
+#include "base/parse.h"
 #include "scheme.h"
 
 namespace leasehold::client {

@@ -5,8 +5,9 @@
 #include <limits>
 #include <stdexcept>
 
+#include "base/key_spelling.h"
+#include "base/parse.h"
 #include "keys.h"
-#include "model/parse.h"
 
 namespace leasehold::client {
 namespace {
@@ -48,12 +49,12 @@ MetaReply parse_meta_reply(Connection& connection, std::string_view line) {
 
 MetaRequest::MetaRequest(std::string_view command, std::string_view key) : line_{command} {
   line_ += ' ';
-  line_ += needs_base64(key) ? to_base64(key) + " b" : std::string{key};
+  line_ += needs_base64(key) ? encode_base64(key) + " b" : std::string{key};
 }
 
 MetaRequest::MetaRequest(std::string_view key, const Cell& cell, Seconds ttl)
     : line_{"ms "}, cell_{&cell} {
-  line_ += needs_base64(key) ? to_base64(key) : std::string{key};
+  line_ += needs_base64(key) ? encode_base64(key) : std::string{key};
   flags(std::to_string(cell.bytes.size()));
   if (needs_base64(key)) flags("b");
   flag('F', cell.flags).flag('T', to_exptime(ttl));

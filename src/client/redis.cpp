@@ -6,7 +6,7 @@
 #include <new>
 #include <stdexcept>
 
-#include "model/parse.h"
+#include "base/parse.h"
 #include "protocol.h"
 
 namespace leasehold::client {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "model/parse.h"
+#include "base/parse.h"
 
 namespace leasehold::client {
 namespace {

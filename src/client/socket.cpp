@@ -32,33 +32,32 @@ Socket::Socket(const Address& address, Milliseconds timeout)
       fail(std::string{"cannot resolve the host: "} + gai_strerror(code));
     }
     const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner{found, freeaddrinfo};
-    for (const addrinfo* peer = found; peer && descriptor_ < 0; peer = peer->ai_next) {
+    for (const addrinfo* peer = found; peer && !descriptor_; peer = peer->ai_next) {
       error = connect_to(peer->ai_addr, peer->ai_addrlen, peer->ai_family);
     }
     const int on = 1;
-    if (error == 0) setsockopt(descriptor_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    if (error == 0) setsockopt(descriptor_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   }
   if (error != 0) fail("cannot connect: " + std::system_category().message(error));
 }
 
-Socket::~Socket() { close(descriptor_); }
-
 int Socket::connect_to(const void* peer, std::size_t size, int family) {
-  descriptor_ = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  if (descriptor_ < 0) return errno;
-  if (connect(descriptor_, static_cast<const sockaddr*>(peer), static_cast<socklen_t>(size)) == 0) {
+  descriptor_ = Descriptor{socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+  if (!descriptor_) return errno;
+  if (connect(descriptor_.get(), static_cast<const sockaddr*>(peer),
+              static_cast<socklen_t>(size)) == 0) {
     return 0;
   }
   int error = errno == EINPROGRESS ? await(POLLOUT, timeout_) : errno;
   socklen_t length = sizeof error;
-  if (error == 0) getsockopt(descriptor_, SOL_SOCKET, SO_ERROR, &error, &length);
-  if (error != 0) close(std::exchange(descriptor_, -1));
+  if (error == 0) getsockopt(descriptor_.get(), SOL_SOCKET, SO_ERROR, &error, &length);
+  if (error != 0) descriptor_ = {};
   return error;
 }
 
 int Socket::await(short events, Milliseconds patience) const {
   const Instant deadline = now() + patience;
-  pollfd watched{.fd = descriptor_, .events = events};
+  pollfd watched{.fd = descriptor_.get(), .events = events};
   while (true) {
     const int ready = poll(&watched, 1, static_cast<int>(time_until(deadline).count()));
     if (ready >= 0) return ready == 0 ? ETIMEDOUT : 0;
@@ -68,7 +67,7 @@ int Socket::await(short events, Milliseconds patience) const {
 
 void Socket::send(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t sent = ::send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    const ssize_t sent = ::send(descriptor_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (sent >= 0) {
       bytes.remove_prefix(sent);
     } else if (const int error = errno == EAGAIN ? await(POLLOUT, timeout_) : errno) {
@@ -82,7 +81,7 @@ std::size_t Socket::receive(std::span<char> space, Milliseconds grace) {
   while (error == EAGAIN) {
     error = await(POLLIN, timeout_ + grace);
     if (error != 0) break;
-    const ssize_t received = recv(descriptor_, space.data(), space.size(), 0);
+    const ssize_t received = recv(descriptor_.get(), space.data(), space.size(), 0);
     if (received > 0) return received;
     if (received == 0) fail("the server closed the connection");
     error = errno;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "address.h"
+#include "base/descriptor.h"
 #include "leasehold/options.h"
 
 namespace leasehold::client {
@@ -17,7 +18,6 @@ class Socket {
   Socket(const Address& address, Milliseconds timeout);
   Socket(const Socket&) = delete;
   Socket& operator=(const Socket&) = delete;
-  ~Socket();
 
   void send(std::string_view bytes);
 
@@ -37,7 +37,7 @@ class Socket {
 
   const Address& address_;
   Milliseconds timeout_;
-  int descriptor_ = -1;
+  Descriptor descriptor_;
 };
 
 }  // namespace leasehold::client

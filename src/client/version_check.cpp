@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "model/parse.h"
+#include "base/parse.h"
 #include "scheme.h"
 
 namespace leasehold::client {

@@ -1,4 +1,4 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-leasehold_room(drill USES model source
+leasehold_folder(USES model source
   LIBS leasehold::client fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads)

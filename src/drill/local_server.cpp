@@ -13,28 +13,12 @@
 #include <system_error>
 #include <thread>
 
+#include "base/descriptor.h"
+
 namespace leasehold::drill {
 namespace {
 
 constexpr std::chrono::seconds kStartWithin{20};
-
-int checked(int result, const char* call) {
-  if (result < 0) throw std::system_error(errno, std::generic_category(), call);
-  return result;
-}
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { close(number_); }
-
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 Descriptor tcp_socket() {
   return Descriptor{checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};

@@ -1,6 +1,6 @@
 #include "drill/table.h"
 
-#include "model/parse.h"
+#include "base/parse.h"
 
 namespace leasehold::drill {
 namespace {

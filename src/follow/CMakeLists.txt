@@ -1,1 +1,1 @@
-leasehold_room(follow USES source client monitor)
+leasehold_folder(USES source client monitor)

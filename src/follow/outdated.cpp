@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "model/key.h"
+#include "base/key_spelling.h"
 
 namespace leasehold::follow {
 
 void Outdated::add_key(std::size_t rule, std::string key) {
   if (prefixes_.contains(rule)) return;
-  if (key.size() > kMaxKeyBytes) key = std::string(key, 0, kMaxKeyBytes + 1);
+  if (key.size() > kMaxMemcachedKeyBytes) key = std::string(key, 0, kMaxMemcachedKeyBytes + 1);
   std::vector<std::string>& keys = keys_[rule];
   // The old and the new row mostly have one key, and so do neighbours under a coarse template.
   if (!keys.empty() && keys.back() == key) return;

@@ -1,1 +1,1 @@
-leasehold_room(lease USES model)
+leasehold_folder(USES model)

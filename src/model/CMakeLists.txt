@@ -1,1 +1,1 @@
-leasehold_room(model)
+leasehold_folder(USES base)

@@ -5,7 +5,7 @@
 #include <functional>
 #include <utility>
 
-#include "model/parse.h"
+#include "base/parse.h"
 
 namespace leasehold {
 namespace {

@@ -1,6 +1,6 @@
 find_package(fmt REQUIRED)
 pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent)
-leasehold_room(monitor USES model LIBS PkgConfig::libevent fmt::fmt-header-only Threads::Threads)
+leasehold_folder(USES model LIBS PkgConfig::libevent fmt::fmt-header-only Threads::Threads)
 
 # The dashboard's page is compiled in.
 foreach(kind html css js)

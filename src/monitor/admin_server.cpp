@@ -21,7 +21,7 @@
 #include <thread>
 #include <utility>
 
-#include "model/parse.h"
+#include "base/parse.h"
 
 namespace leasehold::monitor {
 

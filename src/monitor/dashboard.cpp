@@ -53,7 +53,7 @@ std::string incident_json(const Incident& incident) {
       incident.stopped);
 }
 
-std::string memory_json(const Reading::Bytes& bytes) {
+std::string memory_json(const Snapshot::Bytes& bytes) {
   return fmt::format(R"({{"limit":{},"items":{},"stale":{},"index":{},"leases":{},"dead":{}}})",
                      bytes.limit, bytes.items, bytes.stale, bytes.index, bytes.leases, bytes.dead);
 }
@@ -90,7 +90,7 @@ std::string history_json(const History& history, Instant now) {
 
 class DashboardState {
  public:
-  void add(Reading reading) {
+  void add(Snapshot reading) {
     history_.add(reading);
     diagnosis_.add(reading);
     latest_ = std::move(reading);
@@ -109,7 +109,7 @@ class DashboardState {
   }
 
  private:
-  Reading latest_;
+  Snapshot latest_;
   History history_;
   Diagnosis diagnosis_;
 };
@@ -117,7 +117,7 @@ class DashboardState {
 }  // namespace
 
 void serve_dashboard(AdminServer& admin, const std::string& name,
-                     const std::function<Reading()>& read) {
+                     const std::function<Snapshot()>& read) {
   const auto state = std::make_shared<DashboardState>();
   state->add(read());
   admin.repeat(std::chrono::seconds{1}, [state, read] { state->add(read()); });

@@ -4,13 +4,13 @@
 #include <string>
 
 #include "monitor/admin_server.h"
-#include "monitor/reading.h"
+#include "monitor/snapshot.h"
 
 namespace leasehold::monitor {
 
 // Serves the dashboard at / for the cache called `name`. `read` is called now, and then once a
 // second on the admin server's thread, however many people are looking.
 void serve_dashboard(AdminServer& admin, const std::string& name,
-                     const std::function<Reading()>& read);
+                     const std::function<Snapshot()>& read);
 
 }  // namespace leasehold::monitor

@@ -147,7 +147,7 @@ PrefixCase carried_forward(PrefixCase seen, const PrefixReport& report, Instant 
 
 }  // namespace
 
-void Diagnosis::add(const Reading& reading) {
+void Diagnosis::add(const Snapshot& reading) {
   now_ = reading.now.at;
   default_guard_ = reading.default_guard;
   leases_granted_ = reading.counters[Counter::lease_grants];

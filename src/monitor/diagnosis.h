@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "monitor/reading.h"
 #include "monitor/shortages.h"
+#include "monitor/snapshot.h"
 
 namespace leasehold::monitor {
 
@@ -43,7 +43,7 @@ class Diagnosis {
   // A herd is this many misses between two readings on keys that were already being loaded.
   static constexpr std::uint64_t kHerdSize = 8;
 
-  void add(const Reading& reading);
+  void add(const Snapshot& reading);
   // Worst first, and never empty.
   [[nodiscard]] std::vector<Verdict> verdicts() const;
 

@@ -6,13 +6,13 @@
 namespace leasehold::monitor {
 namespace {
 
-std::uint64_t all_queries_spared(const Reading& reading) {
+std::uint64_t all_queries_spared(const Snapshot& reading) {
   std::uint64_t total = 0;
   for (const PrefixReport& report : reading.findings.prefixes) total += report.queries_spared;
   return total;
 }
 
-std::uint64_t all_stale_sets_let_in(const Reading& reading) {
+std::uint64_t all_stale_sets_let_in(const Snapshot& reading) {
   const std::uint64_t seen = reading.counters[Counter::guard_stale_sets];
   return seen - std::min(seen, reading.counters[Counter::guard_stale_sets_stopped]);
 }
@@ -32,7 +32,7 @@ void summarize_waits(const WaitHistogram& before, const WaitHistogram& after, In
   }
 }
 
-Interval interval_between(const Reading& before, const Reading& after) {
+Interval interval_between(const Snapshot& before, const Snapshot& after) {
   const double seconds = std::chrono::duration<double>{after.now.at - before.now.at}.count();
   const auto per_second = [&](std::uint64_t from, std::uint64_t to) {
     return static_cast<double>(growth(from, to)) / seconds;
@@ -61,7 +61,7 @@ Interval interval_between(const Reading& before, const Reading& after) {
 
 }  // namespace
 
-void History::add(const Reading& reading) {
+void History::add(const Snapshot& reading) {
   if (previous_) {
     if (reading.now.at <= previous_->now.at) return;
     intervals_.push_back(interval_between(*previous_, reading));

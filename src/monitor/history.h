@@ -4,7 +4,7 @@
 #include <deque>
 #include <optional>
 
-#include "monitor/reading.h"
+#include "monitor/snapshot.h"
 
 namespace leasehold::monitor {
 
@@ -33,11 +33,11 @@ class History {
  public:
   static constexpr std::size_t kMaxIntervals = 300;
 
-  void add(const Reading& reading);
+  void add(const Snapshot& reading);
   [[nodiscard]] const std::deque<Interval>& intervals() const { return intervals_; }
 
  private:
-  std::optional<Reading> previous_;
+  std::optional<Snapshot> previous_;
   std::deque<Interval> intervals_;  // Oldest first.
 };
 

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "monitor/reading.h"
+#include "monitor/snapshot.h"
 
 namespace leasehold::monitor {
 namespace {

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <utility>
 
+#include "base/descriptor.h"
 #include "net/budget.h"
 #include "net/buffers.h"
-#include "net/descriptor.h"
 #include "net/driver.h"
 #include "net/published.h"
 #include "net/tls.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "net/descriptor.h"
+#include "base/descriptor.h"
 #include "net/driver.h"
 
 namespace leasehold::net {

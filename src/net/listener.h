@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "net/descriptor.h"
+#include "base/descriptor.h"
 
 namespace leasehold::net {
 

@@ -92,7 +92,7 @@ class Loop {
   // Whether others wait for the application's memory that some connections borrow.
   void set_application_short(bool is_short) { application_is_short_ = is_short; }
   // Whether memory is short, so that turns should write little.
-  [[nodiscard]] bool frugal() const { return frugal_; }
+  [[nodiscard]] bool short_of_memory() const { return frugal_; }
 
  private:
   // A connection's share of pieces_, or with none, its backlog.

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "net/descriptor.h"
+#include "base/descriptor.h"
 
 namespace leasehold::net {
 

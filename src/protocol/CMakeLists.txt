@@ -1,1 +1,1 @@
-leasehold_room(protocol USES model)
+leasehold_folder(USES model)

@@ -1,9 +1,4 @@
-find_package(fmt REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
-pkg_check_modules(toml REQUIRED tomlplusplus)
-leasehold_room(server USES cache monitor net protocol LIBS fmt::fmt-header-only OpenSSL::Crypto)
-target_include_directories(leasehold_server SYSTEM PRIVATE ${toml_INCLUDE_DIRS})
-target_compile_definitions(leasehold_server PUBLIC LEASEHOLD_VERSION="${PROJECT_VERSION}")
+leasehold_folder(USES server/config server/serving server/stats)
 leasehold_program(leasehold-server SOURCES main.cpp LIBS leasehold_server)
 
 # The shared C++ runtime adds over a megabyte of resident memory, which is why fmt and toml++,

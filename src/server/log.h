@@ -2,9 +2,10 @@
 
 #include <string_view>
 
+#include "base/log.h"
+
 namespace leasehold::server {
 
-// Writes one line to standard error, whatever the text holds. Thread-safe.
-void log_line(std::string_view text);
+inline void log_message(std::string_view text) { log_line("leasehold-server:", text); }
 
 }  // namespace leasehold::server

@@ -3,9 +3,9 @@
 #include <exception>
 #include <string>
 
-#include "protocol/reply.h"
+#include "protocol/memcached/reply.h"
+#include "server/config/options.h"
 #include "server/log.h"
-#include "server/options.h"
 #include "server/service.h"
 
 int main(int count, char** arguments) {
@@ -30,7 +30,7 @@ int main(int count, char** arguments) {
     }
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
-    log_line(error.what());
+    log_message(error.what());
     return EXIT_FAILURE;
   }
 }

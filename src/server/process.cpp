@@ -17,7 +17,7 @@
 #include <system_error>
 #include <utility>
 
-#include "model/parse.h"
+#include "base/parse.h"
 #include "server/log.h"
 
 namespace leasehold::server {
@@ -51,7 +51,7 @@ void Daemon::detach(bool keep_log) {
   dup2(nowhere, STDOUT_FILENO);
   if (!keep_log) dup2(nowhere, STDERR_FILENO);
   close(nowhere);
-  if (write(readiness_pipe_, "", 1) != 1) log_line(failed_to("report readiness").what());
+  if (write(readiness_pipe_, "", 1) != 1) log_message(failed_to("report readiness").what());
   close(readiness_pipe_);
 }
 
@@ -62,7 +62,7 @@ bool publish_file(const std::string& path, const std::string& text) {
   const bool written = file >= 0 && dprintf(file, "%s", text.c_str()) > 0 &&
                        rename(draft.c_str(), path.c_str()) == 0;
   if (!written) {
-    log_line(fmt::format("warning: {}", failed_to("write " + path).what()));
+    log_message(fmt::format("warning: {}", failed_to("write " + path).what()));
     if (file >= 0) unlink(draft.c_str());
   }
   if (file >= 0) close(file);
@@ -121,8 +121,8 @@ void allow_descriptors(std::size_t needed) {
   if (limit.rlim_cur >= needed) return;
   limit.rlim_cur = std::min<rlim_t>(needed, limit.rlim_max);
   if (setrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur < needed) {
-    log_line(fmt::format("warning: -c needs {} file descriptors, but `ulimit -Hn` allows {}",
-                         needed, limit.rlim_max));
+    log_message(fmt::format("warning: -c needs {} file descriptors, but `ulimit -Hn` allows {}",
+                            needed, limit.rlim_max));
   }
 }
 
@@ -131,13 +131,13 @@ void allow_core_dumps() {
   getrlimit(RLIMIT_CORE, &limit);
   limit.rlim_cur = limit.rlim_max;
   if (setrlimit(RLIMIT_CORE, &limit) != 0 || limit.rlim_max == 0) {
-    log_line("warning: -r has no effect, since `ulimit -Hc` forbids core files");
+    log_message("warning: -r has no effect, since `ulimit -Hc` forbids core files");
   }
 }
 
 void lock_mapped_memory() {
   if (mlockall(MCL_CURRENT | MCL_ONFAULT) != 0) {
-    log_line(fmt::format("warning: {}; raise `ulimit -l`", failed_to("lock memory").what()));
+    log_message(fmt::format("warning: {}; raise `ulimit -l`", failed_to("lock memory").what()));
   }
 }
 

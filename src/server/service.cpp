@@ -9,14 +9,14 @@
 
 #include "cache/cache.h"
 #include "monitor/admin_server.h"
-#include "server/admin.h"
-#include "server/credentials.h"
-#include "server/incident_log.h"
+#include "server/config/credentials.h"
+#include "server/config/policy_file.h"
 #include "server/log.h"
-#include "server/policy_file.h"
 #include "server/process.h"
-#include "server/server.h"
-#include "server/stats.h"
+#include "server/serving/server.h"
+#include "server/stats/admin_pages.h"
+#include "server/stats/incident_log.h"
+#include "server/stats/stats.h"
 
 namespace leasehold::server {
 namespace {
@@ -42,9 +42,9 @@ template <typename Load>
 void reload_or_keep(std::string_view what, Load load) {
   try {
     load();
-    log_line(fmt::format("reloaded the {}", what));
+    log_message(fmt::format("reloaded the {}", what));
   } catch (const std::exception& error) {
-    log_line(fmt::format("{}; keeping the old {}", error.what(), what));
+    log_message(fmt::format("{}; keeping the old {}", error.what(), what));
   }
 }
 
@@ -103,34 +103,34 @@ class Service {
       };
     }
     hooks.incident = [this](const Incident& incident) {
-      if (const auto line = incidents_.line_for(incident, clock_.now().at)) log_line(*line);
+      if (const auto line = incidents_.line_for(incident, clock_.now().at)) log_message(*line);
     };
-    hooks.warn = log_line;
+    hooks.warn = log_message;
     return hooks;
   }
 
   void announce() const {
     if (!options_.ignored.empty()) {
-      log_line("ignoring options that mean nothing here: " + comma_separated(options_.ignored));
+      log_message("ignoring options that mean nothing here: " + comma_separated(options_.ignored));
     }
     if (server_.serves_plaintext_beyond_loopback() && options_.auth_file.empty()) {
-      log_line(
+      log_message(
           "warning: listening beyond loopback with neither login (-Y) nor TLS (-Z): whoever can "
           "reach the port can read and change every key");
     }
     const Settings& settings = options_.settings;
     if (settings.tls && settings.tls->authorities.empty() &&
         std::ranges::count(settings.addresses, ListenTls::mutual, &ListenAddress::tls) > 0) {
-      log_line("warning: an mtls: address refuses every client without -o ssl_ca_cert=FILE");
+      log_message("warning: an mtls: address refuses every client without -o ssl_ca_cert=FILE");
     }
     if (admin_ && !admin_->on_loopback()) {
-      log_line("warning: the dashboard shows keys and client addresses, and asks for no login");
+      log_message("warning: the dashboard shows keys and client addresses, and asks for no login");
     }
-    if (admin_) log_line("dashboard and metrics at " + admin_->url());
-    log_line(fmt::format("listening on {} (version {}, {} MiB, {} threads, {}, guard {})",
-                         comma_separated(server_.addresses()), LEASEHOLD_VERSION,
-                         options_.settings.memory_bytes >> 20, options_.settings.threads,
-                         server_.io_backend(), to_string(cache_.policies()->defaults().guard)));
+    if (admin_) log_message("dashboard and metrics at " + admin_->url());
+    log_message(fmt::format("listening on {} (version {}, {} MiB, {} threads, {}, guard {})",
+                            comma_separated(server_.addresses()), LEASEHOLD_VERSION,
+                            options_.settings.memory_bytes >> 20, options_.settings.threads,
+                            server_.io_backend(), to_string(cache_.policies()->defaults().guard)));
   }
 
   const Options& options_;

@@ -1,3 +1,3 @@
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET GLOBAL libpq)
 pkg_check_modules(sqlite3 REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
-leasehold_room(source USES model LIBS PkgConfig::libpq PkgConfig::sqlite3)
+leasehold_folder(USES model LIBS PkgConfig::libpq PkgConfig::sqlite3)

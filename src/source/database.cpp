@@ -1,6 +1,6 @@
 #include "source/database.h"
 
-#include "model/parse.h"
+#include "base/parse.h"
 #include "source/postgres.h"
 #include "source/sqlite.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "model/key.h"
+#include "base/key_spelling.h"
 
 namespace leasehold::source {
 namespace {
@@ -39,7 +39,7 @@ KeyTemplate::KeyTemplate(std::string_view text) : text_(text) {
       text.remove_prefix(1);
     }
   }
-  if (fixed_bytes() > kMaxKeyBytes) refuse("is longer than any key");
+  if (fixed_bytes() > kMaxMemcachedKeyBytes) refuse("is longer than any key");
 }
 
 void KeyTemplate::add_part(std::string_view name) {

@@ -2,7 +2,7 @@
 
 #include <sqlite3.h>
 
-#include "model/parse.h"
+#include "base/parse.h"
 
 namespace leasehold::source {
 namespace {

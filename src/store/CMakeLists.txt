@@ -1,1 +1,1 @@
-leasehold_room(store USES model LIBS Threads::Threads)
+leasehold_folder(USES model LIBS Threads::Threads)

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "base/parse.h"
 #include "model/clock.h"
-#include "model/parse.h"
 #include "model/policy.h"
 
 namespace leasehold {

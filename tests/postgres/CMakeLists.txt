@@ -1,1 +1,1 @@
-leasehold_test(postgres leasehold_postgres)
+leasehold_test(postgres leasehold_follow_postgres)

@@ -1,4 +1,4 @@
-#include "postgres/dates.h"
+#include "follow/postgres/dates.h"
 
 #include <gtest/gtest.h>
 

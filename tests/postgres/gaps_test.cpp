@@ -1,9 +1,9 @@
-#include "postgres/gaps.h"
+#include "follow/postgres/gaps.h"
 
 #include <gtest/gtest.h>
 
-#include "postgres/ceiling.h"
-#include "postgres/receipts.h"
+#include "follow/postgres/ceiling.h"
+#include "follow/postgres/receipts.h"
 
 namespace leasehold::follow::postgres {
 namespace {

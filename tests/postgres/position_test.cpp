@@ -1,8 +1,8 @@
-#include "postgres/position.h"
+#include "follow/postgres/position.h"
 
 #include <gtest/gtest.h>
 
-#include "postgres/primary.h"
+#include "follow/postgres/primary.h"
 
 namespace leasehold::follow::postgres {
 namespace {

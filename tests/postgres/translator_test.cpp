@@ -1,4 +1,4 @@
-#include "postgres/translator.h"
+#include "follow/postgres/translator.h"
 
 #include <gtest/gtest.h>
 

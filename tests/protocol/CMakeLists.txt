@@ -1,1 +1,1 @@
-leasehold_test(protocol leasehold_protocol)
+leasehold_test(protocol leasehold_protocol_memcached)

@@ -1,5 +1,5 @@
+#include "base/key_spelling.h"
 #include "expect.h"
-#include "protocol/keys.h"
 
 namespace leasehold::protocol::test {
 namespace {
@@ -34,7 +34,7 @@ TEST(Keys, Base64) {
     EXPECT_EQ(encode_base64(bytes), text);
     EXPECT_TRUE(decode_base64(text, storage) == bytes) << text;
   }
-  for (const char* text : {"", "Zg", "Z===", "====", "Z=g=", "Zg!=", "Zm9vYg=="}) {
+  for (const char* text : {"", "Zg", "Z===", "====", "Z=g=", "Zg!=", "Zg--", "Zg\t=", "Zm9vYg=="}) {
     EXPECT_FALSE(decode_base64(text, storage)) << text;
   }
 }
@@ -42,7 +42,7 @@ TEST(Keys, Base64) {
 TEST(Keys, Percent) {
   EXPECT_EQ(encode_percent("a:%\n\xff-"), "a%3A%25%0A%FF-");
   EXPECT_TRUE(decode_percent("a%3A%25%0a%FF-") == "a:%\n\xff-");
-  for (const char* text : {"%", "%4", "%4g", "%-1"}) EXPECT_FALSE(decode_percent(text)) << text;
+  for (const char* text : {"%", "%4", "%4g", "%-1"}) EXPECT_EQ(decode_percent(text), text);
 }
 
 TEST(Keys, WhichNeedEncoding) {

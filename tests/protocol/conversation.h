@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "protocol/parser.h"
-#include "protocol/reply.h"
-#include "protocol/upload.h"
+#include "protocol/memcached/parser.h"
+#include "protocol/memcached/reply.h"
+#include "protocol/memcached/upload.h"
 
 // A server with no cache and no socket, for the tests and the fuzzers.
 namespace leasehold::protocol::test {

@@ -1,7 +1,7 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "model/parse.h"
+#include "base/parse.h"
 #include "simulation.h"
 #include "world.h"
 

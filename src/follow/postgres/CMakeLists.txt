@@ -1,2 +1,2 @@
 pkg_check_modules(follow_xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
-leasehold_room(postgres USES follow LIBS PkgConfig::follow_xxhash)
+leasehold_folder(USES follow LIBS PkgConfig::follow_xxhash)

@@ -1,11 +1,11 @@
-#include "postgres/catalogue.h"
+#include "follow/postgres/catalogue.h"
 
 #include <algorithm>
 #include <optional>
 #include <span>
 
-#include "postgres/dates.h"
-#include "postgres/tables.h"
+#include "follow/postgres/dates.h"
+#include "follow/postgres/tables.h"
 
 namespace leasehold::follow::postgres {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "follow/postgres/shape.h"
+#include "follow/postgres/translator.h"
 #include "follow/settings.h"
-#include "postgres/shape.h"
-#include "postgres/translator.h"
 #include "source/database.h"
 
 namespace leasehold::follow::postgres {

@@ -4,8 +4,8 @@
 #include <chrono>
 #include <optional>
 
+#include "follow/postgres/position.h"
 #include "follow/timing.h"
-#include "postgres/position.h"
 
 namespace leasehold::follow::postgres {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "follow/feed.h"
-#include "postgres/record.h"
+#include "follow/postgres/record.h"
 
 namespace leasehold::follow::postgres {
 

@@ -1,11 +1,11 @@
-#include "postgres/feed.h"
+#include "follow/postgres/feed.h"
 
 #include <limits>
 #include <stdexcept>
 #include <thread>
 
-#include "postgres/session.h"
-#include "postgres/upkeep.h"
+#include "follow/postgres/session.h"
+#include "follow/postgres/upkeep.h"
 
 namespace leasehold::follow::postgres {
 namespace {

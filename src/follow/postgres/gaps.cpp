@@ -1,4 +1,4 @@
-#include "postgres/gaps.h"
+#include "follow/postgres/gaps.h"
 
 #include <algorithm>
 #include <utility>

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "follow/feed.h"
-#include "postgres/position.h"
+#include "follow/postgres/position.h"
 
 namespace leasehold::follow::postgres {
 

@@ -1,4 +1,4 @@
-#include "postgres/messages.h"
+#include "follow/postgres/messages.h"
 
 namespace leasehold::follow::postgres {
 namespace {

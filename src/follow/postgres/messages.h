@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "postgres/position.h"
+#include "follow/postgres/position.h"
 #include "source/database.h"
 
 // The replication protocol carrying version 1 of `pgoutput`, without I/O.

@@ -1,4 +1,4 @@
-#include "postgres/position.h"
+#include "follow/postgres/position.h"
 
 #include <algorithm>
 #include <array>

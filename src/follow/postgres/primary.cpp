@@ -1,11 +1,11 @@
-#include "postgres/primary.h"
+#include "follow/postgres/primary.h"
 
 #include <algorithm>
 #include <iterator>
 #include <sstream>
 
+#include "base/parse.h"
 #include "follow/feed.h"
-#include "model/parse.h"
 
 namespace leasehold::follow::postgres {
 namespace {

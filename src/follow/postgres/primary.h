@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "follow/postgres/catalogue.h"
+#include "follow/postgres/position.h"
+#include "follow/postgres/record.h"
 #include "follow/settings.h"
-#include "postgres/catalogue.h"
-#include "postgres/position.h"
-#include "postgres/record.h"
 #include "source/database.h"
 
 namespace leasehold::follow::postgres {

@@ -1,4 +1,4 @@
-#include "postgres/receipts.h"
+#include "follow/postgres/receipts.h"
 
 #include <xxhash.h>
 

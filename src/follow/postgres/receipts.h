@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "follow/feed.h"
+#include "follow/postgres/record.h"
+#include "follow/postgres/shape.h"
 #include "follow/settings.h"
-#include "postgres/record.h"
-#include "postgres/shape.h"
 
 namespace leasehold::follow::postgres {
 

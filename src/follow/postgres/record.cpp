@@ -1,4 +1,4 @@
-#include "postgres/record.h"
+#include "follow/postgres/record.h"
 
 #include <sstream>
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "postgres/position.h"
+#include "follow/postgres/position.h"
 
 namespace leasehold::follow::postgres {
 

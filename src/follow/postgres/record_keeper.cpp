@@ -1,4 +1,4 @@
-#include "postgres/record_keeper.h"
+#include "follow/postgres/record_keeper.h"
 
 #include <algorithm>
 #include <utility>

@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include "postgres/ceiling.h"
-#include "postgres/primary.h"
+#include "follow/postgres/ceiling.h"
+#include "follow/postgres/primary.h"
 
 namespace leasehold::follow::postgres {
 

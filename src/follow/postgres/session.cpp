@@ -1,10 +1,10 @@
-#include "postgres/session.h"
+#include "follow/postgres/session.h"
 
 #include <algorithm>
 #include <thread>
 
-#include "postgres/start.h"
-#include "postgres/upkeep.h"
+#include "follow/postgres/start.h"
+#include "follow/postgres/upkeep.h"
 
 namespace leasehold::follow::postgres {
 namespace {

@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "follow/feed.h"
-#include "postgres/continuity.h"
-#include "postgres/gaps.h"
-#include "postgres/primary.h"
-#include "postgres/receipts.h"
-#include "postgres/record_keeper.h"
-#include "postgres/stream.h"
-#include "postgres/translator.h"
+#include "follow/postgres/continuity.h"
+#include "follow/postgres/gaps.h"
+#include "follow/postgres/primary.h"
+#include "follow/postgres/receipts.h"
+#include "follow/postgres/record_keeper.h"
+#include "follow/postgres/stream.h"
+#include "follow/postgres/translator.h"
 
 namespace leasehold::follow::postgres {
 

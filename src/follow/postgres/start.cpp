@@ -1,8 +1,8 @@
-#include "postgres/start.h"
+#include "follow/postgres/start.h"
 
 #include <algorithm>
 
-#include "postgres/upkeep.h"
+#include "follow/postgres/upkeep.h"
 
 namespace leasehold::follow::postgres {
 namespace {

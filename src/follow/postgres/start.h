@@ -2,9 +2,9 @@
 
 #include <stop_token>
 
-#include "postgres/continuity.h"
-#include "postgres/primary.h"
-#include "postgres/stream.h"
+#include "follow/postgres/continuity.h"
+#include "follow/postgres/primary.h"
+#include "follow/postgres/stream.h"
 
 namespace leasehold::follow::postgres {
 

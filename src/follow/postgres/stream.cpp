@@ -1,11 +1,11 @@
-#include "postgres/stream.h"
+#include "follow/postgres/stream.h"
 
 #include <poll.h>
 
 #include <array>
 
-#include "postgres/dates.h"
-#include "postgres/messages.h"
+#include "follow/postgres/dates.h"
+#include "follow/postgres/messages.h"
 
 namespace leasehold::follow::postgres {
 namespace {

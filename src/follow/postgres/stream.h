@@ -6,11 +6,11 @@
 #include <string>
 #include <string_view>
 
+#include "follow/postgres/position.h"
+#include "follow/postgres/primary.h"
+#include "follow/postgres/receipts.h"
 #include "follow/settings.h"
 #include "follow/timing.h"
-#include "postgres/position.h"
-#include "postgres/primary.h"
-#include "postgres/receipts.h"
 #include "source/postgres.h"
 
 namespace leasehold::follow::postgres {

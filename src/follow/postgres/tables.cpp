@@ -1,4 +1,4 @@
-#include "postgres/tables.h"
+#include "follow/postgres/tables.h"
 
 namespace leasehold::follow::postgres {
 namespace {

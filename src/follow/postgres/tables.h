@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "follow/postgres/messages.h"
 #include "follow/settings.h"
-#include "postgres/messages.h"
 #include "source/database.h"
 
 // The queries that read PostgreSQL's catalogue. None takes a lock on a table.

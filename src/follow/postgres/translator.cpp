@@ -1,9 +1,9 @@
-#include "postgres/translator.h"
+#include "follow/postgres/translator.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "postgres/dates.h"
+#include "follow/postgres/dates.h"
 
 namespace leasehold::follow::postgres {
 namespace {

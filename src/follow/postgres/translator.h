@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "follow/outdated.h"
+#include "follow/postgres/messages.h"
 #include "follow/rule.h"
-#include "postgres/messages.h"
 
 namespace leasehold::follow::postgres {
 

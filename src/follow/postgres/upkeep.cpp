@@ -1,8 +1,8 @@
-#include "postgres/upkeep.h"
+#include "follow/postgres/upkeep.h"
 
 #include <map>
 
-#include "postgres/stream.h"
+#include "follow/postgres/stream.h"
 
 namespace leasehold::follow::postgres {
 namespace {

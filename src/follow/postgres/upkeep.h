@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "follow/feed.h"
-#include "postgres/primary.h"
+#include "follow/postgres/primary.h"
 
 // What the follower creates in PostgreSQL: surveying it, keeping it right, and removing it.
 namespace leasehold::follow::postgres {

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include "model/clock.h"
+#include "model/policy.h"
+#include "model/report.h"
+
+namespace leasehold::monitor {
+
+// The state of a cache at one moment. Counts fall only when the statistics are reset.
+struct Snapshot {
+  struct Bytes {
+    std::uint64_t limit = 0;
+    std::uint64_t items = 0;
+    std::uint64_t stale = 0;
+    std::uint64_t index = 0;
+    std::uint64_t leases = 0;
+    std::uint64_t dead = 0;
+  };
+
+  Moment now;
+  Counters counters;
+  WaitHistogram waits;
+  Findings findings;
+  GuardMode default_guard = GuardMode::observe;
+  Bytes memory;
+  std::uint64_t items = 0;
+  std::uint64_t evictions = 0;
+  std::uint64_t connections = 0;
+};
+
+// How much a count has grown, taking a fall for a reset.
+[[nodiscard]] constexpr std::uint64_t growth(std::uint64_t before, std::uint64_t after) {
+  return after >= before ? after - before : after;
+}
+
+}  // namespace leasehold::monitor

@@ -1,0 +1,5 @@
+find_package(fmt REQUIRED)
+pkg_check_modules(toml REQUIRED tomlplusplus)
+leasehold_folder(USES model LIBS fmt::fmt-header-only)
+target_include_directories(leasehold_server_config SYSTEM PRIVATE ${toml_INCLUDE_DIRS})
+target_compile_definitions(leasehold_server_config PUBLIC LEASEHOLD_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,332 @@
+#include "server/serving/server.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <mutex>
+#include <random>
+#include <stdexcept>
+
+#include "net/acceptor.h"
+#include "net/listener.h"
+#include "net/tls.h"
+#include "server/serving/recurring_warning.h"
+#include "server/serving/shared_state.h"
+#include "server/serving/worker.h"
+
+namespace leasehold::server {
+namespace {
+
+std::uint64_t draw_run_id() {
+  std::random_device device;
+  return std::uniform_int_distribution<std::uint64_t>{}(device);
+}
+
+protocol::Wire wire_of(WireProtocol protocol) {
+  if (protocol == WireProtocol::automatic) return protocol::Wire::automatic;
+  return protocol == WireProtocol::text ? protocol::Wire::text : protocol::Wire::binary;
+}
+
+// Each has its own ticket keys, so a session begun where no certificate is asked for cannot be
+// resumed where one is required.
+using TlsContexts = std::map<ListenTls, std::shared_ptr<const net::TlsContext>>;
+
+TlsContexts load_tls(const TlsSettings& tls) {
+  const auto load = [&](ClientCertificates certificates) {
+    return std::make_shared<const net::TlsContext>(
+        net::TlsOptions{.certificate_chain = tls.certificate_chain,
+                        .private_key = tls.private_key,
+                        .authorities = tls.authorities,
+                        .request_certificate = certificates == ClientCertificates::request,
+                        .require_certificate = certificates >= ClientCertificates::require,
+                        .ciphers = tls.ciphers,
+                        .only_tls13 = tls.only_tls13});
+  };
+  return {{ListenTls::standard, load(tls.client_certificates)},
+          {ListenTls::basic, load(ClientCertificates::ignore)},
+          {ListenTls::mutual, load(ClientCertificates::require)}};
+}
+
+// One worker's share. docs/limits.md gives the sum.
+std::size_t budget_of(const Settings& settings) {
+  constexpr std::size_t kMebibyte = std::size_t{1} << 20;
+  return std::max((settings.memory_bytes / 16 + 2 * kMebibyte) / settings.threads, kMebibyte);
+}
+
+std::string with_scheme(const net::Endpoint& listener, const std::string& address) {
+  if (listener.family() == AF_UNIX) return "unix:" + listener.to_string();
+  return (listener.family() == AF_INET6 ? "tcp6:" : "tcp:") + address;
+}
+
+std::string_view state_of(net::Activity activity) {
+  constexpr std::array<std::string_view, 4> kStates{"conn_waiting", "conn_nread", "conn_mwrite",
+                                                    "conn_parked"};
+  return kStates[static_cast<std::size_t>(activity)];
+}
+
+}  // namespace
+
+// How one listener's connections are served.
+struct ListenerRules {
+  ListenTls tls;
+  WireProtocol protocol;
+  protocol::ParserOptions parsing;  // Set when the server starts.
+
+  [[nodiscard]] bool encrypted() const { return tls != ListenTls::none; }
+};
+
+struct Server::Parts {
+  Parts(Settings settings, cache::Cache& cache, const Clock& clock)
+      : commons{std::move(settings), cache, clock} {}
+
+  void start_workers(net::Backend kind);
+  void stop_workers();
+  void admit(Descriptor socket, const net::Endpoint& peer, std::size_t listener);
+  [[nodiscard]] std::size_t session_count() const;
+  [[nodiscard]] ServerStats totals() const;
+
+  const std::uint64_t run_id = draw_run_id();
+  Commons commons;
+  std::vector<net::Listener> listeners;
+  std::vector<ListenerRules> rules;  // By listener.
+  std::vector<std::unique_ptr<Worker>> workers;
+  net::Backend backend = net::Backend::epoll;
+
+  mutable std::mutex mutex;
+  TlsContexts tls;                                 // Guarded by mutex.
+  Instant tls_loaded_at = commons.clock.now().at;  // Guarded by mutex.
+  ServerStats at_reset;                            // Guarded by mutex.
+
+  // Written by the acceptor's thread.
+  net::Published<std::uint64_t> admitted;
+  net::Published<std::uint64_t> rejected;
+  net::Published<std::uint64_t> pauses;
+  net::Published<std::uint64_t> paused_us;
+  Instant paused_at;
+  net::Published<bool> accepting{true};
+  RecurringWarning full{commons};
+  RecurringWarning paused{commons};
+  std::optional<net::Acceptor> acceptor;
+};
+
+void Server::Parts::start_workers(net::Backend kind) {
+  backend = kind;
+  const net::LoopOptions options{kind, budget_of(commons.settings), commons.settings.idle_timeout};
+  try {
+    for (const auto& worker : workers) worker->start(options);
+  } catch (const std::system_error&) {
+    stop_workers();
+    throw;
+  }
+}
+
+void Server::Parts::stop_workers() {
+  for (const auto& worker : workers) worker->ask_to_stop();
+  for (const auto& worker : workers) worker->join();
+}
+
+void Server::Parts::admit(Descriptor socket, const net::Endpoint& peer, std::size_t listener) {
+  const ListenerRules& rule = rules[listener];
+  if (session_count() >= commons.settings.max_connections) {
+    rejected.add();
+    constexpr std::string_view kRefusal = "ERROR Too many open connections\r\n";
+    if (!rule.encrypted()) send(socket.get(), kRefusal.data(), kRefusal.size(), MSG_NOSIGNAL);
+    return full.raise("refusing connections: all " +
+                      std::to_string(commons.settings.max_connections) + " are in use; raise -c");
+  }
+  std::shared_ptr<const net::TlsContext> context;
+  if (rule.encrypted()) {
+    const std::scoped_lock lock(mutex);
+    context = tls.at(rule.tls);
+  }
+  // Workers take turns, so a caller's number says where it is.
+  admitted.add();
+  const cache::CallerId id = admitted.get();
+  const net::Endpoint& named = peer.family() == AF_UNIX ? listeners[listener].endpoint : peer;
+  workers[id % workers.size()]->adopt(std::make_unique<Session>(
+      std::move(socket), context.get(), Origin{id, named.to_string(), listener}, rule.parsing));
+}
+
+std::size_t Server::Parts::session_count() const {
+  std::size_t count = 0;
+  for (const auto& worker : workers) count += worker->session_count();
+  return count;
+}
+
+ServerStats Server::Parts::totals() const {
+  ServerStats sum{.curr_connections = session_count(),
+                  .total_connections = admitted.get(),
+                  .rejected_connections = rejected.get(),
+                  .listen_disabled_num = pauses.get(),
+                  .time_in_listen_disabled_us = paused_us.get(),
+                  .accepting_conns = accepting.get(),
+                  .buffer_limit_bytes = 2 * budget_of(commons.settings) * workers.size()};
+  for (const auto& worker : workers) {
+    const WorkerCounters& counters = worker->counters();
+    sum.bytes_read += counters.loop.bytes_read.get();
+    sum.bytes_written += counters.loop.bytes_written.get();
+    sum.conn_yields += counters.yields.get();
+    sum.idle_kicks += counters.loop.idle_kicks.get();
+    sum.buffer_kicks += counters.loop.buffer_kicks.get();
+    sum.buffer_bytes += counters.loop.buffer_bytes.get();
+    sum.auth_cmds += counters.logins.get();
+    sum.auth_errors += counters.refused_logins.get();
+    sum.ssl_handshake_errors += counters.handshake_errors.get();
+  }
+  return sum;
+}
+
+Server::Server(Settings settings, cache::Cache& cache, const Clock& clock)
+    : parts_(std::make_unique<Parts>(std::move(settings), cache, clock)) {
+  Parts& parts = *parts_;
+  const Settings& chosen = parts.commons.settings;
+  parts.commons.verbosity = chosen.verbosity;
+  if (chosen.tls) parts.tls = load_tls(*chosen.tls);
+  for (const ListenAddress& address : chosen.addresses) {
+    for (net::Listener& listener : net::listen_tcp(address.host, address.port, chosen.backlog)) {
+      parts.listeners.push_back(std::move(listener));
+      parts.rules.push_back(
+          {chosen.tls ? address.tls : ListenTls::none, address.protocol.value_or(chosen.protocol)});
+    }
+  }
+  if (!chosen.unix_path.empty()) {
+    parts.listeners.push_back(net::listen_unix(chosen.unix_path, chosen.unix_mask, chosen.backlog));
+    parts.rules.push_back({ListenTls::none, chosen.protocol});
+  }
+}
+
+Server::~Server() { stop(); }
+
+void Server::start(Hooks hooks) {
+  Parts& parts = *parts_;
+  Commons& commons = parts.commons;
+  const Settings& chosen = commons.settings;
+  commons.parsing = {chosen.max_item_bytes, wire_of(chosen.protocol), hooks.login,
+                     store::kMaxTailBytes};
+  for (ListenerRules& rule : parts.rules) {
+    rule.parsing = commons.parsing;
+    rule.parsing.wire = wire_of(rule.protocol);
+  }
+  commons.hooks = std::move(hooks);
+  commons.wake = [&parts](std::span<const cache::CallerId> callers) {
+    for (const cache::CallerId id : callers) parts.workers[id % parts.workers.size()]->wake(id);
+  };
+  commons.reload_tls = [this] { reload_tls(); };
+  commons.reset_stats = [&parts] {
+    parts.commons.cache.reset_stats();
+    const std::scoped_lock lock(parts.mutex);
+    parts.at_reset = parts.totals();
+  };
+
+  for (unsigned index = 0; index < chosen.threads; ++index) {
+    parts.workers.push_back(std::make_unique<Worker>(commons, index == 0));
+  }
+  try {
+    parts.start_workers(chosen.io == IoBackend::epoll ? net::Backend::epoll : net::Backend::uring);
+  } catch (const std::system_error&) {
+    if (chosen.io != IoBackend::automatic) throw;
+    parts.start_workers(net::Backend::epoll);
+  }
+
+  const auto admit = [&parts](Descriptor socket, const net::Endpoint& peer, std::size_t listener) {
+    parts.admit(std::move(socket), peer, listener);
+  };
+  const auto note_pause = [&parts](std::error_code cause) {
+    parts.accepting.set(!cause);
+    const Instant now = parts.commons.clock.now().at;
+    if (!cause) return parts.paused_us.add((now - parts.paused_at) / std::chrono::microseconds{1});
+    parts.paused_at = now;
+    parts.pauses.add();
+    parts.paused.raise("new connections must wait: " + cause.message());
+  };
+  parts.acceptor.emplace(parts.listeners, net::Acceptor::Handlers{admit, note_pause});
+}
+
+void Server::stop() {
+  Parts& parts = *parts_;
+  if (!parts.acceptor) return;
+  parts.acceptor.reset();
+  // Newcomers are refused from here on, instead of waiting in a backlog that nobody reads.
+  for (const net::Listener& listener : parts.listeners) shutdown(listener.socket.get(), SHUT_RDWR);
+  if (!settings().unix_path.empty()) unlink(settings().unix_path.c_str());
+  parts.stop_workers();
+}
+
+void Server::reload_tls() {
+  if (!settings().tls) return;
+  auto fresh = load_tls(*settings().tls);
+  const std::scoped_lock lock(parts_->mutex);
+  parts_->tls = std::move(fresh);
+  parts_->tls_loaded_at = parts_->commons.clock.now().at;
+}
+
+const Settings& Server::settings() const { return parts_->commons.settings; }
+
+std::vector<std::string> Server::addresses() const {
+  std::vector<std::string> names;
+  names.reserve(parts_->listeners.size());
+  for (const auto& listener : parts_->listeners) names.push_back(listener.endpoint.to_string());
+  return names;
+}
+
+bool Server::serves_plaintext_beyond_loopback() const {
+  for (std::size_t index = 0; index < parts_->listeners.size(); ++index) {
+    if (!parts_->rules[index].encrypted() && !parts_->listeners[index].endpoint.is_local())
+      return true;
+  }
+  return false;
+}
+
+std::string_view Server::io_backend() const {
+  return parts_->backend == net::Backend::uring ? "uring" : "epoll";
+}
+
+std::uint64_t Server::run_id() const { return parts_->run_id; }
+unsigned Server::verbosity() const { return parts_->commons.verbosity; }
+
+ServerStats Server::stats() const {
+  using S = ServerStats;
+  const std::scoped_lock lock(parts_->mutex);
+  ServerStats stats = parts_->totals();
+  for (const auto counter :
+       {&S::total_connections, &S::rejected_connections, &S::listen_disabled_num,
+        &S::time_in_listen_disabled_us, &S::bytes_read, &S::bytes_written, &S::conn_yields,
+        &S::idle_kicks, &S::buffer_kicks, &S::auth_cmds, &S::auth_errors,
+        &S::ssl_handshake_errors}) {
+    stats.*counter -= parts_->at_reset.*counter;
+  }
+  stats.time_since_server_cert_refresh =
+      (parts_->commons.clock.now().at - parts_->tls_loaded_at) / std::chrono::seconds{1};
+  return stats;
+}
+
+std::vector<ConnectionInfo> Server::connections() const {
+  std::vector<ConnectionInfo> list;
+  for (const auto& [socket, endpoint] : parts_->listeners) {
+    list.push_back(
+        {socket.get(), with_scheme(endpoint, endpoint.to_string()), {}, "conn_listening"});
+  }
+  const net::Time now = parts_->commons.clock.now().at.time_since_epoch();
+  for (const auto& worker : parts_->workers) {
+    worker->visit_sessions([&](const Session& session) {
+      const std::size_t listener = session.origin.listener;
+      const auto idle = std::max(now - session.last_active(), net::Time{0});
+      list.push_back({session.descriptor(),
+                      with_scheme(parts_->listeners[listener].endpoint, session.origin.address),
+                      list[listener].address, state_of(session.activity()),
+                      static_cast<std::uint64_t>(idle / std::chrono::seconds{1})});
+    });
+  }
+  return list;
+}
+
+std::size_t Server::descriptors_needed(const Settings& settings) {
+  constexpr std::size_t kPerWorker = 3;  // Its ring or epoll instance, doorbell and alarm.
+  constexpr std::size_t kSpare = 64;     // Listeners, files and the admin port's clients.
+  return settings.max_connections + kPerWorker * settings.threads + kSpare;
+}
+
+}  // namespace leasehold::server

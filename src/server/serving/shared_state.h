@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include "cache/cache.h"
+#include "model/clock.h"
+#include "net/loop.h"
+#include "net/published.h"
+#include "protocol/memcached/parser.h"
+#include "server/config/settings.h"
+#include "server/serving/server.h"
+
+namespace leasehold::server {
+
+// What all workers share. Only the atomic changes while they run.
+struct Commons {
+  Settings settings;
+  cache::Cache& cache;
+  const Clock& clock;
+  Hooks hooks;
+  protocol::ParserOptions parsing;
+  std::function<void(std::span<const cache::CallerId>)> wake;  // On whichever worker each is.
+  std::function<void()> reload_tls;
+  std::function<void()> reset_stats;
+  std::atomic<unsigned> verbosity{0};
+};
+
+// Written by one worker, and kept off the cache lines of the others.
+struct alignas(64) WorkerCounters {
+  net::LoopCounters loop;
+  net::Published<std::uint64_t> yields;
+  net::Published<std::uint64_t> logins;
+  net::Published<std::uint64_t> refused_logins;
+  net::Published<std::uint64_t> handshake_errors;
+};
+
+}  // namespace leasehold::server

@@ -1,0 +1,48 @@
+#include "server/stats/incident_log.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <ctime>
+#include <utility>
+
+#include "monitor/escape.h"
+
+namespace leasehold::server {
+namespace {
+
+constexpr int kIncidentLinesPerMinute = 10;
+
+std::string utc_timestamp(Duration unix_time) {
+  const std::time_t seconds = unix_time.count() / 1000;
+  std::tm parts{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%T", gmtime_r(&seconds, &parts));
+  return fmt::format("{}.{:03}Z", text.data(), unix_time.count() % 1000);
+}
+
+}  // namespace
+
+std::optional<std::string> IncidentLog::line_for(const Incident& incident, Instant now) {
+  const std::scoped_lock lock{mutex_};
+  if (now >= window_ends_) {
+    window_ends_ = now + std::chrono::minutes{1};
+    lines_in_window_ = 0;
+  }
+  if (lines_in_window_ == kIncidentLinesPerMinute) {
+    ++left_out_;
+    return std::nullopt;
+  }
+  ++lines_in_window_;
+  std::string line = fmt::format(
+      "stale set {} on {}: {} missed at {}, {} invalidated at +{} ms, the set came at +{} ms",
+      incident.stopped ? "stopped" : "let in", monitor::printable(incident.key),
+      monitor::printable(incident.filler), utc_timestamp(incident.missed_unix),
+      monitor::printable(incident.invalidator),
+      (incident.invalidated_unix - incident.missed_unix).count(),
+      (incident.set_unix - incident.missed_unix).count());
+  if (left_out_ > 0) line += fmt::format(" ({} more were not logged)", std::exchange(left_out_, 0));
+  return line;
+}
+
+}  // namespace leasehold::server
