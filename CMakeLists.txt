@@ -8,6 +8,7 @@ include(cmake/Folders.cmake)
 option(LEASEHOLD_PROGRAMS "Build the server and the tools, not only the client library"
   ${PROJECT_IS_TOP_LEVEL})
 option(LEASEHOLD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(LEASEHOLD_PROFILE "Optimise the server with a profile, if the compiler is GCC" OFF)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -15,8 +16,8 @@ find_package(Threads REQUIRED)
 set(folders src/base src/client)
 if(LEASEHOLD_PROGRAMS)
   list(APPEND folders src/model src/store src/lease src/cache src/protocol src/protocol/memcached
-    src/net src/monitor src/server/config src/server/serving src/server/stats src/server
-    src/source src/drill src/probe src/follow src/follow/postgres src/cli)
+    src/net src/monitor src/server/config src/server/serving src/server/stats src/server/training
+    src/server src/source src/drill src/probe src/follow src/follow/postgres src/cli)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   list(APPEND folders packaging)

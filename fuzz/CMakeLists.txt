@@ -19,6 +19,7 @@ endfunction()
 
 file(GLOB protocol_sources CONFIGURE_DEPENDS ${root}/src/protocol/*.cpp
   ${root}/src/protocol/memcached/*.cpp)
+list(FILTER protocol_sources EXCLUDE REGEX "/execute_[a-z]+\\.cpp$")  # These need the cache.
 add_library(wire STATIC wire.cpp ${root}/src/model/clock.cpp ${protocol_sources})
 leasehold_configure(wire)
 find_package(OpenSSL REQUIRED)

@@ -2,7 +2,7 @@
 
 #include "protocol/conversation.h"
 
-namespace leasehold::protocol::test {
+namespace leasehold::memcached::test {
 namespace {
 
 // Any result may meet any request. The key chooses it, and its numbers are the widest there are.
@@ -31,8 +31,8 @@ void check_splits(std::string_view input, const ParserOptions& options,
   const std::size_t step = 1 + input.size() / 64;
   ParserOptions streaming = options;
   streaming.longest_inline_value = cut % 8;
-  require(converse(input, input.size(), 1, options, answer) ==
-              converse(input, cut % 2 == 0 ? cut : 0, step, streaming, answer),
+  require(transcript_of(input, input.size(), 1, options, answer) ==
+              transcript_of(input, cut % 2 == 0 ? cut : 0, step, streaming, answer),
           "splitting the input, or streaming its values, changed the outcome");
 }
 
@@ -47,8 +47,8 @@ void check_wire(std::string_view input) {
 }
 
 }  // namespace
-}  // namespace leasehold::protocol::test
+}  // namespace leasehold::memcached::test
 
 void fuzz_wire(const char* opening, const std::uint8_t* data, std::size_t size) {
-  leasehold::protocol::test::check_wire(opening + std::string(data, data + size));
+  leasehold::memcached::test::check_wire(opening + std::string(data, data + size));
 }

@@ -7,30 +7,30 @@
 #include <mutex>
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "cache/caller.h"
 #include "cache/context.h"
 #include "cache/memory_plan.h"
+#include "cache/operations.h"
 #include "cache/prefix_sweep.h"
 #include "cache/prefixes.h"
 #include "cache/record_share.h"
+#include "cache/requests.h"
+#include "cache/shard.h"
+#include "cache/staging.h"
 #include "cache/transfers.h"
 #include "cache/upload.h"
 #include "model/clock.h"
-#include "model/command.h"
 #include "model/key.h"
+#include "model/listed_item.h"
 #include "model/policy.h"
 #include "model/report.h"
-#include "model/result.h"
 #include "store/store.h"
 
 namespace leasehold::cache {
-
-class Operation;
-struct Shard;
 
 struct CacheOptions {
   std::size_t memory_bytes = std::size_t{64} << 20;
@@ -57,8 +57,16 @@ struct CacheStats {
 
 // Where a listing has got to.
 struct ListCursor {
+  Database database = 0;
   std::size_t shard = 0;
   std::uint64_t position = 0;
+};
+
+// One of `count` threads that share the background work.
+struct Maintainer {
+  std::size_t number = 0;
+  std::size_t count = 1;
+  Instant due{};  // Kept by the cache.
 };
 
 // The cache: sharded items and the leases on them. Thread-safe. It performs no I/O, reads no clock
@@ -66,58 +74,57 @@ struct ListCursor {
 class Cache {
  public:
   Cache(const CacheOptions& options, Policies policies, Moment start);
-  ~Cache();
 
   static constexpr std::size_t kBatchSize = 32;
 
-  [[nodiscard]] Key key(std::string_view text) const;
+  [[nodiscard]] Key key(std::string_view text, Database database = 0) const {
+    return hasher_(text, database);
+  }
+  [[nodiscard]] std::size_t max_item_bytes() const { return options_.max_item_bytes; }
+  [[nodiscard]] std::size_t shard_count() const { return shards_.size(); }
+
   // Fetches the buckets and items of up to kBatchSize keys, so that their cache misses overlap.
   // It also spares most of them a look at the watermarks when they are executed.
   void prefetch(std::span<Key> keys) const;
 
-  // `key` is key(command.key). Pass `may_park` false when another request is behind this one.
-  // After Status::deferred, execute the same command again, on a wake-up or at Result::resume_at,
-  // and nothing else meanwhile.
-  [[nodiscard]] Result execute(Caller& caller, const Command& command, Key key, bool may_park,
-                               Context& context);
-
-  // Continues the read that parked, given the same command. Call it on a wake-up and at
-  // Result::resume_at; it may park again. With `may_park` false it always answers: do that when
-  // another request arrives, and at shutdown. A parked caller executes nothing else.
-  [[nodiscard]] Result resume(Caller& caller, const Command& command, bool may_park,
-                              Context& context);
+  // Carries out one of requests.h. For several keys at once, see Transaction.
+  template <class Request>
+  [[nodiscard]] typename Request::Answer execute(Caller& caller, const Key& key,
+                                                 const Request& request, Context& context);
 
   // A value above store::kMaxTailBytes, with what follows it on the wire. It has no room yet.
   [[nodiscard]] std::unique_ptr<Upload> begin_upload(std::size_t value_bytes,
                                                      std::size_t trailer_bytes);
-  // Makes room for more of an upload that is not complete: ok, deferred or out_of_memory.
-  [[nodiscard]] Result grow(Caller& caller, Upload& upload, Context& context);
+  // Makes room for more of an upload that is not complete.
+  [[nodiscard]] std::variant<Done, NoMemory, Deferred> grow(Caller& caller, Upload& upload,
+                                                            Context& context);
   // Gives up a deferred request's place in the queue. It may be executed again later.
   void withdraw(Caller& caller, Context& context) {
-    if (caller.ticket_.place) transfers_.leave(caller.ticket_, context);
+    if (caller.ticket.place) transfers_.leave(caller.ticket, context);
   }
   // Whether some request waits for memory that other connections hold.
   [[nodiscard]] bool transfers_wait() const { return transfers_.has_queue(); }
 
   // Whether the memory that all callers share for their misses is running short. Then each should
-  // give way every second or so, or those that are idle would keep it from the others.
+  // call approximate_old_misses() every second or so, or the idle would keep it from the others.
   [[nodiscard]] bool misses_are_crowded() const;
   // Approximates some of the caller's misses that have been open for over a minute.
-  void give_way(Caller& caller, Context& context);
+  void approximate_old_misses(Caller& caller, Context& context);
 
   // Ends the caller's parked read and its work on leases. Its tokens stay valid.
   void disconnect(Caller& caller, Context& context);
 
-  // flush_all, at once or at `exptime`. Replaces a pending flush.
-  void flush(std::int32_t exptime, Context& context, const Caller* caller = nullptr);
+  // Invalidates every key of every database at that time, or at once if it has come. Replaces a
+  // pending flush.
+  void flush(Instant due, Context& context, const Caller* caller = nullptr);
 
-  // A bounded slice of background work. Returns when to call again. One thread calling is enough.
-  [[nodiscard]] Instant maintain(Context& context);
+  // A bounded slice of background work. Returns when to call again.
+  [[nodiscard]] Instant maintain(Maintainer& maintainer, Context& context);
 
   // Appends the next few hundred current items. False once the listing is complete.
   bool list(ListCursor& cursor, std::vector<ListedItem>& items, Context& context);
   // Up to `count` current items with the prefix, from random places, at bounded cost.
-  [[nodiscard]] std::vector<ListedItem> sample(std::size_t count, std::string_view prefix,
+  [[nodiscard]] std::vector<ListedItem> sample(std::size_t count, const Key& prefix,
                                                Context& context);
 
   void set_policies(Policies policies);
@@ -132,35 +139,53 @@ class Cache {
   void reset_stats();
 
  private:
-  static constexpr std::size_t kMostShards = 64;
+  friend class Transaction;
 
-  // What a value from stage() borrows.
-  struct Staging {
-    std::string bytes;
-    std::optional<store::Draft> draft;
-  };
+  [[nodiscard]] std::size_t shard_number(std::uint64_t hash) const {
+    return (hash >> (64 - kShardBits)) & (shards_.size() - 1);
+  }
+  [[nodiscard]] Shard& shard_of(std::uint64_t hash) const { return *shards_[shard_number(hash)]; }
+
+  // Each makes room for its request, and then runs it under the lock.
+  template <class Request>
+  typename Request::Answer perform(Caller& caller, const Key& key, const Request& request,
+                                   Context& context);
+  template <StoresValue Request>
+  typename Request::Answer perform(Caller& caller, const Key& key, const Request& request,
+                                   Context& context);
+  Extend::Answer perform(Caller& caller, const Key& key, const Extend& request, Context& context);
+  RemovePrefix::Answer perform(Caller& caller, const Key& prefix, const RemovePrefix& request,
+                               Context& context);
+  template <class Request>
+  typename Request::Answer run_locked(Caller& caller, const Key& key, const Request& request,
+                                      Context& context);
 
   // cache.cpp
-  [[nodiscard]] Shard& shard_of(std::uint64_t hash) const;
-  void execute_other(Operation& operation, Caller& caller, const Command& command, Key key,
-                     Context& context, Result& result);
-  [[nodiscard]] bool extend(Operation& operation, const Command& command, Key key,
-                            Context& context);
-  // Does what the command could not under its shard's lock.
-  void finish(Caller& caller, const Result& result, Context& context);
+  // Does what an answered request could not under its shard's lock.
+  void finish(Caller& caller, Context& context);
   void displace(const Caller& caller, const lease::Miss& miss, Context& context);
 
-  // bulk.cpp
-  void invalidate_prefix(Caller& caller, const Command& command, Context& context, Result& result);
-  [[nodiscard]] bool try_to_invalidate_prefix(const Caller& caller, const Command& command,
-                                              Context& context);
+  // bulk_invalidation.cpp
+  [[nodiscard]] bool try_to_remove_prefix(const Caller& caller, const Key& prefix,
+                                          const FillLimits& limits, Context& context);
+
+  // maintenance.cpp
+  [[nodiscard]] Instant maintain_shared(Context& context);
+  // True when more is waiting.
+  bool trim_shared_memory(Context& context);
 
   // memory.cpp. These take shards' locks, one at a time.
-  void make_room(std::size_t segments, Context& context);
+  // Until that many segments are available, beside those for one write.
+  void make_room(std::size_t segments, Context& context) {
+    const auto wanted = static_cast<std::ptrdiff_t>(segments + store::Store::kPutSegments);
+    if (arena_.available() < wanted) evict(wanted, context);
+  }
+  void evict(std::ptrdiff_t wanted, Context& context);
+  // False if those shards ran out of things to evict.
+  [[nodiscard]] bool evict_from(std::span<const std::unique_ptr<Shard>> shards,
+                                std::ptrdiff_t wanted, Context& context);
   [[nodiscard]] bool grow(store::Draft& draft, std::size_t segments, Context& context);
-  // The two values joined, ready to be stored. Nothing when there is no room.
-  [[nodiscard]] std::optional<Value> stage(const Value& front, const Value& back, Staging& staging,
-                                           Context& context);
+  [[nodiscard]] Staging evicting_staging(Context& context);
 
   const CacheOptions options_;
   const MemoryPlan plan_;  // For the limit at the start.
@@ -173,13 +198,57 @@ class Cache {
   Prefixes prefixes_;
   std::vector<std::unique_ptr<Shard>> shards_;  // A power of two.
 
-  std::mutex maintenance_mutex_;  // Taken before any shard's. Guards the next three.
+  // Taken before any shard's. Guards the next three.
+  alignas(64) std::mutex maintenance_mutex_;
   PrefixSweep prefix_sweep_;
   Instant sweep_at_;
-  Instant maintain_at_;
+  Instant trim_at_;
 
   std::atomic<std::size_t> limit_bytes_;
   std::atomic<std::uint64_t> samples_taken_ = 0;
 };
+
+template <class Request>
+typename Request::Answer Cache::execute(Caller& caller, const Key& key, const Request& request,
+                                        Context& context) {
+  auto answer = perform(caller, key, request, context);
+  // A hit leaves nothing to finish, and must not read what all threads write.
+  const bool finished = holds<Hit>(answer) && !caller.ticket.place;
+  if (!finished && !holds<Deferred>(answer)) finish(caller, context);
+  return answer;
+}
+
+template <class Request>
+typename Request::Answer Cache::perform(Caller& caller, const Key& key, const Request& request,
+                                        Context& context) {
+  if (may_add_item(request)) make_room(0, context);
+  return run_locked(caller, key, request, context);
+}
+
+template <StoresValue Request>
+typename Request::Answer Cache::perform(Caller& caller, const Key& key, const Request& request,
+                                        Context& context) {
+  if (!Staging::is_needed(request.value)) [[likely]] {
+    make_room(0, context);
+    return run_locked(caller, key, request, context);
+  }
+  Staging staging = evicting_staging(context);
+  if (const std::optional<Value> value = staging.stage(request.value)) {
+    Request staged = request;
+    staged.value = *value;
+    return run_locked(caller, key, staged, context);
+  }
+  run_locked(caller, key, without_memory(request), context);
+  return NoMemory{};
+}
+
+template <class Request>
+typename Request::Answer Cache::run_locked(Caller& caller, const Key& key, const Request& request,
+                                           Context& context) {
+  Shard& shard = shard_of(key.hash);
+  const auto lock = shard.enter(context);
+  Call call{shard, caller, key, context};
+  return run(call, request);
+}
 
 }  // namespace leasehold::cache

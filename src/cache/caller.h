@@ -16,57 +16,61 @@
 
 namespace leasehold::cache {
 
-// One connection's misses, leases and parked read. Used by one thread at a time, and handed to
-// Cache::disconnect before it is destroyed.
-class Caller {
+// The leases that a caller's disconnect passes on. Beyond so many, the oldest is left to lapse.
+class HeldLeases {
  public:
-  Caller(CallerId id, std::string address)
-      : id_(id), address_(std::make_shared<const std::string>(std::move(address))), ticket_{id} {}
-  Caller(const Caller&) = delete;  // Its waiter may be in a queue.
-  Caller& operator=(const Caller&) = delete;
-
-  // Its peer will send nothing more, so its deferred transfers need not wait their turn.
-  void note_hang_up() { ticket_.hung_up = true; }
-  // Its disconnect will then pass none of them to a parked reader.
-  void forget_leases() { leases_.clear(); }
-
- private:
-  friend class Cache;
-  friend class Operation;
-
-  // A lease beyond this many is not ended by a disconnect, only by its lifetime.
-  static constexpr std::size_t kMaxHeldLeases = 256;
-
-  struct HeldLease {
+  struct Held {
     std::uint64_t hash = 0;
     std::uint64_t token = 0;
   };
 
-  struct ParkedRead {
-    std::string key;
-    bool guarded = false;  // Behind an unseen lease.
-    lease::Waiter waiter;
-  };
-
-  void hold(std::uint64_t hash, std::uint64_t token) {
-    if (leases_.size() == kMaxHeldLeases) leases_.erase(leases_.begin());
-    leases_.push_back({hash, token});
+  void add(std::uint64_t hash, std::uint64_t token) {
+    if (held_.size() == kMost) held_.erase(held_.begin());
+    held_.push_back({hash, token});
   }
-
-  void let_go(std::uint64_t token) {
-    const auto held = std::ranges::find(leases_, token, &HeldLease::token);
-    if (held != leases_.end()) leases_.erase(held);
+  void remove(std::uint64_t token) {
+    const auto found = std::ranges::find(held_, token, &Held::token);
+    if (found != held_.end()) held_.erase(found);
   }
+  std::vector<Held> take_all() { return std::exchange(held_, {}); }
 
-  CallerId id_;
-  lease::Address address_;
-  Transfers::Ticket ticket_;
-  bool prefix_delayed_ = false;
-  // Pushed out of `misses_` by the current command; to be closed under its own shard's lock.
-  std::optional<lease::Miss> displaced_;
-  lease::OpenMisses misses_;
-  std::vector<HeldLease> leases_;
-  std::optional<ParkedRead> parked_;
+ private:
+  static constexpr std::size_t kMost = 256;
+
+  std::vector<Held> held_;
+};
+
+struct ParkedRead {
+  enum class Behind : std::uint8_t { lease, miss };
+
+  std::string key;
+  Database database = 0;
+  Behind behind = Behind::lease;
+  lease::Waiter waiter;
+};
+
+// What the cache remembers of one connection; its fields are the cache's alone. Used by one thread
+// at a time, and handed to Cache::disconnect before it is destroyed.
+struct Caller {
+  Caller(CallerId caller_id, std::string peer)
+      : id(caller_id), address(std::make_shared<const std::string>(std::move(peer))), ticket{id} {}
+  Caller(const Caller&) = delete;  // Its waiter may be in a queue.
+  Caller& operator=(const Caller&) = delete;
+
+  // Its peer will send nothing more, so its deferred transfers need not queue.
+  void note_hang_up() { ticket.hung_up = true; }
+  // Its disconnect will then pass none of them to a parked reader.
+  void forget_leases() { leases.take_all(); }
+
+  const CallerId id;
+  const lease::Address address;
+  Transfers::Ticket ticket;
+  bool prefix_delayed = false;  // Its deferred RemovePrefix has been counted.
+  std::optional<ParkedRead> parked;
+  lease::OpenMisses misses;
+  // Pushed out of `misses` by the current request, to be closed under their own shards' locks.
+  std::vector<lease::Miss> displaced_misses;
+  HeldLeases leases;
 };
 
 }  // namespace leasehold::cache

@@ -1,114 +1,141 @@
-// Writes that carry a lease token or a CAS value.
+// The ends of a lease: a fill, stored or refused, and a release.
 
-#include <algorithm>
+#include <tuple>
 
-#include "cache/operation.h"
+#include "cache/guarding.h"
+#include "cache/operations.h"
+#include "cache/writing.h"
 
 namespace leasehold::cache {
+namespace {
 
-using lease::Secrecy;
-using lease::Verdict;
+using lease::Redemption;
+using lease::TokenScope;
 
-void Operation::store_with_token(const Value& value) {
-  const std::uint64_t token = *command_.cas;
-  const Found found = shard_.find(key_);
-  Verdict verdict;
-  if (command_.dialect != Dialect::classic) {
-    verdict = shard_.leases.redeem(key_, token, command_.version, now());
-  }
-  const bool known = verdict.kind != Verdict::Kind::unknown;
-  if (known) caller_.let_go(token);
-  const bool cas_matches = visible(found) && shard_.cas_of(found.attributes) == token;
-
-  if (verdict.kind == Verdict::Kind::valid &&
-      (verdict.secrecy == Secrecy::holder_only || cas_matches)) {
-    store_fill(value);
-  } else if (!known && cas_matches && found.current() && command_.dialect != Dialect::mcrouter) {
-    count(Counter::cas_hits);
-    write(value, new_attributes(), Author::writer);
-  } else {
-    refuse(value, verdict, found);
-  }
-  if (known) shard_.leases.settle(key_, turn());
+bool is_present(const Found& found, const Fill& request) {
+  return found.current() || (request.token_may_be_cas && found.provisional());
 }
 
-void Operation::store_fill(const Value& value) {
-  count(Counter::cas_hits);
-  count(Counter::fills_stored);
-  const store::Attributes attributes = new_attributes();
-  // First, so that parked readers are answered even if the value finds no room or has expired.
-  hand_off(value, attributes, lease::kEveryone);
-  write(value, attributes, Author::filler);
+// Answers the readers who parked before the tick. False if there were none.
+bool hand_off(const Call& call, const Fill& request, std::uint64_t before) {
+  lease::Leases& leases = call.shard.leases;
+  return call.shard.parked_readers > 0 && leases.has_waiters(call.key) &&
+         leases.deliver(call.key, delivery_of(call, request.value, attributes_of(request.metadata)),
+                        before, call.lease_context());
 }
 
-bool Operation::hand_off(const Value& value, const store::Attributes& attributes,
-                         std::uint64_t before) {
-  return shard_.parked_readers > 0 && shard_.leases.has_waiters(key_) &&
-         shard_.leases.deliver(key_, delivery_of(value, attributes), before, turn());
+Fill::Answer store_value(const Call& call, const Fill& request, Author author) {
+  call.count(Counter::cas_hits);
+  return stored_or_no_memory<Fill::Answer>(
+      write(call, request.value, attributes_of(request.metadata), author, Intent::conditional));
 }
 
-void Operation::refuse(const Value& value, const Verdict& verdict, const Found& found) {
-  const bool known = verdict.kind != Verdict::Kind::unknown;
-  const bool own_token = known && verdict.secrecy == Secrecy::holder_only;
-  result_.status = visible(found) || own_token ? Status::mismatch : Status::absent;
-  count(visible(found) ? Counter::cas_badval : Counter::cas_misses);
-  // An unknown number sent to a current value is most likely an update that lost its race.
-  if (known || command_.dialect == Dialect::mcrouter ||
-      (command_.dialect == Dialect::meta && !found.current())) {
-    count(Counter::fills_refused);
-    ++group().fills_refused;
-  }
-  if (verdict.kind == Verdict::Kind::fenced) return;
-
-  const bool overtaken = verdict.kind == Verdict::Kind::overtaken;
-  const bool is_fill = known && verdict.secrecy != Secrecy::shared_with_writers;
-  if (is_fill &&
-      hand_off(value, new_attributes(), overtaken ? verdict.overtaken_tick : lease::kEveryone)) {
-    count(Counter::fills_handed_off);
-  }
-  if (command_.mark_stale && found.provisional()) {
-    store_late_as_marked(value, overtaken ? verdict.overtaken_at : kLongAgo, found);
-  } else if (is_fill && verdict.newest_copy && (own_token || !found.provisional())) {
-    keep_as_stale_copy(value, verdict.overtaken_at, found);
-  }
+// It must be older than the item, and from after the last flush, and pass the key's floor.
+bool may_keep_as_marked(const Call& call, const Fill& request, const Found& found) {
+  const Shard& shard = call.shard;
+  const bool flushed = request.token > shard.sequence.number(0) &&
+                       request.token < shard.sequence.number(shard.bulk.flush_tick());
+  return request.token < shard.cas_of(found.attributes) && !flushed &&
+         request.version >= shard.fences.around(call.key, call.now()).floor_at(call.now());
 }
 
-// memcached's `ms C I`, less the leak: it never replaces a current value.
-void Operation::store_late_as_marked(const Value& value, Instant outdated_at, const Found& found) {
-  const std::uint64_t token = *command_.cas;
-  const bool flushed =
-      token > shard_.sequence.number(0) && token < shard_.sequence.number(shard_.bulk.flush_tick());
-  if (token >= shard_.cas_of(found.attributes) || flushed ||
-      command_.version < shard_.fences.around(key_, now()).floor_at(now())) {
-    return;
-  }
-  store::Attributes attributes{.state = store::State::marked,
-                               .flags = command_.flags.value_or(0),
-                               .expires_at = found.attributes.expires_at,
-                               .stale_since = outdated_at};
-  if (put(value, attributes, Author::filler)) shard_.leases.share(key_, result_.cas, turn());
+Fill::Answer keep_as_marked(const Call& call, const Fill& request, const Found& found,
+                            Instant outdated_at) {
+  store::Attributes attributes = attributes_of(request.metadata);
+  attributes.state = store::State::marked;
+  attributes.expires_at = found.attributes.expires_at;
+  attributes.stale_since = outdated_at;
+  const std::optional<Stored> stored = put_item(call, request.value, attributes, Author::filler);
+  if (stored) call.shard.leases.publish(call.key, stored->cas, call.lease_context());
+  return stored_or_no_memory<Fill::Answer>(stored);
 }
 
-void Operation::keep_as_stale_copy(const Value& value, Instant since, const Found& found) {
+void keep_as_stale_copy(const Call& call, const Fill& request, const Found& found, Instant since) {
   if (found.current() || found.is(store::State::placeholder)) return;
   store::Attributes attributes{.state = store::State::stale};
   if (found.is(store::State::marked)) {
     attributes = found.attributes;
-  } else if (now() - since >= policy().stale_for) {
+  } else if (call.now() - since >= call.policy().stale_for) {
     return;
   }
-  attributes.flags = command_.flags.value_or(0);
+  attributes.flags = request.metadata.flags;
   attributes.stale_since = since;
-  std::ignore = items().put(key_, found.item, attributes, value, now(), store::Origin::miss);
+  std::ignore = call.store().put(call.key, found.item, attributes, request.value, call.now(),
+                                 store::Origin::miss);
 }
 
-bool Operation::give_up_lease() {
-  caller_.let_go(*command_.cas);
-  return shard_.leases.release(key_, *command_.cas, turn());
+Fill::Answer refuse(const Call& call, const Fill& request, const Found& found,
+                    const Redemption& redemption) {
+  const bool known = redemption.kind != Redemption::Kind::unknown;
+  const bool own_token = known && redemption.scope == TokenScope::holder;
+  const bool present = is_present(found, request);
+  const Fill::Answer refusal = present || own_token ? Fill::Answer{Conflict{}} : NotFound{};
+  call.count(present ? Counter::cas_badval : Counter::cas_misses);
+  // An unknown number sent to a current value is most likely an update that lost its race.
+  if (known || !request.token_may_be_cas || !found.current()) {
+    call.count(Counter::fills_refused);
+    ++call.group().fills_refused;
+  }
+  if (redemption.kind == Redemption::Kind::fenced) return refusal;
+
+  const bool overtaken = redemption.kind == Redemption::Kind::overtaken;
+  const bool is_fill = known && redemption.scope != TokenScope::everyone;
+  if (is_fill &&
+      hand_off(call, request, overtaken ? redemption.overtaken_tick : lease::kEveryone)) {
+    call.count(Counter::fills_handed_off);
+  }
+  if (request.keep_if_late && found.provisional()) {
+    if (!may_keep_as_marked(call, request, found)) return refusal;
+    return keep_as_marked(call, request, found, overtaken ? redemption.overtaken_at : kLongAgo);
+  }
+  if (is_fill && redemption.newest_copy && (own_token || !found.provisional())) {
+    keep_as_stale_copy(call, request, found, redemption.overtaken_at);
+  }
+  return refusal;
 }
 
-void Operation::release() {
-  if (command_.cas && give_up_lease()) result_.status = Status::ok;
+Fill::Answer store_or_refuse(const Call& call, const Fill& request, const Found& found,
+                             const Redemption& redemption) {
+  const bool cas_matches =
+      is_present(found, request) && call.shard.cas_of(found.attributes) == request.token;
+  if (redemption.kind == Redemption::Kind::valid &&
+      (redemption.scope == TokenScope::holder || cas_matches)) {
+    call.count(Counter::fills_stored);
+    // First, so that parked readers are answered even if the value finds no room or has expired.
+    hand_off(call, request, lease::kEveryone);
+    return store_value(call, request, Author::filler);
+  }
+  if (redemption.kind == Redemption::Kind::unknown && request.token_may_be_cas && cas_matches &&
+      found.current()) {
+    return store_value(call, request, Author::writer);
+  }
+  return refuse(call, request, found, redemption);
+}
+
+}  // namespace
+
+Fill::Answer run(Call& call, const Fill& request) {
+  call.count(Counter::cmd_set);
+  const SpentMiss spent{call};
+  const Found found = call.find();
+  const Redemption redemption =
+      call.shard.leases.redeem(call.key, request.token, request.version, call.now());
+  const Fill::Answer answer = store_or_refuse(call, request, found, redemption);
+  if (redemption.kind != Redemption::Kind::unknown) {
+    call.caller.leases.remove(request.token);
+    call.shard.leases.settle(call.key, call.lease_context());
+  }
+  return answer;
+}
+
+Release::Answer run(Call& call, const Release& request) {
+  call.caller.leases.remove(request.token);
+  if (call.shard.leases.release(call.key, request.token, call.lease_context())) return Done{};
+  return NotFound{};
+}
+
+FailedWrite without_memory(const Fill& request) {
+  return {FailedWrite::Cause::no_memory, Intent::conditional, request.token};
 }
 
 }  // namespace leasehold::cache

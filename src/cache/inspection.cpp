@@ -4,19 +4,19 @@
 #include <random>
 
 #include "cache/cache.h"
-#include "cache/shard.h"
 
 namespace leasehold::cache {
 namespace {
 
 // One step of a scan, under the shard's lock. Returns the next cursor.
-std::uint64_t list_current(Shard& shard, std::uint64_t cursor, std::string_view prefix,
+std::uint64_t list_current(Shard& shard, std::uint64_t cursor, const Key& prefix,
                            std::vector<ListedItem>& items) {
   const Moment now = shard.now;
-  return shard.shelf.store().scan(cursor, [&](store::Item item) {
+  return shard.items.store().scan(cursor, [&](store::Item item) {
     const store::Attributes attributes = item.attributes();
-    if (attributes.state != store::State::current || !item.key().starts_with(prefix) ||
-        shard.shelf.end_of({item.key()}, attributes) <= now.at) {
+    if (attributes.state != store::State::current || item.database() != prefix.database ||
+        !item.key().starts_with(prefix.text) ||
+        shard.items.end_of(item.unhashed_key(), attributes) <= now.at) {
       return;
     }
     const bool expires = attributes.expires_at != kNever;
@@ -37,13 +37,12 @@ bool Cache::list(ListCursor& cursor, std::vector<ListedItem>& items, Context& co
   if (cursor.shard >= shards_.size()) return false;
   Shard& shard = *shards_[cursor.shard];
   const auto lock = shard.enter(context);
-  cursor.position = list_current(shard, cursor.position, {}, items);
+  cursor.position = list_current(shard, cursor.position, {.database = cursor.database}, items);
   if (cursor.position == 0) ++cursor.shard;
   return cursor.shard < shards_.size();
 }
 
-std::vector<ListedItem> Cache::sample(std::size_t count, std::string_view prefix,
-                                      Context& context) {
+std::vector<ListedItem> Cache::sample(std::size_t count, const Key& prefix, Context& context) {
   constexpr std::size_t kMaxSteps = 64;
   std::mt19937_64 random{options_.seed + samples_taken_++};
   std::vector<ListedItem> items;
@@ -73,8 +72,8 @@ CacheStats Cache::stats() const {
   std::size_t records = older_misses_.bytes();
   for (const auto& shard : shards_) {
     const std::lock_guard lock{shard->mutex};
-    shard->ledger.add_to(stats.counters, stats.waits);
-    stats.store += shard->shelf.store().stats();
+    shard->statistics.add_to(stats.counters, stats.waits);
+    stats.store += shard->items.store().stats();
     reserved += shard->lease_share.bytes() + shard->observing_share.bytes();
     records += shard->record_share.bytes();
     stats.leased_keys += shard->leases.size() + shard->guard.size() + shard->fences.size();
@@ -93,7 +92,7 @@ std::uint32_t Cache::oldest_idle_seconds() const {
   std::uint32_t longest = 0;
   for (const auto& shard : shards_) {
     const std::lock_guard lock{shard->mutex};
-    longest = std::max(longest, shard->shelf.store().oldest_idle_seconds(shard->now.at));
+    longest = std::max(longest, shard->items.store().oldest_idle_seconds(shard->now.at));
   }
   return longest;
 }
@@ -102,7 +101,7 @@ Findings Cache::findings() const {
   Findings findings;
   for (const auto& shard : shards_) {
     const std::lock_guard lock{shard->mutex};
-    shard->ledger.add_to(findings, *shard->policies);
+    shard->statistics.add_to(findings, *shard->policies);
   }
   return findings;
 }
@@ -111,8 +110,8 @@ void Cache::reset_stats() {
   transfers_.reset_delays();
   for (const auto& shard : shards_) {
     const std::lock_guard lock{shard->mutex};
-    shard->ledger = {};
-    shard->shelf.store().reset_stats();
+    shard->statistics = {};
+    shard->items.store().reset_stats();
   }
 }
 

@@ -2,30 +2,49 @@
 
 #include <algorithm>
 #include <bitset>
+#include <tuple>
 
-#include "cache/all_shards.h"
 #include "cache/cache.h"
+#include "cache/shard_locks.h"
 
 namespace leasehold::cache {
+namespace {
+
+// Choosing a victim reads a cache line of each shard, so it chooses among no more than this.
+constexpr std::size_t kMostCandidates = 64;
+
+}  // namespace
+
+void Cache::evict(std::ptrdiff_t wanted, Context& context) {
+  const std::size_t size = std::min(shards_.size(), kMostCandidates);
+  const std::size_t groups = shards_.size() / size;
+  // Any group will do, so long as each gets its part. The clock counts the segments ever taken.
+  const std::size_t first =
+      groups > 1 ? std::uint64_t{arena_.clock()} * 0x9e3779b97f4a7c15 >> 48 : 0;
+  for (std::size_t tried = 0; tried < groups; ++tried) {
+    const std::size_t group = (first + tried) % groups;
+    if (evict_from(std::span{shards_}.subspan(group * size, size), wanted, context)) return;
+  }
+}
 
 // The shards' queues are evicted from as if they were one pair.
-void Cache::make_room(std::size_t segments, Context& context) {
-  const auto wanted = static_cast<std::ptrdiff_t>(segments + store::Store::kPutSegments);
-  std::bitset<kMostShards> exhausted;
+bool Cache::evict_from(Shards shards, std::ptrdiff_t wanted, Context& context) {
+  std::bitset<kMostCandidates> exhausted;
   for (std::ptrdiff_t steps = 64 * wanted; steps > 0 && arena_.available() < wanted; --steps) {
     std::optional<std::size_t> victim;
     float highest = 0;
-    for (std::size_t index = 0; index < shards_.size(); ++index) {
+    for (std::size_t index = 0; index < shards.size(); ++index) {
       if (exhausted[index]) continue;
-      const float priority = shards_[index]->shelf.store().eviction_priority(context.now.at);
+      const float priority = shards[index]->items.store().eviction_priority(context.now.at);
       if (!victim || priority > highest) std::tie(victim, highest) = std::pair{index, priority};
     }
-    if (!victim) return;
-    Shard& shard = *shards_[*victim];
+    if (!victim) return false;
+    Shard& shard = *shards[*victim];
     const auto lock = shard.enter(context);
-    exhausted[*victim] = !shard.shelf.store().make_room(shard.now.at);
+    exhausted[*victim] = !shard.items.store().make_room(shard.now.at);
     if (exhausted[*victim]) ++steps;
   }
+  return true;
 }
 
 bool Cache::grow(store::Draft& draft, std::size_t segments, Context& context) {
@@ -37,22 +56,10 @@ bool Cache::grow(store::Draft& draft, std::size_t segments, Context& context) {
   return false;
 }
 
-std::optional<Value> Cache::stage(const Value& front, const Value& back, Staging& staging,
-                                  Context& context) {
-  const std::size_t size = front.size() + back.size();
-  if (size <= store::kMaxTailBytes) {
-    make_room(0, context);
-    return Value{nullptr, staging.bytes.append(front.tail).append(back.tail)};
-  }
-  store::Draft& draft = staging.draft.emplace(arena_, size);
-  if (!grow(draft, draft.segments_missing(), context)) return std::nullopt;
-  for (const Value* part : {&front, &back}) {
-    if (part->shared) {
-      for (const std::string_view piece : part->shared->pieces) draft.write(piece);
-    }
-    draft.write(part->tail);
-  }
-  return draft.value();
+Staging Cache::evicting_staging(Context& context) {
+  return {arena_, [this, &context](store::Draft& draft) {
+            return grow(draft, draft.segments_missing(), context);
+          }};
 }
 
 std::unique_ptr<Upload> Cache::begin_upload(std::size_t value_bytes, std::size_t trailer_bytes) {
@@ -60,20 +67,19 @@ std::unique_ptr<Upload> Cache::begin_upload(std::size_t value_bytes, std::size_t
 }
 
 // It grows only a step ahead of the bytes, so a sender that stops has evicted little.
-Result Cache::grow(Caller& caller, Upload& upload, Context& context) {
+std::variant<Done, NoMemory, Deferred> Cache::grow(Caller& caller, Upload& upload,
+                                                   Context& context) {
   constexpr std::size_t kStepSegments = 16;
   store::Draft& draft = upload.draft;
   const std::size_t missing = draft.segments_missing();
   const std::size_t step = missing < 2 * kStepSegments ? missing : kStepSegments;
-  if (!upload.rest_ && (step == missing || caller.ticket_.place ||
+  if (!upload.rest_ && (step == missing || caller.ticket.place ||
                         !transfers_.borrow_part(step * store::kSegmentBytes, upload.so_far_))) {
-    upload.rest_ = transfers_.borrow(missing * store::kSegmentBytes, caller.ticket_, context);
-    if (!upload.rest_) {
-      return {.status = Status::deferred,
-              .resume_at = context.now.at + caller.ticket_.retry_after()};
-    }
+    upload.rest_ = transfers_.borrow(missing * store::kSegmentBytes, caller.ticket, context);
+    if (!upload.rest_) return Deferred{context.now.at + caller.ticket.retry_after()};
   }
-  return {.status = grow(draft, step, context) ? Status::ok : Status::out_of_memory};
+  if (grow(draft, step, context)) return Done{};
+  return NoMemory{};
 }
 
 bool Cache::set_memory_limit(std::size_t bytes) {

@@ -1,111 +1,95 @@
-// A read that waits on the server, from parking to its answer.
+#include "cache/parking.h"
 
 #include <algorithm>
+#include <tuple>
+#include <utility>
 
-#include "cache/operation.h"
+#include "cache/guarding.h"
 
 namespace leasehold::cache {
+namespace {
 
-bool Operation::park(bool guarded, Duration longest) {
-  if (longest <= Duration::zero()) return false;
-  const Instant deadline = now() + std::min(longest, lease::kLongestPark);
-  Caller::ParkedRead& parked = caller_.parked_.emplace(Caller::ParkedRead{
-      .guarded = guarded,
-      .waiter = {
-          .caller = caller_.id_, .parked_at = now(), .deadline = deadline, .resume_at = deadline}});
-  lease::Waiter& waiter = parked.waiter;
-  if (!guarded) waiter.terms = terms();
-  if (!(guarded ? shard_.guard.park(key_, waiter) : shard_.leases.park(key_, waiter, turn()))) {
-    if (!guarded) count(Counter::lease_parks_refused);
-    caller_.parked_.reset();
-    return false;
+using Behind = ParkedRead::Behind;
+
+std::optional<Parked> park(const Call& call, Behind behind, Duration longest,
+                           const lease::Terms& terms) {
+  if (longest <= Duration::zero() || !call.may_wait) return std::nullopt;
+  const Instant deadline = call.now() + std::min(longest, lease::kLongestPark);
+  ParkedRead& parked = call.caller.parked.emplace(ParkedRead{.behind = behind,
+                                                             .waiter = {.caller = call.caller.id,
+                                                                        .terms = terms,
+                                                                        .parked_at = call.now(),
+                                                                        .deadline = deadline,
+                                                                        .resume_at = deadline}});
+  const bool queued = behind == Behind::miss
+                          ? call.shard.guard.park(call.key, parked.waiter)
+                          : call.shard.leases.park(call.key, parked.waiter, call.lease_context());
+  if (!queued) {
+    if (behind == Behind::lease) call.count(Counter::lease_parks_refused);
+    call.caller.parked.reset();
+    return std::nullopt;
   }
-  parked.key = key_.text;
-  count(guarded ? Counter::guard_parks : Counter::lease_parks);
-  ++shard_.parked_readers;
-  result_.status = Status::parked;
-  result_.resume_at = waiter.resume_at;
-  return true;
+  parked.key = call.key.text;
+  parked.database = call.key.database;
+  call.count(behind == Behind::miss ? Counter::guard_parks : Counter::lease_parks);
+  ++call.shard.parked_readers;
+  return Parked{parked.waiter.resume_at};
 }
 
-void Operation::resume(bool may_park) {
-  Caller::ParkedRead& parked = *caller_.parked_;
-  lease::Waiter& waiter = parked.waiter;
-  if (waiter.place && !parked.guarded) {
-    if (now() >= waiter.resume_at) waiter.resume_at = waiter.deadline;
-    shard_.leases.settle(key_, turn());
+ParkedRead unpark(const Call& call) {
+  ParkedRead& parked = *call.caller.parked;
+  if (parked.waiter.place && parked.behind == Behind::miss) {
+    call.shard.guard.unpark(call.key, parked.waiter, call.lease_context());
+  } else if (parked.waiter.place) {
+    call.shard.leases.unpark(call.key, parked.waiter, call.lease_context());
   }
-  if (waiter.place) {
-    if (may_park && now() < waiter.deadline) {
-      result_.status = Status::parked;
-      result_.resume_at = waiter.resume_at;
-      return;
-    }
-    leave_queue(parked);
-  }
-  shard_.ledger.note_wait(now() - waiter.parked_at);
-  answer_parked(parked);
-  --shard_.parked_readers;
-  caller_.parked_.reset();
+  --call.shard.parked_readers;
+  return *std::exchange(call.caller.parked, std::nullopt);
 }
 
-void Operation::abandon_parked_read() {
-  Caller::ParkedRead& parked = *caller_.parked_;
-  if (parked.waiter.place) leave_queue(parked);
-  give_back(parked.waiter);
-  --shard_.parked_readers;
-}
-
-void Operation::leave_queue(Caller::ParkedRead& parked) {
-  if (parked.guarded) {
-    shard_.guard.unpark(key_, parked.waiter, turn());
-  } else {
-    shard_.leases.unpark(key_, parked.waiter, turn());
-  }
-}
-
-// The reader was chosen to fill, but will never be told: let the next one have its turn at once.
-void Operation::give_back(const lease::Waiter& waiter) {
+// The reader was chosen to fill, but will not: the next one may, at once.
+void give_back(const Call& call, const lease::Waiter& waiter) {
   if (waiter.grant) {
-    std::ignore = shard_.leases.redeem(key_, waiter.grant->token, std::nullopt, now());
-    shard_.leases.settle(key_, turn());
+    std::ignore = call.shard.leases.redeem(call.key, waiter.grant->token, std::nullopt, call.now());
+    call.shard.leases.settle(call.key, call.lease_context());
   }
-  if (waiter.miss) settle(close(*waiter.miss));
+  const SpentMiss closed{call, waiter.miss};
 }
 
-void Operation::answer_parked(const Caller::ParkedRead& parked) {
-  const lease::Waiter& waiter = parked.waiter;
-  const Found found = shard_.find(key_);
-  if (found.current() || waiter.delivery) {
-    count(parked.guarded ? Counter::guard_parks_served : Counter::lease_parks_served);
-    count_spared_query();
-    give_back(waiter);
-    if (found.current()) {
-      answer_hit(found);
-    } else {
-      answer_delivery(*waiter.delivery);
-    }
-  } else if (!parked.guarded) {
-    answer_without_value(found, waiter.grant);
-  } else if (waiter.miss) {
-    count_read(false);
-    count(Counter::guard_misses);
-    ++group().misses;
-    remember_miss(*waiter.miss);
-  } else {
-    answer_plain_miss(found, std::nullopt, false);
-  }
+}  // namespace
+
+std::optional<Parked> park_behind_lease(const Call& call, Duration longest,
+                                        const lease::Terms& terms) {
+  return park(call, Behind::lease, longest, terms);
 }
 
-// The value is fresh enough for this reader, but is not in the cache, so it has no CAS.
-void Operation::answer_delivery(const lease::Delivery& delivery) {
-  count_read(true);
-  if (asks_for_lease()) count(Counter::lease_hits);
-  delivery.tail.copy(context_.scratch.data(), delivery.tail.size());
-  result_.status = Status::ok;
-  result_.value = {delivery.shared, {context_.scratch.data(), delivery.tail.size()}};
-  result_.flags = delivery.flags;
-  result_.ttl_s = ttl_s(delivery.expires_at);
+std::optional<Parked> park_behind_miss(const Call& call, Duration longest) {
+  return park(call, Behind::miss, longest, {});
 }
+
+[[gnu::noinline]] std::optional<Parked> keep_waiting(const Call& call, bool may_park) {
+  lease::Waiter& waiter = call.caller.parked->waiter;
+  if (waiter.place && call.caller.parked->behind == Behind::lease) {
+    if (call.now() >= waiter.resume_at) waiter.resume_at = waiter.deadline;
+    call.shard.leases.settle(call.key, call.lease_context());
+  }
+  if (waiter.place && may_park && call.now() < waiter.deadline) return Parked{waiter.resume_at};
+  return std::nullopt;
+}
+
+[[gnu::noinline]] WaitOutcome end_wait(const Call& call) {
+  ParkedRead parked = unpark(call);
+  call.shard.statistics.note_wait(call.now() - parked.waiter.parked_at);
+  const Found found = call.find();
+  if (found.current() || parked.waiter.delivery) {
+    call.count(parked.behind == Behind::miss ? Counter::guard_parks_served
+                                             : Counter::lease_parks_served);
+    ++call.group().queries_spared;
+    give_back(call, parked.waiter);
+  }
+  return {found, std::move(parked.waiter)};
+}
+
+void abandon_wait(const Call& call) { give_back(call, unpark(call).waiter); }
 
 }  // namespace leasehold::cache

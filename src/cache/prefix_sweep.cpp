@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cache/all_shards.h"
+#include "cache/shard_locks.h"
 
 namespace leasehold::cache {
 namespace {
@@ -33,7 +33,7 @@ bool PrefixSweep::sweep(Shard& shard, Context& context) {
     const double haste = std::pow(std::min(2 * fullness_, 1.0), 4);
     const auto items = static_cast<std::size_t>(std::lerp(kFewestItems, kMostItems, haste));
     const std::uint64_t next =
-        shard.shelf.sweep(position_.cursor, items, *shard.policies, shard.now.at);
+        shard.items.sweep(position_.cursor, items, *shard.policies, shard.now.at);
     if (next != 0) {
       position_.cursor = next;
       return false;

@@ -1,61 +1,77 @@
 // Invalidations of one key.
 
-#include "cache/operation.h"
+#include <algorithm>
+#include <tuple>
+
+#include "cache/guarding.h"
+#include "cache/operations.h"
+#include "cache/writing.h"
 
 namespace leasehold::cache {
+namespace {
 
-void Operation::remove() {
-  const std::optional<SpentMiss> spent = spend_miss();
-  const Found found = shard_.find(key_);
-  const bool present = visible(found);
-  count(present ? Counter::delete_hits : Counter::delete_misses);
-  if (present && command_.cas && *command_.cas != shard_.cas_of(found.attributes)) {
-    result_.status = Status::mismatch;
-  } else {
-    // Before anything wakes a parked reader, whose lease must carry it.
-    if (command_.version || command_.embargo_ms) shard_.raise_fence(key_, command_);
-    if (present && command_.mark_stale) {
-      mark(found);
-    } else if (present && command_.keep_item) {
-      write({}, new_attributes(), Author::writer);
-      announce_invalidation();
-    } else {
-      invalidate(found);
-    }
-    result_.status = present ? Status::ok : Status::absent;
+// Keeps the item for readers of provisional ones, under a new CAS value. `keep` stores the
+// attributes, and says whether there was memory.
+template <class Keep>
+void mark(const Call& call, const Found& found, store::Attributes attributes, Keep keep) {
+  attributes.stale_since =
+      found.current() ? call.now() : std::min(call.now(), found.attributes.stale_since);
+  if (found.current()) call.shard.note_lost_value(call.key, call.policy());
+  if (!keep(attributes)) return invalidate(call);
+  announce_invalidation(call);
+  if (attributes.chosen_cas) {
+    call.shard.leases.publish(call.key, *attributes.chosen_cas, call.lease_context());
   }
-  settle(spent);
 }
 
-void Operation::invalidate(const Found& found) {
-  shard_.retire(key_, found, now());
-  announce_invalidation();
+void leave(const Call& call, const Found& found, const Remove::Gone& /*gone*/) {
+  call.shard.retire(call.key, found, call.now());
+  announce_invalidation(call);
 }
 
-void Operation::announce_invalidation() {
-  shard_.leases.overtake(key_, lease::Cause::invalidation, turn());
-  shard_.guard.invalidate(key_, turn());
+void leave(const Call& call, const Found& found, const Remove::Marked& marked) {
+  store::Attributes attributes = found.attributes;
+  if (!found.is(store::State::placeholder)) attributes.state = store::State::marked;
+  attributes.expires_at = marked.new_expiry.value_or(attributes.expires_at);
+  attributes.chosen_cas = marked.chosen_cas;
+  mark(call, found, attributes, [&](store::Attributes kept) {
+    kept.sequence = call.shard.sequence.next();
+    return call.store().update(call.key, found.item, kept, call.now());
+  });
 }
 
-// `md I`: the item stays for meta readers, marked, under a new CAS.
-void Operation::mark(const Found& found) {
-  store::Attributes attributes = command_.keep_item ? new_attributes() : found.attributes;
-  const bool empty = command_.keep_item || found.is(store::State::placeholder);
-  attributes.state = empty ? store::State::placeholder : store::State::marked;
-  attributes.stale_since = found.current() ? now() : std::min(now(), found.attributes.stale_since);
-  if (command_.exptime) attributes.expires_at = shard_.now.expiry(*command_.exptime);
-  if (found.current()) shard_.note_lost_value(key_, policy());
-  bool marked = false;
-  if (command_.keep_item) {
-    marked = put({}, attributes, Author::writer);
-  } else {
-    attributes.sequence = shard_.sequence.next();
-    attributes.chosen_cas = command_.new_cas;
-    marked = items().update(key_, found.item, attributes, now());
+void leave(const Call& call, const Found& /*found*/, const Remove::Emptied& emptied) {
+  std::ignore = write(call, {}, attributes_of(emptied.metadata), Author::writer, Intent::overwrite);
+  announce_invalidation(call);
+}
+
+void leave(const Call& call, const Found& found, const Remove::MarkedAndEmptied& emptied) {
+  store::Attributes attributes = attributes_of(emptied.metadata);
+  attributes.state = store::State::placeholder;
+  mark(call, found, attributes, [&](const store::Attributes& kept) {
+    return put_item(call, {}, kept, Author::writer).has_value();
+  });
+}
+
+}  // namespace
+
+Remove::Answer run(Call& call, const Remove& request) {
+  const SpentMiss spent{call};
+  const Found found = call.find();
+  const bool present = is_visible(found, request.visibility);
+  call.count(present ? Counter::delete_hits : Counter::delete_misses);
+  if (present && request.expected_cas &&
+      *request.expected_cas != call.shard.cas_of(found.attributes)) {
+    return Conflict{};
   }
-  if (!marked) return invalidate(shard_.find(key_));
-  announce_invalidation();
-  if (command_.new_cas) shard_.leases.share(key_, *command_.new_cas, turn());
+  // Before anything wakes a parked reader, whose lease must carry it.
+  if (request.limits.any()) call.shard.raise_fence(call.key, request.limits);
+  if (!present) {
+    leave(call, found, Remove::Gone{});
+    return NotFound{};
+  }
+  std::visit([&](const auto& what) { leave(call, found, what); }, request.leaves);
+  return Done{};
 }
 
 }  // namespace leasehold::cache

@@ -8,22 +8,23 @@
 #include <string_view>
 
 #include "cache/context.h"
+#include "cache/items.h"
 #include "cache/memory_plan.h"
 #include "cache/prefixes.h"
 #include "cache/record_share.h"
-#include "cache/shelf.h"
+#include "cache/requests.h"
+#include "cache/shard_mutex.h"
 #include "cache/transfers.h"
 #include "lease/bulk_invalidations.h"
 #include "lease/fences.h"
 #include "lease/guard.h"
 #include "lease/leases.h"
-#include "lease/ledger.h"
-#include "model/command.h"
+#include "lease/statistics.h"
 
 namespace leasehold::cache {
 
 // Some of the keys: their items and the leases on them. `mutex` guards every other field. Only
-// AllShards holds two shards' locks.
+// ShardLocks holds two shards' locks.
 struct alignas(64) Shard {
   // What all shards have in common.
   struct Parts {
@@ -40,25 +41,29 @@ struct alignas(64) Shard {
 
   Shard(const Parts& parts, lease::Sequence numbering);
 
-  // Takes the lock and brings the shard up to the context's time.
-  [[nodiscard]] std::unique_lock<std::mutex> enter(Context& context) {
+  // Takes the lock, and brings the shard and the context to the later of their times.
+  [[nodiscard]] std::unique_lock<ShardMutex> enter(Context& context) {
     std::unique_lock lock{mutex};
-    if (context.now.at > now.at) advance(context.now, context);
+    if (context.now.at > now.at) {
+      advance(context);
+    } else if (context.now.at < now.at) {
+      context.now = now;
+    }
     return lock;
   }
-  // The time must not be earlier than `now`.
-  void advance(const Moment& time, Context& context);
+  // The context's time must not be earlier than `now`.
+  void advance(Context& context);
 
-  [[nodiscard]] lease::Turn turn(Context& context, CallerId caller = 0,
-                                 const lease::Address* address = nullptr) const {
+  [[nodiscard]] lease::CallContext lease_context(Context& context, CallerId caller = 0,
+                                                 const lease::Address* address = nullptr) const {
     return {now, caller, address, context.wakeups};
   }
 
   // The key's item, in the state that it has by now.
   [[nodiscard]] Found find(Key key) {
-    Found found = shelf.look(key);
+    Found found = items.look(key);
     const bool live = !found.item || (found.attributes.state != store::State::stale &&
-                                      now.at < shelf.end_of(key, found.attributes));
+                                      now.at < items.end_of(key, found.attributes));
     if (!live) found = find_outdated(key, found);
     return found;
   }
@@ -67,9 +72,8 @@ struct alignas(64) Shard {
     return attributes.chosen_cas.value_or(sequence.number(attributes.sequence));
   }
 
-  // The floor and embargo that an invalidation carries.
-  [[nodiscard]] lease::Fence fence_of(const Command& command, Duration floor_for) const;
-  void raise_fence(Key key, const Command& command);
+  [[nodiscard]] lease::Fence fence_of(const FillLimits& limits, Duration floor_for) const;
+  void raise_fence(Key key, const FillLimits& limits);
   // Takes the key's value out of service, as outdated at `since`.
   void retire(Key key, const Found& found, Instant since);
   void note_lost_value(Key key, const Policy& policy);
@@ -83,13 +87,13 @@ struct alignas(64) Shard {
     return std::min(leases.swept_tick(), guard.swept_tick());
   }
 
-  mutable std::mutex mutex;
+  mutable ShardMutex mutex;
   Moment now;
   lease::Sequence sequence;
   Transfers& transfers;
   lease::Share& older_misses;
-  Shelf shelf;
-  lease::Ledger ledger;
+  Items items;
+  lease::Statistics statistics;
   lease::Share lease_share;
   lease::Share observing_share;
   RecordShare record_share;
@@ -101,8 +105,8 @@ struct alignas(64) Shard {
   std::size_t parked_readers = 0;
   Instant flush_at = kNever;
   lease::Address flush_by;
-  // Taken before `mutex`, so that appends, which copy outside it, do not undo each other's work.
-  std::mutex append_mutex;
+  // Taken before `mutex`, so that Extends, which copy outside it, do not undo each other's work.
+  std::mutex extend_mutex;
 
  private:
   [[nodiscard]] Found find_outdated(Key key, const Found& found);

@@ -8,7 +8,7 @@
 namespace leasehold::cache {
 
 // A large value that a connection is receiving straight into the cache's memory. Cache::grow makes
-// the room. Once the draft is complete, its value goes in Command::staged.
+// the room. Once the draft is complete, its value can be written.
 class Upload {
  public:
   Upload(store::Arena& arena, std::size_t value_bytes, std::size_t trailer_bytes)

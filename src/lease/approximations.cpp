@@ -7,16 +7,16 @@ namespace leasehold::lease {
 RecentPrefixes::RecentPrefixes(const Hasher& hasher, Share& share)
     : hasher_(hasher), prefixes_(share, 16) {}
 
-std::size_t RecentPrefixes::add(std::string_view prefix, Instant until, Instant now) {
+std::size_t RecentPrefixes::add(Key prefix, Instant until, Instant now) {
   until_ = std::max(until_, until);
-  lengths_.add(prefix);
-  return prefixes_.add(hasher_(prefix).hash, until, now);
+  lengths_.add(prefix.text);
+  return prefixes_.add(prefix.hash, until, now);
 }
 
-bool RecentPrefixes::may_cover(std::string_view key, Instant now) const {
+bool RecentPrefixes::may_cover(Key key, Instant now) const {
   bool covered = false;
-  lengths_.for_each_candidate(key, [&](std::string_view beginning) {
-    covered = covered || prefixes_.contains(hasher_(beginning).hash, now);
+  lengths_.for_each_candidate(key.text, [&](std::string_view beginning) {
+    covered = covered || prefixes_.contains(hasher_(beginning, key.database).hash, now);
   });
   return covered;
 }
@@ -27,22 +27,23 @@ void RecentPrefixes::expire(Instant now) {
 }
 
 // Two of these, with two generations each, take up to three sixteenths of the share.
-ApproximateKeys::ApproximateKeys(const RecentPrefixes& prefixes, Ledger& ledger, Share& share)
-    : prefixes_(prefixes), ledger_(ledger), keys_(share, 32), overtaken_(share, 64) {}
+ApproximateKeys::ApproximateKeys(const RecentPrefixes& prefixes, Statistics& statistics,
+                                 Share& share)
+    : prefixes_(prefixes), statistics_(statistics), keys_(share, 32), overtaken_(share, 64) {}
 
 void ApproximateKeys::add(std::uint64_t hash, Instant until, Instant now) {
   until_ = std::max(until_, until);
-  ledger_.count(Counter::guard_forgotten, keys_.add(hash, until, now));
+  statistics_.count(Counter::guard_forgotten, keys_.add(hash, until, now));
 }
 
 void ApproximateKeys::mark_overtaken(std::uint64_t hash, Instant now) {
-  ledger_.count(Counter::guard_forgotten, overtaken_.add(hash, until_, now));
+  statistics_.count(Counter::guard_forgotten, overtaken_.add(hash, until_, now));
 }
 
 bool ApproximateKeys::may_be_overtaken(Key key, Instant now) const {
   return may_contain(key.hash, now) &&
          (overtaken_.contains(key.hash, now) || now < all_overtaken_until_ ||
-          prefixes_.may_cover(key.text, now));
+          prefixes_.may_cover(key, now));
 }
 
 void ApproximateKeys::expire(Instant now) {

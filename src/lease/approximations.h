@@ -1,12 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
 #include "lease/aging_filter.h"
-#include "lease/ledger.h"
 #include "lease/prefix_lengths.h"
 #include "lease/share.h"
+#include "lease/statistics.h"
 #include "model/clock.h"
 #include "model/hasher.h"
 #include "model/key.h"
@@ -22,8 +21,8 @@ class RecentPrefixes {
   RecentPrefixes(const Hasher& hasher, Share& share);
 
   // Returns how many others that made it forget early.
-  std::size_t add(std::string_view prefix, Instant until, Instant now);
-  [[nodiscard]] bool may_cover(std::string_view key, Instant now) const;
+  std::size_t add(Key prefix, Instant until, Instant now);
+  [[nodiscard]] bool may_cover(Key key, Instant now) const;
   void expire(Instant now);
 
  private:
@@ -36,7 +35,7 @@ class RecentPrefixes {
 // The keys of one shard that somebody may still be loading.
 class ApproximateKeys {
  public:
-  ApproximateKeys(const RecentPrefixes& prefixes, Ledger& ledger, Share& share);
+  ApproximateKeys(const RecentPrefixes& prefixes, Statistics& statistics, Share& share);
 
   void add(std::uint64_t hash, Instant until, Instant now);
   [[nodiscard]] bool may_contain(std::uint64_t hash, Instant now) const {
@@ -57,7 +56,7 @@ class ApproximateKeys {
   void mark_overtaken(std::uint64_t hash, Instant now);
 
   const RecentPrefixes& prefixes_;
-  Ledger& ledger_;
+  Statistics& statistics_;
   Instant until_;
   Instant all_overtaken_until_;
   AgingFilter keys_;

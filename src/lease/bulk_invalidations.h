@@ -1,9 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
-#include "lease/turn.h"
+#include "lease/call_context.h"
 #include "lease/watermarks.h"
 
 namespace leasehold::lease {
@@ -14,9 +13,9 @@ class BulkInvalidations {
  public:
   explicit BulkInvalidations(const Watermarks& prefixes) : prefixes_(prefixes) {}
 
-  void note_flush(std::uint64_t tick, const Turn& turn) {
+  void note_flush(std::uint64_t tick, const CallContext& call) {
     earlier_flush_tick_ = flush_.tick;
-    flush_ = {tick, turn.now.at, turn.now.at, turn.address()};
+    flush_ = {tick, call.now.at, call.now.at, call.address()};
   }
   [[nodiscard]] std::uint64_t flush_tick() const { return flush_.tick; }
 
@@ -24,7 +23,7 @@ class BulkInvalidations {
     return tick < flush_.tick || tick < prefixes_.newest_tick();
   }
   // All that invalidated the key after the tick.
-  [[nodiscard]] Watermark after(std::uint64_t tick, std::string_view key) const {
+  [[nodiscard]] Watermark after(std::uint64_t tick, Key key) const {
     Watermark all = prefixes_.after(tick, key);
     if (tick < flush_.tick) all.join(flush_);
     if (tick < earlier_flush_tick_) all.first_at = {};  // Its time is no longer known.

@@ -18,7 +18,7 @@ void drop_ended(Table& table, KeyTable<Fence>& by_age, Instant now) {
 
 }  // namespace
 
-bool PrefixFences::raise(std::string_view prefix, const Fence& fence,
+bool PrefixFences::raise(Key prefix, const Fence& fence,
                          const WidenedFences::SharedPolicies& policies, Instant now) {
   if (!fence.stands(now)) return true;
   all_end_by_ = std::max(all_end_by_, fence.ends_at());
@@ -38,7 +38,7 @@ bool PrefixFences::raise(std::string_view prefix, const Fence& fence,
 Fence PrefixFences::around(Key key, Instant now) const {
   if (now >= all_end_by_) return {};
   Fence fence = widened_.around(key, now);
-  exact_.for_each_prefix_of(key.text, [&](const Fence& other) { fence.join(other, now); });
+  exact_.for_each_prefix_of(key, [&](const Fence& other) { fence.join(other, now); });
   return fence;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <string_view>
 
 #include "lease/fence.h"
 #include "lease/key_table.h"
@@ -21,7 +20,7 @@ class PrefixFences {
   PrefixFences(const Hasher& hasher, Share& share) : share_(share), exact_(hasher, share) {}
 
   // False if it had to be widened.
-  [[nodiscard]] bool raise(std::string_view prefix, const Fence& fence,
+  [[nodiscard]] bool raise(Key prefix, const Fence& fence,
                            const WidenedFences::SharedPolicies& policies, Instant now);
   [[nodiscard]] Fence around(Key key, Instant now) const;
 

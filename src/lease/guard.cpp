@@ -25,15 +25,15 @@ bool Guard::Suspicion::matters(Instant now) const {
 }
 
 Guard::Guard(Sequence& sequence, const BulkInvalidations& bulk,
-             const RecentPrefixes& recent_prefixes, Ledger& ledger, Share& observing,
+             const RecentPrefixes& recent_prefixes, Statistics& statistics, Share& observing,
              Share& enforcing)
     : sequence_(sequence),
       bulk_(bulk),
-      ledger_(ledger),
+      statistics_(statistics),
       observing_(observing),
       enforcing_(enforcing),
-      approximate_misses_(recent_prefixes, ledger, enforcing),
-      approximate_suspicions_(recent_prefixes, ledger, enforcing) {}
+      approximate_misses_(recent_prefixes, statistics, enforcing),
+      approximate_suspicions_(recent_prefixes, statistics, enforcing) {}
 
 template <class Predicate>
 Guard::Entry* Guard::find_if(std::uint64_t hash, Predicate matches) {
@@ -49,7 +49,7 @@ Guard::Entry* Guard::find(Key key) {
 
 void Guard::judge(Entry& entry) {
   if (!bulk_.any_after(entry.judged_tick)) return;
-  if (const Watermark mark = bulk_.after(entry.judged_tick, entry.key().text)) {
+  if (const Watermark mark = bulk_.after(entry.judged_tick, entry.key())) {
     entry.suspicion.invalidate(mark.first_at, mark.latest_at);
     overtake_misses(entry, mark.latest_at, mark.latest_by);
   }
@@ -91,14 +91,14 @@ void Guard::approximate(const Entry& entry, Instant now) {
   const std::uint64_t hash = entry.key().hash;
   const Suspicion& suspicion = entry.suspicion;
   if (entry.mode == GuardMode::exclusive && entry.open_misses > 0) {
-    ledger_.count(Counter::guard_approximated, entry.open_misses);
+    statistics_.count(Counter::guard_approximated, entry.open_misses);
     approximate_misses_.add(hash, now + kApproximatedFor, now);
     if (entry.overtaken_misses > 0) approximate_misses_.overtake(hash, now);
   } else if (entry.mode == GuardMode::observe) {
-    ledger_.count(Counter::guard_forgotten, entry.open_misses);
+    statistics_.count(Counter::guard_forgotten, entry.open_misses);
   }
   if (suspicion.matters(now)) {
-    ledger_.count(Counter::guard_approximated);
+    statistics_.count(Counter::guard_approximated);
     approximate_suspicions_.add(hash, suspicion.loading_until + suspicion.lifetime, now);
     if (now < suspicion.suspect_until) approximate_suspicions_.overtake(hash, now);
   }
@@ -112,13 +112,13 @@ Miss Guard::open(Entry& entry, Miss::Kind kind, Instant now) {
 }
 
 void Guard::count_herd(Key key, const PrefixPolicy& rule, std::uint32_t misses) {
-  ledger_.count(Counter::guard_herd_misses, misses);
-  ledger_.group(key.text, rule).herd_misses += misses;
-  ledger_.note_collisions(key.text, misses);
+  statistics_.count(Counter::guard_herd_misses, misses);
+  statistics_.group(key.text, rule).herd_misses += misses;
+  statistics_.note_collisions(key.text, misses);
 }
 
-Miss Guard::open(Key key, Miss::Kind kind, const PrefixPolicy& rule, const Turn& turn) {
-  const Instant now = turn.now.at;
+Miss Guard::open(Key key, Miss::Kind kind, const PrefixPolicy& rule, const CallContext& call) {
+  const Instant now = call.now.at;
   Entry& entry = obtain(key, enforces(rule.policy.guard), now);
   entry.mode = rule.policy.guard;
   const bool pooled = entry.mode == GuardMode::pooled;
@@ -134,7 +134,7 @@ Miss Guard::open(Key key, Miss::Kind kind, const PrefixPolicy& rule, const Turn&
   return open(entry, kind, now);
 }
 
-Hindsight Guard::close(const Miss& miss) {
+MissOutcome Guard::close(const Miss& miss) {
   if (miss.kind == Miss::Kind::refused_add) return {};
   Entry* entry = find_if(miss.hash, [&](const Entry& candidate) {
     return candidate.since_tick < miss.tick && candidate.open_misses > 0;
@@ -142,37 +142,37 @@ Hindsight Guard::close(const Miss& miss) {
   if (entry == nullptr) return {.known = false};
 
   --entry->open_misses;
-  Hindsight hindsight{.overtaken = entry->overtaken_tick > miss.tick,
+  MissOutcome outcome{.overtaken = entry->overtaken_tick > miss.tick,
                       .refilled = entry->stored_tick > miss.tick};
-  if (hindsight.overtaken) {
+  if (outcome.overtaken) {
     --entry->overtaken_misses;
-    hindsight.overtaken_at = entry->overtaken_at;
-    hindsight.overtaken_by = entry->overtaken_by;
-  } else if (miss.kind == Miss::Kind::loading && !hindsight.refilled) {
+    outcome.overtaken_at = entry->overtaken_at;
+    outcome.overtaken_by = entry->overtaken_by;
+  } else if (miss.kind == Miss::Kind::loading && !outcome.refilled) {
     --entry->loaders;
   }
-  return hindsight;
+  return outcome;
 }
 
-void Guard::displace(const Miss& miss, const Turn& turn) {
-  const Instant now = turn.now.at;
-  const Hindsight hindsight = close(miss);
+void Guard::displace(const Miss& miss, const CallContext& call) {
+  const Instant now = call.now.at;
+  const MissOutcome outcome = close(miss);
   if (miss.exclusive) {
-    approximate_misses_.add(pair_hash(miss.hash, turn.caller), now + kApproximatedFor, now);
+    approximate_misses_.add(pair_hash(miss.hash, call.caller), now + kApproximatedFor, now);
   }
-  if (!hindsight.known || miss.kind == Miss::Kind::refused_add) return;
+  if (!outcome.known || miss.kind == Miss::Kind::refused_add) return;
   if (miss.exclusive) {
-    ledger_.count(Counter::guard_approximated);
+    statistics_.count(Counter::guard_approximated);
     approximate_misses_.add(miss.hash, now + kApproximatedFor, now);
-    if (hindsight.overtaken) approximate_misses_.overtake(miss.hash, now);
+    if (outcome.overtaken) approximate_misses_.overtake(miss.hash, now);
   }
   Entry& entry = *find_if(miss.hash, [](const Entry&) { return true; });
-  if (entry.mode == GuardMode::observe) ledger_.count(Counter::guard_forgotten);
-  settle(entry, turn);
+  if (entry.mode == GuardMode::observe) statistics_.count(Counter::guard_forgotten);
+  settle(entry, call);
 }
 
-bool Guard::may_have_missed(Key key, const Turn& turn) const {
-  return approximate_misses_.may_contain(pair_hash(key.hash, turn.caller), turn.now.at);
+bool Guard::may_have_missed(Key key, const CallContext& call) const {
+  return approximate_misses_.may_contain(pair_hash(key.hash, call.caller), call.now.at);
 }
 
 bool Guard::may_be_overtaken(Key key, Instant now) const {
@@ -183,11 +183,11 @@ Instant Guard::approximates_until() const {
   return std::max(approximate_misses_.until(), approximate_suspicions_.until());
 }
 
-void Guard::settle(Entry& entry, const Turn& turn) {
-  const Instant now = turn.now.at;
+void Guard::settle(Entry& entry, const CallContext& call) {
+  const Instant now = call.now.at;
   KeyTable<State>& keys = table_of(entry).keys;
   if (!entry.waiters.empty() && entry.loaders == 0) {
-    entry.waiters.wake_first(turn).miss = open(entry, Miss::Kind::loading, now);
+    entry.waiters.wake_first(call).miss = open(entry, Miss::Kind::loading, now);
   }
   keys.set_pinned(entry, !entry.waiters.empty());
   if (entry.open_misses == 0 && entry.waiters.empty() && now >= entry.had_value_until &&
@@ -196,8 +196,8 @@ void Guard::settle(Entry& entry, const Turn& turn) {
   }
 }
 
-void Guard::settle(std::uint64_t hash, const Turn& turn) {
-  if (Entry* entry = find_if(hash, [](const Entry&) { return true; })) settle(*entry, turn);
+void Guard::settle(std::uint64_t hash, const CallContext& call) {
+  if (Entry* entry = find_if(hash, [](const Entry&) { return true; })) settle(*entry, call);
 }
 
 // This alone is no reason to evict items, so it does not take the enforcing share.
@@ -217,13 +217,13 @@ bool Guard::park(Key key, Waiter& waiter) {
   return true;
 }
 
-void Guard::unpark(Key key, Waiter& waiter, const Turn& turn) {
+void Guard::unpark(Key key, Waiter& waiter, const CallContext& call) {
   Entry& entry = *find(key);
   entry.waiters.remove(waiter);
   table_of(entry).keys.set_pinned(entry, !entry.waiters.empty());
-  if (turn.now.at >= waiter.deadline) {
+  if (call.now.at >= waiter.deadline) {
     entry.parking_ended = true;
-    ledger_.count(Counter::guard_park_timeouts);
+    statistics_.count(Counter::guard_park_timeouts);
   }
 }
 
@@ -240,44 +240,44 @@ void Guard::overtake_misses(Entry& entry, Instant at, const Address& by) {
   entry.loaders = 0;
 }
 
-void Guard::overtake(Key key, bool may_be_fill, const Turn& turn) {
-  if (!may_be_fill || !may_have_missed(key, turn))
-    approximate_misses_.overtake(key.hash, turn.now.at);
+void Guard::overtake(Key key, bool may_be_fill, const CallContext& call) {
+  if (!may_be_fill || !may_have_missed(key, call))
+    approximate_misses_.overtake(key.hash, call.now.at);
   if (Entry* entry = find(key)) {
-    overtake_misses(*entry, turn.now.at, turn.address());
-    settle(*entry, turn);
+    overtake_misses(*entry, call.now.at, call.address());
+    settle(*entry, call);
   }
 }
 
-void Guard::invalidate(Key key, const Turn& turn) {
-  const Instant now = turn.now.at;
+void Guard::invalidate(Key key, const CallContext& call) {
+  const Instant now = call.now.at;
   approximate_misses_.overtake(key.hash, now);
   approximate_suspicions_.overtake(key.hash, now);
   if (Entry* entry = find(key)) {
     entry->suspicion.invalidate(now, now);
-    overtake_misses(*entry, now, turn.address());
-    settle(*entry, turn);
+    overtake_misses(*entry, now, call.address());
+    settle(*entry, call);
   }
 }
 
-void Guard::wake_prefix(std::string_view prefix, const Turn& turn) {
+void Guard::wake_prefix(std::string_view prefix, const CallContext& call) {
   for (Table* table : {&observing_, &enforcing_}) {
     table->keys.for_each_pinned([&](Entry& entry) {
       if (!entry.key().text.starts_with(prefix)) return;
       judge(entry);
-      settle(entry, turn);
+      settle(entry, call);
     });
   }
 }
 
-void Guard::flush(const Turn& turn) {
+void Guard::flush(const CallContext& call) {
   approximate_misses_.overtake_all();
   approximate_suspicions_.overtake_all();
-  wake_prefix({}, turn);
+  wake_prefix({}, call);
 }
 
 void Guard::note_stored(Key key, const std::shared_ptr<const Delivery>& delivery,
-                        const Policies& policies, const Turn& turn) {
+                        const Policies& policies, const CallContext& call) {
   Entry* entry = find(key);
   if (entry == nullptr) return;
   if (entry->unproven_herd > 0) count_herd(key, policies.match(key.text), entry->unproven_herd);
@@ -286,8 +286,8 @@ void Guard::note_stored(Key key, const std::shared_ptr<const Delivery>& delivery
   entry->loaders = 0;
   entry->parking_ended = false;
   entry->had_value_until = {};
-  entry->waiters.deliver(delivery, kEveryone, turn);
-  settle(*entry, turn);
+  entry->waiters.deliver(delivery, kEveryone, call);
+  settle(*entry, call);
 }
 
 bool Guard::is_suspect(Key key, Instant now) {
@@ -296,17 +296,17 @@ bool Guard::is_suspect(Key key, Instant now) {
          approximate_suspicions_.may_be_overtaken(key, now);
 }
 
-bool Guard::sweep(const SweepStep& step, const Turn& turn) {
+bool Guard::sweep(const SweepStep& step, const CallContext& call) {
   approximate_misses_.expire(step.now);
   approximate_suspicions_.expire(step.now);
   bool more = false;
   for (Table* table : {&observing_, &enforcing_}) {
     more |= table->sweep.step(table->keys, step, [&](Entry& entry) {
       judge(entry);
-      settle(entry, turn);
+      settle(entry, call);
     });
   }
-  make_way(step.now);
+  shed_records(step.now);
   return more;
 }
 

@@ -7,19 +7,20 @@
 
 #include "lease/approximations.h"
 #include "lease/bulk_invalidations.h"
+#include "lease/call_context.h"
 #include "lease/key_table.h"
-#include "lease/ledger.h"
 #include "lease/open_misses.h"
+#include "lease/sequence.h"
 #include "lease/share.h"
+#include "lease/statistics.h"
 #include "lease/table_sweep.h"
-#include "lease/turn.h"
 #include "lease/waiter.h"
 #include "model/policy.h"
 
 namespace leasehold::lease {
 
 // What happened to a key while a miss on it was open.
-struct Hindsight {
+struct MissOutcome {
   bool known = true;  // Otherwise its record was given up: ask Guard::may_be_overtaken.
   bool overtaken = false;
   bool refilled = false;  // A value has been stored since.
@@ -37,18 +38,19 @@ class Guard {
 
   // Records that decide an answer go in `enforcing`, and the others in `observing`.
   Guard(Sequence& sequence, const BulkInvalidations& bulk, const RecentPrefixes& recent_prefixes,
-        Ledger& ledger, Share& observing, Share& enforcing);
+        Statistics& statistics, Share& observing, Share& enforcing);
 
-  [[nodiscard]] Miss open(Key key, Miss::Kind kind, const PrefixPolicy& rule, const Turn& turn);
-  // Follow with settle(), once the command that spent the miss has had its effect.
-  Hindsight close(const Miss& miss);
+  [[nodiscard]] Miss open(Key key, Miss::Kind kind, const PrefixPolicy& rule,
+                          const CallContext& call);
+  // Follow with settle(), once the request that spent the miss has had its effect.
+  MissOutcome close(const Miss& miss);
   // If nobody is loading the key any more, wakes one parked reader to do it.
-  void settle(std::uint64_t hash, const Turn& turn);
+  void settle(std::uint64_t hash, const CallContext& call);
 
-  // Closes a miss that the turn's caller has no room for, though it may yet fill it.
-  void displace(const Miss& miss, const Turn& turn);
-  // `exclusive`: whether the turn's caller may have a displaced miss on the key,
-  [[nodiscard]] bool may_have_missed(Key key, const Turn& turn) const;
+  // Closes a miss that the caller has no room for, though it may yet fill it.
+  void displace(const Miss& miss, const CallContext& call);
+  // `exclusive`: whether the caller may have a displaced miss on the key,
+  [[nodiscard]] bool may_have_missed(Key key, const CallContext& call) const;
   // and whether such a miss, or one whose record was given up, may have been overtaken.
   [[nodiscard]] bool may_be_overtaken(Key key, Instant now) const;
   // Until then, prefix invalidations must be told to RecentPrefixes.
@@ -58,27 +60,27 @@ class Guard {
   void note_lost_value(Key key, Instant lost_at, Instant now);
   // False when the reader should miss at once.
   [[nodiscard]] bool park(Key key, Waiter& waiter);
-  void unpark(Key key, Waiter& waiter, const Turn& turn);
+  void unpark(Key key, Waiter& waiter, const CallContext& call);
   [[nodiscard]] bool has_waiters(Key key);
 
-  void invalidate(Key key, const Turn& turn);
+  void invalidate(Key key, const CallContext& call);
   // Follows a bulk invalidation of the prefix, for the keys that cannot wait to learn of it.
-  void wake_prefix(std::string_view prefix, const Turn& turn);
-  void flush(const Turn& turn);
+  void wake_prefix(std::string_view prefix, const CallContext& call);
+  void flush(const CallContext& call);
   // A write by somebody who had no exact miss. If it may be the fill of their displaced one, it
   // must not make their own next write look stale, so it overtakes only exact misses.
-  void overtake(Key key, bool may_be_fill, const Turn& turn);
+  void overtake(Key key, bool may_be_fill, const CallContext& call);
   // `delivery` may be null if nobody is parked.
   void note_stored(Key key, const std::shared_ptr<const Delivery>& delivery,
-                   const Policies& policies, const Turn& turn);
+                   const Policies& policies, const CallContext& call);
 
   // `pooled`: whether a value written now may be a stale set.
   [[nodiscard]] bool is_suspect(Key key, Instant now);
 
   // Gives up a few records if the enforcing share is full.
-  void make_way(Instant now) { shed(enforcing_, nullptr, now); }
+  void shed_records(Instant now) { shed(enforcing_, nullptr, now); }
   // True when more is due.
-  bool sweep(const SweepStep& step, const Turn& turn);
+  bool sweep(const SweepStep& step, const CallContext& call);
   // Every record has been judged against the bulk invalidations up to this tick.
   [[nodiscard]] std::uint64_t swept_tick() const;
   [[nodiscard]] std::size_t size() const { return observing_.keys.size() + enforcing_.keys.size(); }
@@ -138,11 +140,11 @@ class Guard {
   Miss open(Entry& entry, Miss::Kind kind, Instant now);
   void count_herd(Key key, const PrefixPolicy& rule, std::uint32_t misses);
   void overtake_misses(Entry& entry, Instant at, const Address& by);
-  void settle(Entry& entry, const Turn& turn);  // May erase the entry.
+  void settle(Entry& entry, const CallContext& call);  // May erase the entry.
 
   Sequence& sequence_;
   const BulkInvalidations& bulk_;
-  Ledger& ledger_;
+  Statistics& statistics_;
   Table observing_;
   Table enforcing_;
   ApproximateKeys approximate_misses_;  // Also each pair of a key and a caller that missed it.

@@ -16,14 +16,14 @@ namespace leasehold::lease {
 // with no text stands for its hash alone.
 //
 // It grows and shrinks a bucket at a time (linear hashing), since it may hold millions of keys
-// under a lock that readers wait for.
+// under a lock that readers wait for, and a library's table would rehash them all at once.
 template <class State>
 class KeyTable {
  public:
   // The key's text follows it in memory.
   struct Entry : State {
     [[nodiscard]] Key key() const {
-      return {{reinterpret_cast<const char*>(this + 1), key_bytes_}, hash_};
+      return {{reinterpret_cast<const char*>(this + 1), key_bytes_}, hash_, database_};
     }
 
    private:
@@ -31,9 +31,11 @@ class KeyTable {
     Entry(State state, Key key)
         : State(std::move(state)),
           key_bytes_(static_cast<std::uint16_t>(key.text.size())),
+          database_(key.database),
           hash_(key.hash) {}
 
     std::uint16_t key_bytes_;
+    Database database_;
     bool pinned_ = false;
     std::uint64_t hash_;
     Entry* chain_ = nullptr;

@@ -10,7 +10,7 @@ constexpr std::size_t kMaxLeasesPerKey = 32;
 
 }  // namespace
 
-// Newest first, since `E` lets a client choose a token again.
+// Newest first, since a client that chooses CAS values may choose one again.
 Leases::Lease* Leases::find_lease(State& state, std::uint64_t token, Instant now) {
   for (Lease& lease : std::views::reverse(state.leases)) {
     if (lease.token == token && now < lease.forgotten_at) return &lease;
@@ -40,7 +40,7 @@ Instant Leases::next_grant(State& state, Instant now) {
 // A key with parked readers is judged at once, so any who park now came after the invalidation.
 void Leases::judge(Entry& entry) {
   if (!bulk_.any_after(entry.judged_tick)) return;
-  if (const Watermark mark = bulk_.after(entry.judged_tick, entry.key().text)) {
+  if (const Watermark mark = bulk_.after(entry.judged_tick, entry.key())) {
     const bool flushed = entry.judged_tick < bulk_.flush_tick();
     overtake(entry, flushed ? Cause::newer_value : Cause::invalidation, mark.first_at);
   }
@@ -65,7 +65,7 @@ Leases::Entry& Leases::obtain(Key key, Instant now) {
     Entry* const oldest = table_.least_recently_used();
     if (oldest == nullptr || oldest == entry) break;
     for (const Lease& lease : oldest->leases) {
-      if (now < lease.forgotten_at) ledger_.count(Counter::leases_forgotten);
+      if (now < lease.forgotten_at) statistics_.count(Counter::leases_forgotten);
     }
     table_.erase(*oldest);
   }
@@ -75,7 +75,7 @@ Leases::Entry& Leases::obtain(Key key, Instant now) {
 Leases::Lease& Leases::remember(Entry& entry, std::uint64_t token, Instant now) {
   if (entry.leases.size() == kMaxLeasesPerKey) {
     entry.leases.erase(entry.leases.begin());
-    ledger_.count(Counter::leases_forgotten);
+    statistics_.count(Counter::leases_forgotten);
   }
   const Fence fence = fences_.around(entry.key(), now);
   entry.leases.push_back({.token = token,
@@ -86,11 +86,11 @@ Leases::Lease& Leases::remember(Entry& entry, std::uint64_t token, Instant now) 
   return entry.leases.back();
 }
 
-Leases::Lease& Leases::shared_lease(Entry& entry, std::uint64_t token, Secrecy secrecy,
+Leases::Lease& Leases::public_lease(Entry& entry, std::uint64_t token, TokenScope scope,
                                     Instant now) {
   Lease* lease = find_lease(entry, token, now);
   if (lease == nullptr || lease->overtaken_tick != 0) lease = &remember(entry, token, now);
-  lease->secrecy = secrecy;
+  lease->scope = scope;
   return *lease;
 }
 
@@ -103,7 +103,7 @@ Grant Leases::hand_out(Entry& entry, Lease& lease, CallerId holder, const Terms&
   entry.previous_token = lease.token;
   entry.paced_until = now + terms.pace;
   entry.spaced_until = now + terms.min_interval;
-  ledger_.count(Counter::lease_grants);
+  statistics_.count(Counter::lease_grants);
   return {lease.token, lease.floor};
 }
 
@@ -112,56 +112,56 @@ Grant Leases::grant(Entry& entry, CallerId holder, const Terms& terms, Instant n
   return hand_out(entry, lease, holder, terms, now);
 }
 
-void Leases::serve_waiters(Entry& entry, const Turn& turn) {
-  const Instant now = turn.now.at;
+void Leases::serve_waiters(Entry& entry, const CallContext& call) {
+  const Instant now = call.now.at;
   while (!entry.waiters.empty()) {
     const Instant due = next_grant(entry, now);
     if (now < due) {
       // The first in the queue keeps the timer for all. Waking it makes it set that timer.
       if (Waiter& first = entry.waiters.first(); due < first.resume_at) {
         first.resume_at = due;
-        turn.wakeups.push_back(first.caller);
+        call.wakeups.push_back(first.caller);
       }
       return;
     }
-    Waiter& first = entry.waiters.wake_first(turn);
+    Waiter& first = entry.waiters.wake_first(call);
     first.grant = grant(entry, first.caller, first.terms, now);
   }
   table_.set_pinned(entry, false);
 }
 
-void Leases::settle(Entry& entry, const Turn& turn) {
-  const Instant now = turn.now.at;
+void Leases::settle(Entry& entry, const CallContext& call) {
+  const Instant now = call.now.at;
   std::erase_if(entry.leases, [&](const Lease& lease) { return now >= lease.forgotten_at; });
-  serve_waiters(entry, turn);
+  serve_waiters(entry, call);
   if (entry.leases.empty() && entry.waiters.empty() && now >= next_grant(entry, now)) {
     table_.erase(entry);
   }
 }
 
-void Leases::settle(Key key, const Turn& turn) {
-  if (Entry* entry = find(key)) settle(*entry, turn);
+void Leases::settle(Key key, const CallContext& call) {
+  if (Entry* entry = find(key)) settle(*entry, call);
 }
 
-std::optional<Grant> Leases::ask(Key key, const Terms& terms, const Turn& turn) {
-  const Instant now = turn.now.at;
+std::optional<Grant> Leases::ask(Key key, const Terms& terms, const CallContext& call) {
+  const Instant now = call.now.at;
   Entry& entry = obtain(key, now);
-  serve_waiters(entry, turn);
+  serve_waiters(entry, call);
   if (now < next_grant(entry, now)) return std::nullopt;
-  return grant(entry, turn.caller, terms, now);
+  return grant(entry, call.caller, terms, now);
 }
 
-void Leases::share(Key key, std::uint64_t token, const Turn& turn) {
-  shared_lease(obtain(key, turn.now.at), token, Secrecy::shared, turn.now.at);
+void Leases::publish(Key key, std::uint64_t token, const CallContext& call) {
+  public_lease(obtain(key, call.now.at), token, TokenScope::readers, call.now.at);
 }
 
-Grant Leases::claim(Key key, std::uint64_t token, Secrecy secrecy, const Terms& terms,
-                    const Turn& turn) {
-  const Instant now = turn.now.at;
+Grant Leases::claim(Key key, std::uint64_t token, TokenScope scope, const Terms& terms,
+                    const CallContext& call) {
+  const Instant now = call.now.at;
   Entry& entry = obtain(key, now);
-  // Parked readers are not pushed back by a dialect that never waits its turn.
-  serve_waiters(entry, turn);
-  return hand_out(entry, shared_lease(entry, token, secrecy, now), turn.caller, terms, now);
+  // A claim never waits, so parked readers are served first.
+  serve_waiters(entry, call);
+  return hand_out(entry, public_lease(entry, token, scope, now), call.caller, terms, now);
 }
 
 bool Leases::is_valid(Key key, std::uint64_t token, Instant now) {
@@ -174,26 +174,26 @@ bool Leases::is_held(Key key, Instant now) {
   const Entry* entry = find(key);
   return entry != nullptr && std::ranges::any_of(entry->leases, [&](const Lease& lease) {
            return lease.overtaken_tick == 0 && now < lease.works_until &&
-                  (lease.secrecy != Secrecy::holder_only || !lease.disconnected);
+                  (lease.scope != TokenScope::holder || !lease.disconnected);
          });
 }
 
-bool Leases::park(Key key, Waiter& waiter, const Turn& turn) {
-  Entry& entry = obtain(key, turn.now.at);
+bool Leases::park(Key key, Waiter& waiter, const CallContext& call) {
+  Entry& entry = obtain(key, call.now.at);
   if (entry.waiters.full()) return false;
   waiter.arrival = sequence_.next();
   if (entry.waiters.empty()) {
-    waiter.resume_at = std::min(waiter.deadline, next_grant(entry, turn.now.at));
+    waiter.resume_at = std::min(waiter.deadline, next_grant(entry, call.now.at));
   }
   entry.waiters.add(waiter);
   table_.set_pinned(entry, true);
   return true;
 }
 
-void Leases::unpark(Key key, Waiter& waiter, const Turn& turn) {
+void Leases::unpark(Key key, Waiter& waiter, const CallContext& call) {
   Entry& entry = *find(key);
   entry.waiters.remove(waiter);
-  settle(entry, turn);
+  settle(entry, call);
 }
 
 bool Leases::has_waiters(Key key) {
@@ -202,32 +202,32 @@ bool Leases::has_waiters(Key key) {
 }
 
 bool Leases::deliver(Key key, const std::shared_ptr<const Delivery>& delivery, std::uint64_t before,
-                     const Turn& turn) {
+                     const CallContext& call) {
   Entry* entry = find(key);
-  return entry != nullptr && entry->waiters.deliver(delivery, before, turn);
+  return entry != nullptr && entry->waiters.deliver(delivery, before, call);
 }
 
-Verdict Leases::redeem(Key key, std::uint64_t token, std::optional<std::uint64_t> version,
-                       Instant now) {
+Redemption Leases::redeem(Key key, std::uint64_t token, std::optional<std::uint64_t> version,
+                          Instant now) {
   Entry* entry = find(key);
   const Lease* lease = entry != nullptr ? find_lease(*entry, token, now) : nullptr;
   if (lease == nullptr) return {};
 
-  Verdict verdict{.kind = Verdict::Kind::valid, .secrecy = lease->secrecy};
+  Redemption redemption{.kind = Redemption::Kind::valid, .scope = lease->scope};
   const auto place = entry->leases.begin() + (lease - entry->leases.data());
   // An absent version compares below every floor.
   if (lease->embargoed || version < lease->floor) {
-    verdict.kind = Verdict::Kind::fenced;
+    redemption.kind = Redemption::Kind::fenced;
   } else if (lease->overtaken_tick != 0) {
-    verdict.kind = Verdict::Kind::overtaken;
-    verdict.newest_copy = !lease->superseded;
-    verdict.overtaken_tick = lease->overtaken_tick;
-    verdict.overtaken_at = lease->overtaken_at;
+    redemption.kind = Redemption::Kind::overtaken;
+    redemption.newest_copy = !lease->superseded;
+    redemption.overtaken_tick = lease->overtaken_tick;
+    redemption.overtaken_at = lease->overtaken_at;
     std::for_each(entry->leases.begin(), place, [](Lease& earlier) { earlier.superseded = true; });
   }
   entry->leases.erase(place);
   if (entry->previous_token == token) entry->previous_token = 0;
-  return verdict;
+  return redemption;
 }
 
 void Leases::overtake(Entry& entry, Cause cause, Instant at) {
@@ -240,46 +240,46 @@ void Leases::overtake(Entry& entry, Cause cause, Instant at) {
   }
 }
 
-void Leases::overtake(Key key, Cause cause, const Turn& turn) {
+void Leases::overtake(Key key, Cause cause, const CallContext& call) {
   if (Entry* entry = find(key)) {
-    overtake(*entry, cause, turn.now.at);
-    settle(*entry, turn);
+    overtake(*entry, cause, call.now.at);
+    settle(*entry, call);
   }
 }
 
-void Leases::wake_prefix(std::string_view prefix, const Turn& turn) {
+void Leases::wake_prefix(std::string_view prefix, const CallContext& call) {
   table_.for_each_pinned([&](Entry& entry) {
     if (!entry.key().text.starts_with(prefix)) return;
     judge(entry);
-    settle(entry, turn);
+    settle(entry, call);
   });
 }
 
-bool Leases::release(Key key, std::uint64_t token, const Turn& turn) {
+bool Leases::release(Key key, std::uint64_t token, const CallContext& call) {
   Entry* entry = find(key);
-  if (entry == nullptr || find_lease(*entry, token, turn.now.at) == nullptr) return false;
+  if (entry == nullptr || find_lease(*entry, token, call.now.at) == nullptr) return false;
   std::erase_if(entry->leases, [&](const Lease& lease) { return lease.token == token; });
-  ledger_.count(Counter::lease_releases);
-  settle(*entry, turn);
+  statistics_.count(Counter::lease_releases);
+  settle(*entry, call);
   return true;
 }
 
-void Leases::disconnect(std::uint64_t hash, std::uint64_t token, const Turn& turn) {
+void Leases::disconnect(std::uint64_t hash, std::uint64_t token, const CallContext& call) {
   Lease* lease = nullptr;
   Entry* entry = table_.find_if(hash, [&](Entry& candidate) {
-    lease = find_lease(candidate, token, turn.now.at);
-    return lease != nullptr && lease->holder == turn.caller;
+    lease = find_lease(candidate, token, call.now.at);
+    return lease != nullptr && lease->holder == call.caller;
   });
   if (entry == nullptr) return;
   judge(*entry);
   lease->disconnected = true;
-  settle(*entry, turn);
+  settle(*entry, call);
 }
 
-bool Leases::sweep(const SweepStep& step, const Turn& turn) {
+bool Leases::sweep(const SweepStep& step, const CallContext& call) {
   return sweep_.step(table_, step, [&](Entry& entry) {
     judge(entry);
-    settle(entry, turn);
+    settle(entry, call);
   });
 }
 

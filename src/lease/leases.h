@@ -8,12 +8,13 @@
 #include <vector>
 
 #include "lease/bulk_invalidations.h"
+#include "lease/call_context.h"
 #include "lease/fences.h"
 #include "lease/key_table.h"
-#include "lease/ledger.h"
+#include "lease/sequence.h"
 #include "lease/share.h"
+#include "lease/statistics.h"
 #include "lease/table_sweep.h"
-#include "lease/turn.h"
 #include "lease/waiter.h"
 
 namespace leasehold::lease {
@@ -24,15 +25,15 @@ enum class Cause : std::uint8_t {
   newer_value,   // It may not: something newer was stored, or everything was flushed.
 };
 
-// Who knows a token. In memcached's dialect it is an item's public CAS, which any reader may use.
-enum class Secrecy : std::uint8_t {
-  holder_only,
-  shared,
-  // The CAS of a current value. A write with it may be no fill at all, but a failed update.
-  shared_with_writers,
+// Who may know a token. A public token is an item's CAS value, which any reader can use.
+enum class TokenScope : std::uint8_t {
+  holder,
+  readers,   // The CAS of a provisional item.
+  everyone,  // The CAS of a current value: a write with it may be a failed update, and no fill.
 };
 
-struct Verdict {
+// What a token turned out to be worth.
+struct Redemption {
   enum class Kind : std::uint8_t {
     unknown,    // Never granted, forgotten, spent or released.
     fenced,     // Below its floor or under an embargo: the value is good for nothing.
@@ -40,7 +41,7 @@ struct Verdict {
     valid,
   };
   Kind kind = Kind::unknown;
-  Secrecy secrecy = Secrecy::holder_only;
+  TokenScope scope = TokenScope::holder;
   bool newest_copy = false;
   std::uint64_t overtaken_tick = 0;
   Instant overtaken_at;
@@ -54,50 +55,49 @@ class Leases {
  public:
   static constexpr Duration kRememberedFor = std::chrono::minutes{1};
 
-  Leases(Sequence& sequence, const BulkInvalidations& bulk, const Fences& fences, Ledger& ledger,
-         Share& share)
+  Leases(Sequence& sequence, const BulkInvalidations& bulk, const Fences& fences,
+         Statistics& statistics, Share& share)
       : sequence_(sequence),
         bulk_(bulk),
         fences_(fences),
-        ledger_(ledger),
+        statistics_(statistics),
         share_(share),
         table_(share) {}
 
   // A lease, if a grant is due and no parked reader is owed it.
-  [[nodiscard]] std::optional<Grant> ask(Key key, const Terms& terms, const Turn& turn);
+  [[nodiscard]] std::optional<Grant> ask(Key key, const Terms& terms, const CallContext& call);
 
-  // memcached's dialect: share() remembers a public token; claim() also makes the caller its
-  // holder.
-  void share(Key key, std::uint64_t token, const Turn& turn);
-  [[nodiscard]] Grant claim(Key key, std::uint64_t token, Secrecy secrecy, const Terms& terms,
-                            const Turn& turn);
+  // publish() remembers a public token; claim() also makes the caller its holder.
+  void publish(Key key, std::uint64_t token, const CallContext& call);
+  [[nodiscard]] Grant claim(Key key, std::uint64_t token, TokenScope scope, const Terms& terms,
+                            const CallContext& call);
   [[nodiscard]] bool is_valid(Key key, std::uint64_t token, Instant now);
   // Whether a valid lease is within its lifetime, which holds off the next claim.
   [[nodiscard]] bool is_held(Key key, Instant now);
 
   // False when the key's queue is full.
-  [[nodiscard]] bool park(Key key, Waiter& waiter, const Turn& turn);
-  void unpark(Key key, Waiter& waiter, const Turn& turn);
+  [[nodiscard]] bool park(Key key, Waiter& waiter, const CallContext& call);
+  void unpark(Key key, Waiter& waiter, const CallContext& call);
   [[nodiscard]] bool has_waiters(Key key);
   // Answers the readers who arrived before the tick. False if there were none.
   bool deliver(Key key, const std::shared_ptr<const Delivery>& delivery, std::uint64_t before,
-               const Turn& turn);
+               const CallContext& call);
 
   // Spends the token. Follow with settle(), once parked readers have been given what is theirs.
-  [[nodiscard]] Verdict redeem(Key key, std::uint64_t token, std::optional<std::uint64_t> version,
-                               Instant now);
+  [[nodiscard]] Redemption redeem(Key key, std::uint64_t token,
+                                  std::optional<std::uint64_t> version, Instant now);
   // Gives a grant that has fallen due to the longest-waiting reader.
-  void settle(Key key, const Turn& turn);
+  void settle(Key key, const CallContext& call);
 
-  void overtake(Key key, Cause cause, const Turn& turn);
+  void overtake(Key key, Cause cause, const CallContext& call);
   // Follows a bulk invalidation of the prefix, for the keys that cannot wait to learn of it.
-  void wake_prefix(std::string_view prefix, const Turn& turn);
-  bool release(Key key, std::uint64_t token, const Turn& turn);
+  void wake_prefix(std::string_view prefix, const CallContext& call);
+  bool release(Key key, std::uint64_t token, const CallContext& call);
   // The caller's connection closed: it no longer works on the lease, which stays valid.
-  void disconnect(std::uint64_t hash, std::uint64_t token, const Turn& turn);
+  void disconnect(std::uint64_t hash, std::uint64_t token, const CallContext& call);
 
   // True when more is due.
-  bool sweep(const SweepStep& step, const Turn& turn);
+  bool sweep(const SweepStep& step, const CallContext& call);
   // Every lease has been judged against the bulk invalidations up to this tick.
   [[nodiscard]] std::uint64_t swept_tick() const { return sweep_.swept_tick(); }
   [[nodiscard]] std::size_t size() const { return table_.size(); }
@@ -113,7 +113,7 @@ class Leases {
     std::uint64_t overtaken_tick = 0;  // 0 while valid.
     Instant overtaken_at;
     bool embargoed = false;
-    Secrecy secrecy = Secrecy::holder_only;
+    TokenScope scope = TokenScope::holder;
     bool disconnected = false;
     bool superseded = false;  // The key's stale copy, if any, is newer than its fill.
   };
@@ -135,17 +135,17 @@ class Leases {
   Entry& obtain(Key key, Instant now);
   void judge(Entry& entry);
   Lease& remember(Entry& entry, std::uint64_t token, Instant now);
-  Lease& shared_lease(Entry& entry, std::uint64_t token, Secrecy secrecy, Instant now);
+  Lease& public_lease(Entry& entry, std::uint64_t token, TokenScope scope, Instant now);
   Grant hand_out(Entry& entry, Lease& lease, CallerId holder, const Terms& terms, Instant now);
   Grant grant(Entry& entry, CallerId holder, const Terms& terms, Instant now);
   void overtake(Entry& entry, Cause cause, Instant at);
-  void serve_waiters(Entry& entry, const Turn& turn);
-  void settle(Entry& entry, const Turn& turn);  // May erase the entry.
+  void serve_waiters(Entry& entry, const CallContext& call);
+  void settle(Entry& entry, const CallContext& call);  // May erase the entry.
 
   Sequence& sequence_;
   const BulkInvalidations& bulk_;
   const Fences& fences_;
-  Ledger& ledger_;
+  Statistics& statistics_;
   Share& share_;
   KeyTable<State> table_;  // Those with parked readers are pinned.
   TableSweep sweep_;

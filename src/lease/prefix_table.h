@@ -23,14 +23,12 @@ class PrefixTable {
   PrefixTable(const Hasher& hasher, std::pmr::memory_resource& memory)
       : hasher_(hasher), entries_(memory) {}
 
-  [[nodiscard]] Entry* find(std::string_view prefix) const {
-    return entries_.find(hasher_(prefix));
-  }
+  [[nodiscard]] Entry* find(Key prefix) const { return entries_.find(prefix); }
 
   // The prefix must be absent, and not empty.
-  Entry& add(std::string_view prefix, State state) {
-    lengths_.add(prefix);
-    return entries_.add(hasher_(prefix), std::move(state));
+  Entry& add(Key prefix, State state) {
+    lengths_.add(prefix.text);
+    return entries_.add(prefix, std::move(state));
   }
 
   void erase(Entry& entry) {
@@ -39,9 +37,9 @@ class PrefixTable {
   }
 
   template <class Visit>
-  void for_each_prefix_of(std::string_view key, Visit visit) const {
-    lengths_.for_each_candidate(key, [&](std::string_view beginning) {
-      if (const Entry* entry = find(beginning)) visit(*entry);
+  void for_each_prefix_of(Key key, Visit visit) const {
+    lengths_.for_each_candidate(key.text, [&](std::string_view beginning) {
+      if (const Entry* entry = find(hasher_(beginning, key.database))) visit(*entry);
     });
   }
 
@@ -61,7 +59,7 @@ class PrefixTable {
           possible |= bit;
           return;
         }
-        candidates[count] = {hasher_(beginning).hash, bit};
+        candidates[count] = {hasher_(beginning, key.database).hash, bit};
         prefetch(entries_.hint(candidates[count++].hash));
       });
       bit <<= 1;

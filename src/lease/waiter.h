@@ -8,8 +8,8 @@
 #include <optional>
 #include <string>
 
+#include "lease/call_context.h"
 #include "lease/open_misses.h"
-#include "lease/turn.h"
 #include "model/value.h"
 
 namespace leasehold::lease {
@@ -69,18 +69,18 @@ class WaiterQueue {
     waiter.place.reset();
   }
 
-  Waiter& wake_first(const Turn& turn) {
+  Waiter& wake_first(const CallContext& call) {
     Waiter& waiter = first();
     remove(waiter);
-    turn.wakeups.push_back(waiter.caller);
+    call.wakeups.push_back(waiter.caller);
     return waiter;
   }
 
   // Answers those who arrived before the tick. False if there were none.
   bool deliver(const std::shared_ptr<const Delivery>& delivery, std::uint64_t before,
-               const Turn& turn) {
+               const CallContext& call) {
     const std::size_t parked = waiters_.size();
-    while (!empty() && first().arrival < before) wake_first(turn).delivery = delivery;
+    while (!empty() && first().arrival < before) wake_first(call).delivery = delivery;
     return waiters_.size() < parked;
   }
 

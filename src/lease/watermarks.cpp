@@ -12,8 +12,8 @@ void Watermark::join(const Watermark& other) {
   latest_by = other.latest_by;
 }
 
-void Watermarks::add(std::string_view prefix, std::uint64_t tick, const Turn& turn) {
-  Watermark mark{tick, turn.now.at, turn.now.at, turn.address()};
+void Watermarks::add(Key prefix, std::uint64_t tick, const CallContext& call) {
+  Watermark mark{tick, call.now.at, call.now.at, call.address()};
   if (auto* const repeated = marks_.find(prefix)) {
     repeated->join(mark);
     marks_.entries().touch(*repeated);
@@ -24,7 +24,7 @@ void Watermarks::add(std::string_view prefix, std::uint64_t tick, const Turn& tu
   any_.store(true, std::memory_order_relaxed);
 }
 
-Watermark Watermarks::after(std::uint64_t tick, std::string_view key) const {
+Watermark Watermarks::after(std::uint64_t tick, Key key) const {
   Watermark all;
   if (tick >= newest_tick_) return all;
   marks_.for_each_prefix_of(key, [&](const Watermark& mark) {
@@ -34,7 +34,7 @@ Watermark Watermarks::after(std::uint64_t tick, std::string_view key) const {
   return all;
 }
 
-Instant Watermarks::first_after(std::uint64_t tick, std::string_view key) const {
+Instant Watermarks::first_after(std::uint64_t tick, Key key) const {
   Instant first = kNever;
   marks_.for_each_prefix_of(key, [&](const Watermark& mark) {
     if (mark.tick > tick) first = std::min(first, mark.first_at);

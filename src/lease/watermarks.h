@@ -4,11 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string_view>
 
+#include "lease/call_context.h"
 #include "lease/prefix_table.h"
 #include "lease/share.h"
-#include "lease/turn.h"
 #include "model/clock.h"
 
 namespace leasehold::lease {
@@ -31,11 +30,11 @@ class Watermarks {
   Watermarks(const Hasher& hasher, std::size_t reserve_bytes)
       : reserve_(reserve_bytes), marks_(hasher, reserve_) {}
 
-  [[nodiscard]] bool has_room_for(std::string_view prefix) const {
+  [[nodiscard]] bool has_room_for(Key prefix) const {
     return !reserve_.full() || marks_.find(prefix) != nullptr;
   }
   // The tick must be later than any before, in any shard.
-  void add(std::string_view prefix, std::uint64_t tick, const Turn& turn);
+  void add(Key prefix, std::uint64_t tick, const CallContext& call);
 
   // 0 while there is none.
   [[nodiscard]] std::uint64_t newest_tick() const { return newest_tick_; }
@@ -46,9 +45,9 @@ class Watermarks {
     return marks_.screen(keys);
   }
   // All that invalidated the key after the tick.
-  [[nodiscard]] Watermark after(std::uint64_t tick, std::string_view key) const;
+  [[nodiscard]] Watermark after(std::uint64_t tick, Key key) const;
   // Only the first_at of that.
-  [[nodiscard]] Instant first_after(std::uint64_t tick, std::string_view key) const;
+  [[nodiscard]] Instant first_after(std::uint64_t tick, Key key) const;
 
   // Everything older than the tick, which was the newest at that time, has been dealt with. Drops
   // some of the watermarks that makes needless, and returns whether any are left.

@@ -11,21 +11,21 @@ constexpr std::size_t kMostNamedGroups = 32;  // Beyond those of the policy's ru
 
 }  // namespace
 
-bool WidenedFences::Group::covers(std::string_view key) const {
-  if (!key.starts_with(common_prefix)) return false;
+bool WidenedFences::Group::covers(Key key) const {
+  if (key.database != database || !key.text.starts_with(common_prefix)) return false;
   if (!policies) return true;
-  const PrefixPolicy& rule = policies->match(key);
-  const std::string_view own = group_of(key, rule);
-  return name ? own == *name : rule.prefix.empty() && members->may_cover(key, own);
+  const PrefixPolicy& rule = policies->match(key.text);
+  const std::string_view own = group_of(key.text, rule);
+  return name ? own == *name : rule.prefix.empty() && members->may_cover(key.text, own);
 }
 
-WidenedFences::Group& WidenedFences::obtain(std::string_view text,
+WidenedFences::Group& WidenedFences::obtain(Database database, std::string_view text,
                                             const std::optional<std::string>& own_name,
                                             const Fence& fence, SharedPolicies policies) {
   std::optional<std::string> name = own_name;
   const auto find = [&] {
     return std::ranges::find_if(groups_, [&](const Group& group) {
-      return group.policies == policies && group.name == name;
+      return group.database == database && group.policies == policies && group.name == name;
     });
   };
   auto group = find();
@@ -39,7 +39,7 @@ WidenedFences::Group& WidenedFences::obtain(std::string_view text,
     group = find();
   }
   if (group == groups_.end()) {
-    groups_.push_back({std::move(policies), std::move(name), std::string{text}});
+    groups_.push_back({std::move(policies), database, std::move(name), std::string{text}});
     group = std::prev(groups_.end());
     if (!group->name) group->members = std::make_unique<GroupFilter>();
   }
@@ -57,14 +57,17 @@ WidenedFences::Group& WidenedFences::obtain(std::string_view text,
 void WidenedFences::raise(Key key, const Fence& fence, const SharedPolicies& policies,
                           Instant now) {
   Group& group =
-      obtain(key.text, std::string{group_of(key.text, policies->match(key.text))}, fence, policies);
+      obtain(key.database, key.text, std::string{group_of(key.text, policies->match(key.text))},
+             fence, policies);
   group.buckets[key.hash % group.buckets.size()].join(fence, now);
 }
 
-void WidenedFences::raise_prefix(std::string_view prefix, const Fence& fence,
-                                 const SharedPolicies& policies, Instant now) {
+void WidenedFences::raise_prefix(Key key, const Fence& fence, const SharedPolicies& policies,
+                                 Instant now) {
+  const std::string_view prefix = key.text;
   const auto cover = [&](std::string_view text, const std::optional<std::string>& name) {
-    for (Fence& bucket : obtain(text, name, fence, policies).buckets) bucket.join(fence, now);
+    Group& group = obtain(key.database, text, name, fence, policies);
+    for (Fence& bucket : group.buckets) bucket.join(fence, now);
   };
   const PrefixPolicy& own = policies->match(prefix);
   const std::string name{group_of(prefix, own)};
@@ -79,7 +82,7 @@ void WidenedFences::raise_prefix(std::string_view prefix, const Fence& fence,
 Fence WidenedFences::around(Key key, Instant now) const {
   Fence fence;
   for (const Group& group : groups_) {
-    if (group.covers(key.text)) fence.join(group.buckets[key.hash % group.buckets.size()], now);
+    if (group.covers(key)) fence.join(group.buckets[key.hash % group.buckets.size()], now);
   }
   return fence;
 }

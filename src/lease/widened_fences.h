@@ -23,9 +23,8 @@ class WidenedFences {
 
   // Covers the keys of the group that share the key's hash bucket.
   void raise(Key key, const Fence& fence, const SharedPolicies& policies, Instant now);
-  // Covers each group that has keys with the prefix.
-  void raise_prefix(std::string_view prefix, const Fence& fence, const SharedPolicies& policies,
-                    Instant now);
+  // Covers each group that has keys which begin with this one.
+  void raise_prefix(Key key, const Fence& fence, const SharedPolicies& policies, Instant now);
   [[nodiscard]] Fence around(Key key, Instant now) const;
   void expire(Instant now);
   [[nodiscard]] bool empty() const { return groups_.empty(); }
@@ -33,6 +32,7 @@ class WidenedFences {
  private:
   struct Group {
     SharedPolicies policies;  // Null once the list is full: then it covers every group.
+    Database database = 0;
     // Nothing for the groups of no policy rule, when they are too many or not known.
     std::optional<std::string> name;
     std::string common_prefix;  // Of all that was raised here.
@@ -40,12 +40,13 @@ class WidenedFences {
     std::unique_ptr<GroupFilter> members;  // In place of a name.
     std::array<Fence, 64> buckets{};
 
-    [[nodiscard]] bool covers(std::string_view key) const;
+    [[nodiscard]] bool covers(Key key) const;
   };
 
   // The group of a key or prefix, made to cover it until the fence ends.
-  Group& obtain(std::string_view text, const std::optional<std::string>& own_name,
-                const Fence& fence, SharedPolicies policies);
+  Group& obtain(Database database, std::string_view text,
+                const std::optional<std::string>& own_name, const Fence& fence,
+                SharedPolicies policies);
 
   std::vector<Group> groups_;
 };

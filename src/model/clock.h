@@ -20,8 +20,6 @@ struct Moment {
   Instant at;
   Duration unix_time{};
 
-  // When a memcached exptime ends: 0 never, up to 30 days relative, above that a Unix time.
-  [[nodiscard]] Instant expiry(std::int32_t exptime) const;
   [[nodiscard]] std::int64_t to_unix_seconds(Instant instant) const;
 
   Moment& operator+=(Duration elapsed) {

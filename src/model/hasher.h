@@ -8,11 +8,14 @@
 
 namespace leasehold {
 
-// A hash keyed at start. Its top 8 bits choose the shard; the store uses the rest.
+// A hash keyed at start.
 class Hasher {
  public:
   explicit Hasher(std::uint64_t seed);
-  [[nodiscard]] Key operator()(std::string_view key) const { return {key, hash(key)}; }
+  [[nodiscard]] Key operator()(std::string_view text, Database database = 0) const {
+    constexpr std::uint64_t kOddMultiplier = 0x9e3779b97f4a7c15;
+    return {text, hash(text) + database * kOddMultiplier, database};
+  }
 
  private:
   [[nodiscard]] std::uint64_t hash(std::string_view key) const;

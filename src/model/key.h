@@ -6,23 +6,23 @@
 
 namespace leasehold {
 
-inline constexpr std::size_t kMaxKeyBytes = 250;
+// A protocol may allow less.
+inline constexpr std::size_t kMaxKeyBytes = 4096;
 
-// A key with its hash, computed once per request.
+// Keys of different databases share nothing but memory and the policy that their text selects.
+using Database = std::uint8_t;
+
+// A key with its hash, computed once per request. The same text never has the same hash in two
+// databases.
 struct Key {
   std::string_view text;
   std::uint64_t hash = 0;
-  // No prefix of it was awaiting the sweep when this was the newest watermark: see Cache::prefetch.
+  Database database = 0;
+  // The newest watermark when Cache::prefetch found that none covers this key.
   std::uint64_t screened_tick = 0;
 };
 
-// Whether an item is within `-I`. As in memcached the limit covers the key and memcached's own
-// header, so both servers accept the same items.
-[[nodiscard]] constexpr bool item_fits(std::size_t key_bytes, std::size_t value_bytes,
-                                       std::size_t max_item_bytes) {
-  constexpr std::size_t kMemcachedOverhead = 59;
-  return value_bytes <= max_item_bytes &&
-         key_bytes + value_bytes + kMemcachedOverhead <= max_item_bytes;
-}
+// This many top bits of a hash choose the shard, and the store uses the rest.
+inline constexpr unsigned kShardBits = 10;
 
 }  // namespace leasehold

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,10 +47,7 @@ class Policies {
   explicit Policies(const Policy& defaults, std::vector<PrefixPolicy> prefixes = {});
 
   [[nodiscard]] const PrefixPolicy& match(std::string_view key) const {
-    for (const PrefixPolicy& rule : rules_) {
-      if (key.starts_with(rule.prefix)) return rule;
-    }
-    return rules_.back();
+    return rules_.size() == 1 ? rules_.front() : search(key);
   }
   [[nodiscard]] const Policy& of(std::string_view key) const { return match(key).policy; }
   [[nodiscard]] const Policy& defaults() const { return rules_.back().policy; }
@@ -57,8 +55,24 @@ class Policies {
   // Longest prefix first; the last rule has the empty prefix and holds the defaults.
   [[nodiscard]] const std::vector<PrefixPolicy>& rules() const { return rules_; }
 
+  [[nodiscard]] Duration shortest_stale_for() const { return shortest_stale_for_; }
+
  private:
+  // A radix tree of the prefixes, so that a match costs the same however many there are.
+  struct Node {
+    std::size_t depth = 0;   // Its prefixes have this many bytes in common,
+    std::size_t sample = 0;  // and this rule has one of them.
+    std::size_t rule = 0;    // Of the keys that come no further.
+    std::string next_bytes;
+    std::size_t first_child = 0;  // The others follow it, as next_bytes orders them.
+  };
+
+  void build(std::size_t node, std::span<const std::size_t> sorted_rules, std::size_t outer_rule);
+  [[nodiscard]] const PrefixPolicy& search(std::string_view key) const;
+
   std::vector<PrefixPolicy> rules_;
+  std::vector<Node> nodes_;  // The root first.
+  Duration shortest_stale_for_ = Duration::max();
 };
 
 }  // namespace leasehold

@@ -21,7 +21,6 @@ struct Value {
   std::shared_ptr<const SharedBytes> shared;
   std::string_view tail;
 
-  [[nodiscard]] static Value copy_of(std::string_view bytes);
   [[nodiscard]] std::size_t size() const { return (shared ? shared->size : 0) + tail.size(); }
   [[nodiscard]] std::string to_string() const;
 };

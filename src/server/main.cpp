@@ -14,7 +14,7 @@ int main(int count, char** arguments) {
     const Options options = parse_options({arguments, arguments + count});
     // Clients' test rigs read the version from the first line of -h or -V.
     const std::string as_memcached =
-        "memcached " + std::string{leasehold::protocol::kMemcachedVersion};
+        "memcached " + std::string{leasehold::memcached::kMemcachedVersion};
     switch (options.action) {
       case Options::Action::serve:
         run_service(options);

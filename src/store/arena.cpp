@@ -19,7 +19,7 @@ std::size_t headroom(std::size_t limit_segments) {
   return std::min<std::size_t>(3 + limit_segments / 512, 256);
 }
 
-std::size_t segments_to_reserve(std::size_t ceiling_bytes) {
+std::size_t segments_to_map(std::size_t ceiling_bytes) {
   const std::size_t segments = ceiling_bytes / kSegmentCost + kOverdraftSegments;
   if (segments >> kSegmentIdBits != 0) {
     throw std::length_error("the memory limit is more than the cache can address");
@@ -34,10 +34,10 @@ unsigned alignment_bits_for(std::size_t segments) {
 }  // namespace
 
 Arena::Arena(std::size_t limit_bytes, std::size_t ceiling_bytes)
-    : reserved_(segments_to_reserve(std::max(limit_bytes, ceiling_bytes))),
-      alignment_bits_(alignment_bits_for(reserved_)),
-      memory_(reserved_ * kSegmentBytes),
-      table_(reserved_ * sizeof(Segment)) {
+    : mapped_(segments_to_map(std::max(limit_bytes, ceiling_bytes))),
+      alignment_bits_(alignment_bits_for(mapped_)),
+      memory_(mapped_ * kSegmentBytes),
+      table_(mapped_ * sizeof(Segment)) {
   set_limit(limit_bytes);
 }
 
@@ -48,7 +48,7 @@ std::size_t Arena::used_bytes() const {
 
 void Arena::set_limit(std::size_t limit_bytes) {
   std::unique_lock lock{mutex_};
-  limit_ = std::min(limit_bytes / kSegmentCost, reserved_ - kOverdraftSegments);
+  limit_ = std::min(limit_bytes / kSegmentCost, mapped_ - kOverdraftSegments);
   memory_.use_huge_pages(limit_ * kSegmentBytes);
   publish_locked();
   discard_surplus(lock);
@@ -84,7 +84,7 @@ SegmentId Arena::take_locked() {
   if (id != kNoSegment) {
     list.remove(table(), id);
   } else {
-    if (untouched_ == reserved_) throw std::bad_alloc();
+    if (untouched_ == mapped_) throw std::bad_alloc();
     id = untouched_++;
   }
   if (&list == &cold_) ++resident_;
@@ -96,9 +96,9 @@ SegmentId Arena::take_locked() {
 }
 
 void Arena::publish_locked() {
-  available_.store(
-      static_cast<std::ptrdiff_t>(limit_) - static_cast<std::ptrdiff_t>(used_ + headroom(limit_)),
-      std::memory_order_relaxed);
+  available_.store(static_cast<std::ptrdiff_t>(limit_) -
+                       static_cast<std::ptrdiff_t>(used_ + promised_ + headroom(limit_)),
+                   std::memory_order_relaxed);
 }
 
 void Arena::discard_surplus(std::unique_lock<std::mutex>& lock) {
@@ -111,6 +111,25 @@ void Arena::discard_surplus(std::unique_lock<std::mutex>& lock) {
     lock.lock();
     cold_.push_back(table(), id);
   }
+}
+
+bool Reservation::add(std::size_t segments) {
+  if (segments == 0) return true;
+  const std::lock_guard lock{arena_.mutex_};
+  if (arena_.available() < static_cast<std::ptrdiff_t>(segments)) return false;
+  segments_ += segments;
+  arena_.promised_ += segments;
+  arena_.publish_locked();
+  return true;
+}
+
+void Reservation::release(std::size_t segments) {
+  segments = std::min(segments, segments_);
+  if (segments == 0) return;
+  const std::lock_guard lock{arena_.mutex_};
+  segments_ -= segments;
+  arena_.promised_ -= segments;
+  arena_.publish_locked();
 }
 
 }  // namespace leasehold::store

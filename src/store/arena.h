@@ -12,7 +12,8 @@
 
 namespace leasehold::store {
 
-// The most of a value that is kept in the log. With its header and key it fits one segment.
+// The most of a value that is kept in the log. With its header and a short key it fits one
+// segment.
 inline constexpr std::size_t kMaxTailBytes = kSegmentBytes - 1024;
 
 // An index entry addresses a record with this many bits.
@@ -54,31 +55,52 @@ class Arena {
     return static_cast<SegmentId>(static_cast<std::size_t>(address - base()) / kSegmentBytes);
   }
   [[nodiscard]] Segment* table() const { return table_.as<Segment>(); }
-  [[nodiscard]] std::size_t reserved_segments() const { return reserved_; }
+  [[nodiscard]] std::size_t mapped_segments() const { return mapped_; }
   // Records are aligned to 2 to this power: 0 unless the arena is too big for kLocationBits.
   [[nodiscard]] unsigned alignment_bits() const { return alignment_bits_; }
 
  private:
+  friend class Reservation;
   using FreeList = SegmentList<&Segment::by_age>;
 
   [[nodiscard]] SegmentId take_locked();
   void publish_locked();
   void discard_surplus(std::unique_lock<std::mutex>& lock);
 
-  const std::size_t reserved_;
+  const std::size_t mapped_;
   const unsigned alignment_bits_;
   Mapping memory_;
   Mapping table_;
 
   alignas(64) std::atomic<std::ptrdiff_t> available_{0};
   std::atomic<Stamp> clock_{0};
-  mutable std::mutex mutex_;  // Guards the rest. Taken last, under any other lock.
-  std::size_t limit_ = 0;     // In segments, like the counts below.
+  // Guards the rest, and is taken last. Every write reads the two above, so it has its own line.
+  alignas(64) mutable std::mutex mutex_;
+  std::size_t limit_ = 0;  // In segments, like the counts below.
   std::size_t used_ = 0;
+  std::size_t promised_ = 0;  // To reservations.
   std::size_t resident_ = 0;  // Used, or on `warm_`.
   SegmentId untouched_ = 0;   // The first segment that was never taken.
   FreeList warm_;             // Free and resident.
   FreeList cold_;             // Free and returned to the system.
+};
+
+// Keeps some segments out of Arena::available(), so that its holder may take() them.
+class Reservation {
+ public:
+  explicit Reservation(Arena& arena) : arena_(arena) {}
+  ~Reservation() { release(segments_); }
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+
+  // Adds all of them, or none if too few are available.
+  [[nodiscard]] bool add(std::size_t segments);
+  // Gives up that many at most: those that have been taken, or are not needed.
+  void release(std::size_t segments);
+
+ private:
+  Arena& arena_;
+  std::size_t segments_ = 0;
 };
 
 }  // namespace leasehold::store

@@ -9,8 +9,8 @@ namespace leasehold::store {
 
 enum class State : std::uint8_t {
   current,
-  marked,       // Outdated by `md I`; lives, like a current item, until it expires.
-  placeholder,  // The empty item of `mg N`. Kept as a marked one is.
+  marked,       // Outdated, but kept until it expires, as a current item is.
+  placeholder,  // Empty, standing in for a value that is being loaded. Kept likewise.
   stale,        // A stale copy: evicted first, and reclaimed `stale_for` after `stale_since`.
 };
 
@@ -20,7 +20,7 @@ struct Attributes {
   std::uint32_t flags = 0;
   Instant expires_at = kNever;  // Not kept for a stale copy.
   std::uint64_t sequence = 0;   // Write order in the shard, below 2^51. Not kept for a stale copy.
-  std::optional<std::uint64_t> chosen_cas;  // Set by `E`. Not kept for a stale copy.
+  std::optional<std::uint64_t> chosen_cas;  // By a client. Not kept for a stale copy.
   Instant stale_since;                      // Kept unless current.
   Instant expiry_limit = kNever;  // No change of TTL may pass it. Kept only while current.
   bool expired = false;  // Of a stale copy alone: its TTL ended it, and no read has met it since.

@@ -57,8 +57,8 @@ struct alignas(64) Bucket {
   [[nodiscard]] std::uint64_t location(unsigned slot) const {
     return join(high[slot / 4], low[slot], slot);
   }
-  [[nodiscard]] std::uint64_t glimpse_location(unsigned slot) const {
-    return join(glimpse(&high[slot / 4]), glimpse(&low[slot]), slot);
+  [[nodiscard]] std::uint64_t racy_location(unsigned slot) const {
+    return join(racy_load(&high[slot / 4]), racy_load(&low[slot]), slot);
   }
   void set_location(unsigned slot, std::uint64_t location) {
     const unsigned shift = slot % 4 * 2;

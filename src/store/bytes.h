@@ -25,7 +25,7 @@ void save(char* to, T value) {
 // Reads memory that another thread may be writing. The result may be anything, so it must only
 // choose what to fetch early, and the memory must stay mapped.
 template <typename T>
-[[nodiscard, gnu::no_sanitize("thread")]] T glimpse(const T* from) {
+[[nodiscard, gnu::no_sanitize("thread")]] T racy_load(const T* from) {
   return *static_cast<const volatile T*>(from);
 }
 

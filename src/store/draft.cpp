@@ -36,6 +36,17 @@ bool Draft::grow(std::size_t count) {
   assert(count <= segments_missing());
   std::vector<SegmentId> taken(count);
   if (!arena_.take_all(taken)) return false;
+  add(taken);
+  return true;
+}
+
+void Draft::grow_reserved() {
+  std::vector<SegmentId> taken(segments_missing());
+  std::ranges::generate(taken, [this] { return arena_.take(); });
+  add(taken);
+}
+
+void Draft::add(std::span<const SegmentId> taken) {
   if (held_ == 0) {
     bulk_->pieces.reserve(segments_ - 1);
     room_.reserve(segments_);
@@ -52,7 +63,6 @@ bool Draft::grow(std::size_t count) {
     ++held_;
   }
   advance(0);  // The last may have nothing to hold.
-  return true;
 }
 
 void Draft::advance(std::size_t bytes) {

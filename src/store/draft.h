@@ -26,6 +26,8 @@ class Draft {
   [[nodiscard]] std::size_t segments_missing() const { return segments_ - held_; }
   // Takes that many of the missing segments, or none if the arena has too few.
   [[nodiscard]] bool grow(std::size_t count);
+  // Takes all that are missing. The caller holds a Reservation for them.
+  void grow_reserved();
 
   // Where the next bytes go, as far as it has grown.
   [[nodiscard]] std::span<const std::span<char>> room() const {
@@ -44,6 +46,8 @@ class Draft {
 
  private:
   class Segments;
+
+  void add(std::span<const SegmentId> taken);
 
   Arena& arena_;
   const std::size_t segments_;

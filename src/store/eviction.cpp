@@ -31,22 +31,23 @@ bool Store::make_room(Instant now) {
 
 float Store::eviction_priority(Instant now) const {
   constexpr auto kRelaxed = std::memory_order_relaxed;
-  if (outlook_.reclaimable_at.load(kRelaxed) <= now) return std::numeric_limits<float>::max();
+  if (hints_.reclaimable_at.load(kRelaxed) <= now) return std::numeric_limits<float>::max();
   const auto age = [&](Queue queue) {
-    const std::int64_t stamp = outlook_.oldest[static_cast<std::size_t>(queue)].load(kRelaxed);
-    if (stamp == Outlook::kEmpty) return -1.0F;
+    const std::int64_t stamp = hints_.oldest[static_cast<std::size_t>(queue)].load(kRelaxed);
+    if (stamp == EvictionHints::kEmpty) return -1.0F;
     return static_cast<float>(arena_.clock() - static_cast<Stamp>(stamp));
   };
   return std::max(age(Queue::small) / policy_.age_ratio(), age(Queue::main));
 }
 
 void Store::publish() {
-  const bool reclaimable = log_.first_ripe() != kNoSegment || worth_compacting() != kNoSegment;
-  publish_if_changed(outlook_.reclaimable_at, reclaimable ? Instant{} : log_.first_expiry().first);
+  const bool reclaimable = log_.first_purgeable() != kNoSegment || worth_compacting() != kNoSegment;
+  publish_if_changed(hints_.reclaimable_at, reclaimable ? Instant{} : log_.first_expiry().first);
   for (const Queue queue : {Queue::small, Queue::main}) {
     const SegmentId id = log_.oldest(queue);
-    publish_if_changed(outlook_.oldest[static_cast<std::size_t>(queue)],
-                       id == kNoSegment ? Outlook::kEmpty : std::int64_t{log_.segment(id).stamp});
+    publish_if_changed(
+        hints_.oldest[static_cast<std::size_t>(queue)],
+        id == kNoSegment ? EvictionHints::kEmpty : std::int64_t{log_.segment(id).stamp});
   }
   longest_age_ = std::max(age_of(Queue::small), age_of(Queue::main));
   burst_length_ = policy_.has_evicted() ? age_of(Queue::small) / kBurstDivisor : 0;
@@ -100,15 +101,15 @@ bool Store::reclaim_step(Instant now) {
   for (int purges = 0; purges < kMostPurges; ++purges) {
     if (compact(worth_compacting())) return true;
     const auto [expiry, expiring] = log_.first_expiry();
-    if (log_.first_ripe() != kNoSegment) {
-      purge(log_.first_ripe(), now);
+    if (log_.first_purgeable() != kNoSegment) {
+      purge(log_.first_purgeable(), now);
     } else if (expiry <= now) {
       purge(expiring, now);
     } else {
       return purges > 0;  // Another store may have more to reclaim.
     }
   }
-  return !evict_ || log_.first_ripe() != kNoSegment;
+  return !evict_ || log_.first_purgeable() != kNoSegment;
 }
 
 bool Store::evict_step(Instant now) {
@@ -119,14 +120,14 @@ bool Store::evict_step(Instant now) {
   if (id == kNoSegment || (!evict_ && log_.segment(id).live != 0)) return false;
 
   const Queue queue = log_.segment(id).queue;
-  log_.condemn(id);
+  log_.start_emptying(id);
   evict_from(id, now);
   if (log_.segment(id).live != 0) return true;
   log_.drop(id);
   // The last value may have left a hole in the next segment. Compacting that would give the oldest
   // items a new life.
   const SegmentId next = log_.oldest(queue);
-  if (evict_ && next != kNoSegment && log_.segment(next).compactable) log_.condemn(next);
+  if (evict_ && next != kNoSegment && log_.segment(next).compactable) log_.start_emptying(next);
   return true;
 }
 
@@ -137,7 +138,7 @@ void Store::evict_from(SegmentId id, Instant now) {
   for_each_entry(id, [&](char* entry, std::uint64_t hash) {
     const bool fragment = Fragment::begins_at(entry);
     const Record record = fragment ? Fragment{entry}.owner() : Record{entry};
-    if (fragment) hash = hasher_(record.key()).hash;
+    if (fragment) hash = record.hash(hasher_);
     const bool alive = record.state() != State::stale && record.earliest().expiry > now;
     if (alive && record.frequency() >= spared_from) {
       reprieve_debt_ += record.total_bytes() - record.shared().bytes;
@@ -193,7 +194,7 @@ bool Store::compact_if_wasteful() {
 bool Store::compact(SegmentId id) {
   if (id == kNoSegment) return false;
   const Queue queue = log_.segment(id).queue;
-  log_.condemn(id);
+  log_.start_emptying(id);
   for_each_entry(id, [&](char* entry, std::uint64_t hash) {
     if (Fragment::begins_at(entry)) {
       tail::move(log_, Fragment{entry});
@@ -221,7 +222,7 @@ void Store::for_each_entry(SegmentId id, Visit visit) {
     while (size < batch.size()) {
       char* const entry = log_.next_entry(id, offset);
       if (entry == nullptr) break;
-      const std::uint64_t hash = Fragment::begins_at(entry) ? 0 : hasher_(Record{entry}.key()).hash;
+      const std::uint64_t hash = Fragment::begins_at(entry) ? 0 : Record{entry}.hash(hasher_);
       prefetch(index_.bucket_hint(hash));
       batch[size++] = {entry, hash};
     }

@@ -42,11 +42,8 @@ void Store::filter(SegmentId id, Instant now, Keep keep) {
 // Continues the sweep, or starts one if anything is due. False if it did neither.
 bool Store::sweep(Instant now, const Retire& retire) {
   if (!log_.sweeping() && now < next_sweep_) return false;
-  Duration shortest = Duration::max();
-  for (const PrefixPolicy& rule : policies_->rules()) {
-    shortest = std::min(shortest, rule.policy.stale_for);
-  }
-  const Earliest horizon{.expiry = now, .stale = now - shortest - Duration{1}};
+  const Earliest horizon{.expiry = now,
+                         .stale = now - policies_->shortest_stale_for() - Duration{1}};
   if (!log_.sweeping()) {
     full_sweep_ = now >= last_full_sweep_ + kFullSweepInterval;
     if (!full_sweep_ && !log_.earliest().reached(horizon)) return false;
@@ -61,7 +58,7 @@ bool Store::sweep(Instant now, const Retire& retire) {
       retire(Item{record});
     } else if (times.stale <= horizon.stale &&
                times.stale < now - policies_->of(record.key()).stale_for) {
-      discard(hasher_(record.key()).hash, record, now);
+      discard(record.hash(hasher_), record, now);
     }
     return load<Marker>(record.data()) != Marker::hole;
   };
@@ -82,7 +79,7 @@ bool Store::sweep(Instant now, const Retire& retire) {
 void Store::purge(SegmentId id, Instant now) {
   filter(id, now, [&](Record record) {
     if (record.state() != State::stale && record.earliest().expiry > now) return true;
-    discard(hasher_(record.key()).hash, record, now);
+    discard(record.hash(hasher_), record, now);
     return false;
   });
 }

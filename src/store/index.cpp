@@ -17,9 +17,9 @@ std::uint64_t span_of(unsigned bits) { return ~std::uint64_t{0} >> bits; }
 Index::Index(Arena& arena, const Hasher& hasher)
     : arena_(arena),
       base_(arena.base()),
-      last_offset_(arena.reserved_segments() * kSegmentBytes - 1),
+      last_offset_(arena.mapped_segments() * kSegmentBytes - 1),
       alignment_bits_(arena.alignment_bits()),
-      max_depth_(static_cast<unsigned>(std::bit_width(arena.reserved_segments()))),
+      max_depth_(static_cast<unsigned>(std::bit_width(arena.mapped_segments()))),
       directory_(sizeof(Page) << max_depth_),
       hasher_(hasher) {
   add_page(0, 0);
@@ -102,7 +102,7 @@ std::uint64_t Index::scan(std::uint64_t cursor, const std::function<void(Record)
   std::vector<Record> records;
   const std::uint64_t next = gather(cursor, records);
   for (const Record record : records) {
-    const std::uint64_t position = position_of(hasher_(record.key()).hash);
+    const std::uint64_t position = position_of(record.hash(hasher_));
     if (position >= cursor && position <= next - 1) visit(record);
   }
   return next;
@@ -173,7 +173,7 @@ void Index::rehash(Page page) {
     const Bucket& bucket = buckets[ahead - kLookahead];
     for (unsigned slots = bucket.occupied(); slots != 0; slots &= slots - 1) {
       const Record record = record_in(bucket, first(slots));
-      insert(hasher_(record.key()).hash, record);
+      insert(record.hash(hasher_), record);
     }
   }
   drop_page(page);

@@ -31,17 +31,17 @@ class Index {
   Index& operator=(const Index&) = delete;
 
   // Hints, safe beside a writer.
-  [[nodiscard]] const void* bucket_hint(std::uint64_t hash) const { return glimpse_home(hash); }
+  [[nodiscard]] const void* bucket_hint(std::uint64_t hash) const { return racy_home(hash); }
   // Where in the arena the record probably is, or null. Rare other candidates are prefetched here.
   [[nodiscard]] const char* record_hint(std::uint64_t hash) const {
-    const Bucket* bucket = glimpse_home(hash);
+    const Bucket* bucket = racy_home(hash);
     for (int tries = 0; tries < kHintBuckets; ++tries, bucket = after(bucket)) {
-      const unsigned slots = Bucket::match(glimpse(bucket->front()), Bucket::tag_of(hash));
+      const unsigned slots = Bucket::match(racy_load(bucket->front()), Bucket::tag_of(hash));
       if (slots != 0) {
-        if (const unsigned others = slots & (slots - 1)) prefetch(glimpse_record(*bucket, others));
-        return glimpse_record(*bucket, slots);
+        if (const unsigned others = slots & (slots - 1)) prefetch(racy_record(*bucket, others));
+        return racy_record(*bucket, slots);
       }
-      if (glimpse(&bucket->overflow) == 0) break;
+      if (racy_load(&bucket->overflow) == 0) break;
     }
     return nullptr;
   }
@@ -51,12 +51,12 @@ class Index {
   static void warm(const char* hint) {
     const std::size_t room = ~reinterpret_cast<std::uintptr_t>(hint) % kSegmentBytes;
     for (const std::size_t offset : {0, 64, 128}) {
-      static_cast<void>(glimpse(hint + std::min(offset, room)));
+      static_cast<void>(racy_load(hint + std::min(offset, room)));
     }
   }
 
   [[nodiscard]] Record find(Key key) const {
-    const Slot slot = probe(key.hash, [&](Record record) { return record.key() == key.text; });
+    const Slot slot = probe(key.hash, [&](Record record) { return record.has_key(key); });
     return slot.record;
   }
 
@@ -87,7 +87,6 @@ class Index {
 
  private:
   static constexpr int kHintBuckets = 4;  // How far a hint follows overflow.
-  static constexpr unsigned kShardBits = 8;
   static constexpr unsigned kBucketBits = 8;
   static constexpr std::size_t kBuckets = kSegmentBytes / sizeof(Bucket);
   static_assert(kBuckets == 1U << kBucketBits);
@@ -132,8 +131,8 @@ class Index {
     return home(page_at(position_of(hash)), position_of(hash));
   }
   // Whatever the directory holds, even while it changes, names some segment of the arena.
-  [[nodiscard]] const Bucket* glimpse_home(std::uint64_t hash) const {
-    return home(glimpse(entry_at(position_of(hash))), position_of(hash));
+  [[nodiscard]] const Bucket* racy_home(std::uint64_t hash) const {
+    return home(racy_load(entry_at(position_of(hash))), position_of(hash));
   }
   [[nodiscard]] Record record_in(const Bucket& bucket, unsigned slot) const {
     return Record{base_ + (bucket.location(slot) << alignment_bits_)};
@@ -142,9 +141,9 @@ class Index {
     return static_cast<std::uint64_t>(record.data() - base_) >> alignment_bits_;
   }
 
-  [[nodiscard]] const char* glimpse_record(const Bucket& bucket, unsigned slots) const {
-    const std::uint64_t offset = bucket.glimpse_location(first(slots)) << alignment_bits_;
-    return base_ + std::min(offset, last_offset_);  // A glimpsed location may be anything.
+  [[nodiscard]] const char* racy_record(const Bucket& bucket, unsigned slots) const {
+    const std::uint64_t offset = bucket.racy_location(first(slots)) << alignment_bits_;
+    return base_ + std::min(offset, last_offset_);  // A location read in a race may be anything.
   }
 
   template <typename Wanted>

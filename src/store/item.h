@@ -16,6 +16,9 @@ class Item {
 
   explicit operator bool() const { return static_cast<bool>(record_); }
   [[nodiscard]] std::string_view key() const { return record_.key(); }
+  [[nodiscard]] Database database() const { return record_.database(); }
+  // For what needs no hash.
+  [[nodiscard]] Key unhashed_key() const { return {.text = key(), .database = database()}; }
   [[nodiscard]] Attributes attributes() const { return record_.attributes(); }
   [[nodiscard]] std::size_t value_bytes() const { return record_.value_bytes(); }
   // Whether its value has whole segments, which readers share.

@@ -30,11 +30,11 @@ std::size_t hole_bytes(const char* at) {
 
 }  // namespace
 
-Log::Log(Arena& arena, std::size_t ripe_bytes)
+Log::Log(Arena& arena, std::size_t purgeable_bytes)
     : arena_(arena),
       table_(arena.table()),
       alignment_mask_((std::size_t{1} << arena.alignment_bits()) - 1),
-      ripe_bytes_(ripe_bytes) {}
+      purgeable_bytes_(purgeable_bytes) {}
 
 std::size_t Log::room(Queue queue) const {
   const SegmentId open = lane(queue).open;
@@ -122,7 +122,7 @@ SegmentId Log::most_wasteful(std::size_t min_dead_bytes) const {
   return rank * kRankBytes >= min_dead_bytes ? by_waste_[rank].front() : kNoSegment;
 }
 
-void Log::condemn(SegmentId id) {
+void Log::start_emptying(SegmentId id) {
   Lane& owner = lane(table_[id].queue);
   if (owner.open == id) owner.open = kNoSegment;
   table_[id].compactable = false;
@@ -134,7 +134,7 @@ void Log::drop(SegmentId id) {
   if (hand_ == id) static_cast<void>(next_to_sweep());
   dropped.stale_bytes = 0;
   set_times(id, {});
-  condemn(id);
+  start_emptying(id);
   lane(dropped.queue).segments.remove(table_, id);
   dead_bytes_ -= dropped.dead();
   --segments_;
@@ -205,13 +205,14 @@ void Log::rank(SegmentId id) {
     }
     ranked.waste_rank = waste;
   }
-  const bool ripe = ranked.stale_bytes != 0 && ranked.stale_bytes + ranked.dead() >= ripe_bytes_;
-  if (ripe == ranked.ripe) return;
-  ranked.ripe = ripe;
-  if (ripe) {
-    ripe_.push_back(table_, id);
+  const bool purgeable =
+      ranked.stale_bytes != 0 && ranked.stale_bytes + ranked.dead() >= purgeable_bytes_;
+  if (purgeable == ranked.purgeable) return;
+  ranked.purgeable = purgeable;
+  if (purgeable) {
+    purgeable_.push_back(table_, id);
   } else {
-    ripe_.remove(table_, id);
+    purgeable_.remove(table_, id);
   }
 }
 

@@ -18,8 +18,9 @@ namespace leasehold::store {
 // Sizes passed in are exact; the log rounds them to the arena's alignment.
 class Log {
  public:
-  // A segment is ripe when it has stale copies that, with its holes, come to `ripe_bytes`.
-  Log(Arena& arena, std::size_t ripe_bytes);
+  // A segment is purgeable when it has stale copies that, with its holes, come to
+  // `purgeable_bytes`.
+  Log(Arena& arena, std::size_t purgeable_bytes);
   ~Log() { clear(); }
   Log(const Log&) = delete;
   Log& operator=(const Log&) = delete;
@@ -50,14 +51,14 @@ class Log {
   // Each of these is kNoSegment when there is none.
   [[nodiscard]] SegmentId oldest(Queue queue) const { return lane(queue).segments.front(); }
   [[nodiscard]] SegmentId most_wasteful(std::size_t min_dead_bytes) const;
-  [[nodiscard]] SegmentId first_ripe() const { return ripe_.front(); }
+  [[nodiscard]] SegmentId first_purgeable() const { return purgeable_.front(); }
   // No item expires before this time, and the segment is where one may then.
   [[nodiscard]] std::pair<Instant, SegmentId> first_expiry() const {
     return by_expiry_.empty() ? std::pair{kNever, kNoSegment} : *by_expiry_.begin();
   }
 
   // Ends appending to a segment and keeps it from compaction: eviction has begun on it.
-  void condemn(SegmentId id);
+  void start_emptying(SegmentId id);
   // Gives a segment back to the arena, with whatever it still holds.
   void drop(SegmentId id);
   void clear();
@@ -98,11 +99,11 @@ class Log {
   Arena& arena_;
   Segment* const table_;
   const std::size_t alignment_mask_;
-  const std::size_t ripe_bytes_;
+  const std::size_t purgeable_bytes_;
   std::array<Lane, 2> lanes_;
   std::array<SegmentList<&Segment::by_waste>, kSegmentBytes / kRankBytes + 1> by_waste_;
   std::uint64_t waste_ranks_ = 0;  // A bit for each of those lists that is not empty.
-  SegmentList<&Segment::by_staleness> ripe_;
+  SegmentList<&Segment::by_staleness> purgeable_;
   std::set<std::pair<Instant, SegmentId>> by_expiry_;  // Those with items that expire.
   Earliest earliest_;
   SegmentId hand_ = kNoSegment;

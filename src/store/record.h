@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "model/hasher.h"
 #include "model/key.h"
 #include "store/attributes.h"
 #include "store/bytes.h"
@@ -15,20 +16,26 @@
 namespace leasehold::store {
 
 // A segment of the log is a run of records, fragments and holes, told apart by their first byte.
-// A record's is the length of its key.
-enum class Marker : std::uint8_t { fragment = 253, hole = 254, one_byte_hole = 255 };
-static_assert(kMaxKeyBytes < static_cast<std::size_t>(Marker::fragment));
+// A record's is the length of its key, unless its header is extended.
+enum class Marker : std::uint8_t {
+  extended_record = 252,
+  fragment = 253,
+  hole = 254,
+  one_byte_hole = 255,
+};
 
 // The bytes of one item: a header, the key, those optional fields it needs, and the body.
 //
 // The header's bits, from the lowest: key length (8), tail length (14), fields present (5),
 // state (2), fetched (1), frequency (2), sequence (51), unread (1), last access (20). A stale copy
 // has its time (48) and `expired` (1) in place of the sequence.
+// A longer key, or one outside database 0, extends the header by its length (16) and database (8).
 // The body is the value's tail, or for a long tail the address of its first Fragment.
 class Record {
  public:
   // kTime holds a current item's `expiry_limit`, and another's `stale_since`.
   enum Field : std::uint8_t { kFlags = 1, kExpiry = 2, kCas = 4, kTime = 8, kShared = 16 };
+  static constexpr unsigned kAllFields = 31;
 
   // Where the store keeps the whole segments of a large value.
   struct Shared {
@@ -42,31 +49,36 @@ class Record {
     std::uint32_t access = 0;
   };
 
-  // All that decides a record's size, as the header's lowest bits.
+  // All that decides a record's size.
   class Shape {
    public:
-    Shape(std::size_t key_bytes, std::size_t tail_bytes, unsigned fields)
-        : bits_(static_cast<std::uint32_t>(key_bytes | tail_bytes << 8 | fields << 22)) {}
+    Shape(Key key, std::size_t tail_bytes, unsigned fields) {
+      const bool extended = key.text.size() >= kExtended || key.database != 0;
+      const std::size_t first_byte = extended ? kExtended : key.text.size();
+      bits_ = static_cast<std::uint32_t>(first_byte | tail_bytes << 8 | fields << kFieldsShift);
+      key_end_ = static_cast<std::uint32_t>((extended ? kExtendedHeaderBytes : kHeaderBytes) +
+                                            key.text.size());
+    }
     bool operator==(const Shape&) const = default;
 
-    [[nodiscard]] std::size_t key_bytes() const { return bits_ & 0xff; }
     [[nodiscard]] std::size_t tail_bytes() const { return bits_ >> 8 & 0x3fff; }
-    [[nodiscard]] unsigned fields() const { return bits_ >> 22; }
+    [[nodiscard]] unsigned fields() const { return bits_ >> kFieldsShift; }
     [[nodiscard]] bool fragmented() const { return tail_bytes() > kMaxInlineBytes; }
     [[nodiscard]] std::size_t offset_of(Field field) const {
-      return kHeaderBytes + key_bytes() + kFieldBytes[fields() & (field - 1U)];
+      return key_end_ + kFieldBytes[fields() & (field - 1U)];
     }
-    [[nodiscard]] std::size_t body_offset() const {
-      return kHeaderBytes + key_bytes() + kFieldBytes[fields()];
-    }
+    [[nodiscard]] std::size_t body_offset() const { return key_end_ + kFieldBytes[fields()]; }
     [[nodiscard]] std::size_t record_bytes() const {
       return body_offset() + (fragmented() ? sizeof(char*) : tail_bytes());
     }
 
    private:
     friend class Record;
-    explicit Shape(std::uint32_t bits) : bits_(bits) {}
-    std::uint32_t bits_;
+    Shape(std::uint32_t bits, std::size_t key_end)
+        : bits_(bits), key_end_(static_cast<std::uint32_t>(key_end)) {}
+
+    std::uint32_t bits_;  // The header's lowest.
+    std::uint32_t key_end_;
   };
 
   static constexpr std::size_t kHeaderBytes = 13;
@@ -88,16 +100,40 @@ class Record {
            (attributes.chosen_cas ? kCas : 0) | (dated ? kTime : 0);
   }
 
-  // Begins a record, which set_attributes, set_shared and the body complete.
+  // Begins a record, which set_key, set_attributes, set_shared and the body complete.
   void start(Shape shape, unsigned frequency, bool unread, Instant now) const {
     save(data_, shape.bits_ | frequency << kFrequencyShift);
     save(data_ + kAccessOffset, seconds(now) << kAccessShift | (unread ? kUnread : 0));
   }
 
-  [[nodiscard]] Shape shape() const { return Shape{word() & kShapeMask}; }
-  [[nodiscard]] bool has(Field field) const { return (shape().fields() & field) != 0; }
-  [[nodiscard]] std::string_view key() const { return {data_ + kHeaderBytes, shape().key_bytes()}; }
-  void set_key(std::string_view key) const { key.copy(data_ + kHeaderBytes, key.size()); }
+  [[nodiscard]] Shape shape() const {
+    return {word() & kShapeMask, static_cast<std::size_t>(key().end() - data_)};
+  }
+  [[nodiscard]] bool has(Field field) const { return (word() >> kFieldsShift & field) != 0; }
+
+  [[nodiscard]] std::string_view key() const {
+    if (extended()) [[unlikely]] {
+      return {data_ + kExtendedHeaderBytes, load<std::uint16_t>(data_ + kHeaderBytes)};
+    }
+    return {data_ + kHeaderBytes, word() & 0xff};
+  }
+  [[nodiscard]] Database database() const {
+    return extended() ? load<Database>(data_ + kDatabaseOffset) : Database{0};
+  }
+  [[nodiscard]] bool has_key(const Key& wanted) const {
+    return database() == wanted.database && key() == wanted.text;
+  }
+  [[nodiscard]] std::uint64_t hash(const Hasher& hasher) const {
+    return hasher(key(), database()).hash;
+  }
+  void set_key(Key key) const {
+    if (extended()) {
+      save(data_ + kHeaderBytes, static_cast<std::uint16_t>(key.text.size()));
+      save(data_ + kDatabaseOffset, key.database);
+    }
+    key.text.copy(data_ + (extended() ? kExtendedHeaderBytes : kHeaderBytes), key.text.size());
+  }
+
   [[nodiscard]] char* body() const { return data_ + shape().body_offset(); }
   [[nodiscard]] State state() const { return static_cast<State>(word() >> kStateShift & 3); }
 
@@ -194,6 +230,10 @@ class Record {
   }
 
  private:
+  static constexpr auto kExtended = static_cast<std::size_t>(Marker::extended_record);
+  static constexpr std::size_t kDatabaseOffset = kHeaderBytes + sizeof(std::uint16_t);
+  static constexpr std::size_t kExtendedHeaderBytes = kDatabaseOffset + sizeof(Database);
+  static constexpr unsigned kFieldsShift = 22;
   static constexpr unsigned kStateShift = 27;
   static constexpr std::uint32_t kShapeMask = (1U << kStateShift) - 1;
   static constexpr std::uint32_t kFetched = 1U << 29;
@@ -233,6 +273,7 @@ class Record {
     return static_cast<std::uint32_t>(now.time_since_epoch().count() / 1000) & kAccessMask;
   }
 
+  [[nodiscard]] bool extended() const { return (word() & 0xff) == kExtended; }
   [[nodiscard]] std::uint32_t word() const { return load<std::uint32_t>(data_); }
   [[nodiscard]] std::uint32_t last_word() const {
     return load<std::uint32_t>(data_ + kAccessOffset);

@@ -53,7 +53,7 @@ struct Segment {
   std::uint16_t live = 0;         // Those of them that are not holes.
   Queue queue = Queue::small;
   std::uint8_t waste_rank = 0;  // Which `by_waste` list it is on; 0 for none.
-  bool ripe = false;            // On the `by_staleness` list.
+  bool purgeable = false;       // On the `by_staleness` list.
   bool compactable = false;     // Neither being appended to nor being evicted.
 
   [[nodiscard]] std::size_t dead() const { return static_cast<std::size_t>(end - live); }

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 
+#include "model/key.h"
 #include "store/arena.h"
 #include "store/segment.h"
 
@@ -13,7 +14,8 @@ namespace leasehold::store {
 class Slabs {
  public:
   static constexpr std::size_t kStepBytes = 32;
-  static constexpr std::size_t kLargestBytes = 1024;
+  static constexpr std::size_t kLargestBytes =
+      kMaxKeyBytes + 512;  // A key and what is known of it.
 
   explicit Slabs(Arena& arena) : arena_(arena) {}
   ~Slabs() { trim(); }  // Every block must have been freed.

@@ -9,6 +9,34 @@
 #include "store/tuning.h"
 
 namespace leasehold::store {
+namespace {
+
+std::size_t log_bytes(Record::Shape shape) {
+  constexpr std::size_t kFragmentAllowance = 256;  // Its header, and the alignment of both.
+  return shape.record_bytes() + (shape.fragmented() ? shape.tail_bytes() + kFragmentAllowance : 0);
+}
+
+}  // namespace
+
+void Demand::add(Key key, std::size_t value_bytes) {
+  const std::size_t whole_segments = Arena::segments_for(value_bytes);
+  const std::size_t tail_bytes =
+      value_bytes - std::min(value_bytes, whole_segments * kSegmentBytes);
+  // A large value also takes a segment for its draft's tail, and may close one of the log.
+  if (whole_segments > 0) large_segments_ += whole_segments + 2;
+  log_bytes_ += log_bytes({key, tail_bytes, Record::kAllFields});
+  ++writes_;
+}
+
+// A record fills under a third of a segment, so no more than that is wasted at the end of one.
+// Splits of the index are only estimated, generously. The arena's headroom covers any more.
+std::size_t Demand::segments() const {
+  constexpr std::size_t kQueues = 2;
+  constexpr std::size_t kWritesPerSplit = 64;
+  if (writes_ == 0) return 0;
+  return large_segments_ + kQueues + log_bytes_ * 3 / 2 / kSegmentBytes + 1 +
+         writes_ / kWritesPerSplit;
+}
 
 StoreStats& StoreStats::operator+=(const StoreStats& other) {
   items += other.items;
@@ -46,7 +74,7 @@ void Store::set_policies(std::shared_ptr<const Policies> policies) {
 bool Store::put(Key key, Item old, const Attributes& attributes, const Value& value, Instant now,
                 Origin origin) {
   assert(key.text.size() <= kMaxKeyBytes && value.tail.size() <= kMaxTailBytes);
-  const Record::Shape shape{key.text.size(), value.tail.size(),
+  const Record::Shape shape{key, value.tail.size(),
                             Record::fields_for(attributes) | (value.shared ? Record::kShared : 0)};
   Record record = old.record_;
   if (record && !is_near_eviction(record) && overwrite(record, shape, attributes, value, now)) {
@@ -80,7 +108,7 @@ bool Store::update(Key key, Item item, const Attributes& attributes, Instant now
     return true;
   }
   std::array<char, kMaxKeyBytes> text;
-  const Key own_key{{text.data(), key.text.copy(text.data(), text.size())}, key.hash};
+  const Key own_key{{text.data(), key.text.copy(text.data(), text.size())}, key.hash, key.database};
   std::array<char, kMaxTailBytes> scratch;
   const Record::Usage usage = record.usage();
   if (!put(own_key, item, attributes, read(item, scratch.data()), now, Origin::miss)) return false;
@@ -180,7 +208,7 @@ void Store::insert(Key key, Standing standing, Record::Shape shape, const Attrib
                    const Value& value, Instant now) {
   const Record record{log_.append(standing.queue, shape.record_bytes())};
   record.start(shape, standing.frequency, standing.unread, now);
-  record.set_key(key.text);
+  record.set_key(key);
   record.set_attributes(attributes);
   if (value.shared) record.set_shared(shared_.add(value.shared));
   tail::write(log_, record, value.tail);
@@ -192,16 +220,15 @@ void Store::insert(Key key, Standing standing, Record::Shape shape, const Attrib
 // Sees to it that the index has a place for the key, and that the log can take the record.
 bool Store::secure_room(std::uint64_t hash, bool new_key, Queue queue, Record::Shape shape,
                         Instant now) {
-  // Allows for a fragment's header and the alignment of both.
-  constexpr std::size_t kFragmentAllowance = 256;
-  const std::size_t bytes =
-      shape.record_bytes() + (shape.fragmented() ? shape.tail_bytes() + kFragmentAllowance : 0);
+  const std::size_t bytes = log_bytes(shape);
+  const int log_segments = bytes > kSegmentBytes ? 2 : 1;
   // After the limit was lowered, a write pays for itself and a segment more, not for it all.
   const std::ptrdiff_t floor = std::min<std::ptrdiff_t>(arena_.available() + 1, 0);
   while (true) {
     const bool grow = new_key && index_.must_grow(hash);
-    const int needed = (grow ? 1 : 0) + (log_.room(queue) < bytes ? 1 : 0);
-    if (arena_.available() - needed >= floor) return !grow || index_.grow(hash);
+    const int needed = (grow ? 1 : 0) + (log_.room(queue) < bytes ? log_segments : 0);
+    if (room_is_reserved_ || arena_.available() - needed >= floor)
+      return !grow || index_.grow(hash);
     if (!make_room(now)) return needed == 0;
   }
 }

@@ -42,14 +42,26 @@ struct StoreStats {
   StoreStats& operator+=(const StoreStats& other);
 };
 
+// The memory that some writes to one store may take.
+class Demand {
+ public:
+  void add(Key key, std::size_t value_bytes);
+  [[nodiscard]] std::size_t segments() const;
+
+ private:
+  std::size_t writes_ = 0;
+  std::size_t log_bytes_ = 0;
+  std::size_t large_segments_ = 0;
+};
+
 // One shard's items; docs/storage.md describes the design. Not thread-safe, except where a function
 // says so.
 class Store {
  public:
-  // The most segments that one put() or update() takes.
+  // The most segments that one put() or update() takes, unless its key is long.
   static constexpr std::size_t kPutSegments = 2;
 
-  // With `evict` false (`-M`) a full store refuses writes instead of dropping live items.
+  // With `evict` false a full store refuses writes instead of dropping live items.
   Store(Arena& arena, const Hasher& hasher, AgeRatio& age_ratio, bool evict);
 
   // They divide keys into groups, and say how long stale copies are kept.
@@ -89,6 +101,8 @@ class Store {
   // must not point into the store.
   [[nodiscard]] bool put(Key key, Item old, const Attributes& attributes, const Value& value,
                          Instant now, Origin origin = Origin::unknown);
+  // While set, writes neither evict nor fail: their caller holds a Reservation for their Demand.
+  void set_room_reserved(bool reserved) { room_is_reserved_ = reserved; }
   // Changes attributes only, and fails as put() does.
   [[nodiscard]] bool update(Key key, Item item, const Attributes& attributes, Instant now);
   // Turns an item into a stale copy of itself, where it lies.
@@ -133,7 +147,7 @@ class Store {
 
  private:
   // What other threads read to choose a store to evict from.
-  struct alignas(64) Outlook {
+  struct alignas(64) EvictionHints {
     static constexpr std::int64_t kEmpty = -1;
 
     std::atomic<Instant> reclaimable_at{kNever};
@@ -199,9 +213,10 @@ class Store {
   std::shared_ptr<const Policies> policies_ = std::make_shared<Policies>();
   Instant next_sweep_;
   Instant last_full_sweep_;
+  bool room_is_reserved_ = false;
   bool full_sweep_ = false;  // The sweep under way reads every record.
   EvictionPolicy policy_;
-  Outlook outlook_;
+  EvictionHints hints_;
 };
 
 }  // namespace leasehold::store

@@ -1,6 +1,7 @@
 #include <set>
 #include <thread>
 
+#include "protocol/memcached/execute.h"
 #include "scene.h"
 
 namespace leasehold::fake {
@@ -76,7 +77,7 @@ TEST_F(Commands, ASampleHasDistinctCurrentKeysOfThePrefix) {
     writer.send({.op = Op::set, .key = (key % 2 == 0 ? "a:" : "b:") + std::to_string(key)});
   }
   std::set<std::string> keys;
-  for (const ListedItem& item : server.cache().sample(50, "a:", server.context())) {
+  for (const ListedItem& item : server.cache().sample(50, {"a:"}, server.context())) {
     EXPECT_TRUE(item.key.starts_with("a:"));
     keys.insert(item.key);
   }
@@ -96,8 +97,9 @@ TEST_F(Commands, ConcurrentAppendsAndIncrementsLoseNothing) {
           for (const Command& command :
                {Command{.op = Op::append, .key = kKey, .value = "0123456789abcdef"},
                 Command{.op = Op::increment, .key = "count"}}) {
-            std::ignore = server.cache().execute(caller, command, server.cache().key(command.key),
-                                                 false, context);
+            const Key key = server.cache().key(command.key);
+            std::ignore =
+                memcached::execute({server.cache(), caller, context, command, key, false});
           }
         }
       });

@@ -1,5 +1,8 @@
 #include "fake_server.h"
 
+#include "protocol/memcached/execute.h"
+#include "protocol/memcached/expiry.h"
+
 namespace leasehold::fake {
 
 using namespace std::chrono_literals;
@@ -53,9 +56,8 @@ void Server::serve(Connection connection) {
     const bool may_park = client.requests.size() == 1;
     if (!client.parked) client.resume_at = kNever;
     const Key key = client.requests.front().hashed;
-    const Result result = client.parked
-                              ? cache_->resume(client.caller, command, may_park, context_)
-                              : cache_->execute(client.caller, command, key, may_park, context_);
+    const Result result =
+        memcached::execute({*cache_, client.caller, context_, command, key, may_park});
     post_wakeups();
     client.parked = result.status == Status::parked;
     if (!result.answered()) {
@@ -79,7 +81,7 @@ void Server::post_wakeups() {
 }
 
 void Server::flush(std::int32_t exptime) {
-  cache_->flush(exptime, context_);
+  cache_->flush(memcached::flush_time_of(exptime, context_.now), context_);
   post_wakeups();
 }
 
@@ -88,13 +90,15 @@ void Server::restart() {
   Policies policies = *cache_->policies();
   context_.now.unix_time += 1s;  // A restart takes a while, though nobody here waits for it.
   ++options_.seed;
+  maintainer_ = {};
   cache_ = std::make_unique<cache::Cache>(options_, std::move(policies), context_.now);
 }
 
 void Server::maintain() {
-  const Instant next = cache_->maintain(context_);
+  const Instant next = cache_->maintain(maintainer_, context_);
   if (cache_->misses_are_crowded()) {
-    for (auto& [connection, client] : clients_) cache_->give_way(client.caller, context_);
+    for (auto& [connection, client] : clients_)
+      cache_->approximate_old_misses(client.caller, context_);
   }
   post_wakeups();
   after(next - now(), [this] { maintain(); });

@@ -10,6 +10,17 @@
 #include <utility>
 
 #include "cache/cache.h"
+#include "protocol/memcached/command.h"
+#include "protocol/memcached/result.h"
+
+// Tests send memcached's commands, which reach every request of the cache.
+namespace leasehold {
+using memcached::Command;
+using memcached::Dialect;
+using memcached::Op;
+using memcached::Result;
+using memcached::Status;
+}  // namespace leasehold
 
 namespace leasehold::fake {
 
@@ -75,6 +86,7 @@ class Server {
 
   cache::CacheOptions options_;
   cache::Context context_;
+  cache::Maintainer maintainer_;
   std::unique_ptr<cache::Cache> cache_;
   std::map<Connection, Client> clients_;
   std::multimap<Instant, std::function<void()>> events_;

@@ -120,10 +120,8 @@ TEST_F(Prefixes, AKeyThatWasPrefetchedBeforeItsInvalidationIsStillJudged) {
   server.cache().prefetch({&key, 1});
   invalidate("price:");
   cache::Caller reader{99, "reader"};
-  EXPECT_EQ(server.cache()
-                .execute(reader, {.op = Op::peek, .key = kKey}, key, false, server.context())
-                .status,
-            Status::absent);
+  EXPECT_TRUE(cache::holds<cache::Miss>(
+      server.cache().execute(reader, key, cache::Peek{}, server.context())));
 }
 
 TEST(ManyPrefixes, RepeatingOneLeavesTheOthersAlone) {

@@ -77,7 +77,7 @@ TEST(Uploads, ThoseThatHaveBegunCanAlwaysFinishAndOneThatStopsHoldsLittle) {
     callers.emplace_back(id, "writer");
     uploads.push_back(cache.begin_upload(1'000'000, 2));
   }
-  ASSERT_EQ(cache.grow(callers[0], *uploads[0], server.context()).status, Status::ok);
+  ASSERT_TRUE(cache::holds<cache::Done>(cache.grow(callers[0], *uploads[0], server.context())));
   EXPECT_EQ(cache.stats().transfer_bytes, 256 << 10);
 
   const std::string piece(50'000, 'v');
@@ -87,8 +87,8 @@ TEST(Uploads, ThoseThatHaveBegunCanAlwaysFinishAndOneThatStopsHoldsLittle) {
       if (!uploads[index]) continue;
       store::Draft& draft = uploads[index]->draft;
       if (draft.room().empty()) {
-        ASSERT_NE(cache.grow(callers[index], *uploads[index], server.context()).status,
-                  Status::out_of_memory);
+        ASSERT_FALSE(cache::holds<cache::NoMemory>(
+            cache.grow(callers[index], *uploads[index], server.context())));
       }
       draft.write(piece);
       ASSERT_LE(cache.stats().transfer_bytes, 4 << 20);

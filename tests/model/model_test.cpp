@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "base/parse.h"
 #include "model/clock.h"
 #include "model/policy.h"
@@ -8,15 +10,6 @@ namespace leasehold {
 namespace {
 
 using namespace std::chrono_literals;
-
-TEST(Exptime, IsRelativeUpToThirtyDaysAndUnixTimeBeyond) {
-  const Moment now{Instant{7s}, 1'800'000'000s};
-  EXPECT_EQ(now.expiry(0), kNever);
-  EXPECT_EQ(now.expiry(2'592'000), now.at + 2'592'000s);
-  EXPECT_EQ(now.expiry(1'800'000'060), now.at + 60s);
-  EXPECT_EQ(now.expiry(2'592'001), now.at);
-  EXPECT_EQ(now.expiry(-1), now.at);
-}
 
 TEST(Numbers, MustBeWholeAndInRange) {
   EXPECT_EQ(parse_number<std::uint32_t>("4294967295"), 4294967295U);
@@ -40,6 +33,26 @@ TEST(Policies, TheLongestPrefixWins) {
   EXPECT_EQ(policies.of("cart:1").stale_for, 1s);
   EXPECT_EQ(policies.of("user:1").stale_for, 2s);
   EXPECT_EQ(policies.of("user:admin:1").stale_for, 3s);
+}
+
+TEST(Policies, MatchAsASearchOfEveryRuleWould) {
+  std::mt19937 random{1};
+  const auto any_text = [&](std::size_t longest) {
+    std::string text(1 + random() % longest, ' ');
+    for (char& byte : text) byte = std::array{'a', 'b', '\xff', '\0'}.at(random() % 4);
+    return text;
+  };
+  for (std::size_t count = 0; count < 200; ++count) {
+    std::vector<PrefixPolicy> rules(count);
+    for (PrefixPolicy& rule : rules) rule.prefix = any_text(7);
+    const Policies policies{{}, rules};
+    for (int tries = 0; tries < 100; ++tries) {
+      const std::string key = any_text(9);
+      const auto longest = std::ranges::find_if(
+          policies.rules(), [&](const PrefixPolicy& rule) { return key.starts_with(rule.prefix); });
+      ASSERT_EQ(&policies.match(key), &*longest);
+    }
+  }
 }
 
 }  // namespace

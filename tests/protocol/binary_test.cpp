@@ -1,6 +1,6 @@
 #include "expect.h"
 
-namespace leasehold::protocol::test {
+namespace leasehold::memcached::test {
 namespace {
 
 using namespace std::string_literals;
@@ -106,4 +106,4 @@ TEST(Binary, AServerBoundToOneProtocolClosesTheOther) {
 }
 
 }  // namespace
-}  // namespace leasehold::protocol::test
+}  // namespace leasehold::memcached::test

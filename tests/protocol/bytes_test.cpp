@@ -1,7 +1,8 @@
 #include "base/key_spelling.h"
 #include "expect.h"
+#include "protocol/memcached/expiry.h"
 
-namespace leasehold::protocol::test {
+namespace leasehold::memcached::test {
 namespace {
 
 Value in_pieces() {
@@ -26,6 +27,16 @@ TEST(Output, SharedBytesAreHeldAndNotCopied) {
 TEST(Output, AnswersSurroundASharedValue) {
   expect("get k\r\nmg k v\r\n", {.status = Status::ok, .value = in_pieces()}, "get k;meta:get k;",
          "VALUE k 0 16\r\nlarge value tail\r\nEND\r\nVA 16\r\nlarge value tail\r\n");
+}
+
+TEST(Exptime, IsRelativeUpToThirtyDaysAndUnixTimeBeyond) {
+  using namespace std::chrono_literals;
+  const Moment now{Instant{7s}, 1'800'000'000s};
+  EXPECT_EQ(expiry_of(0, now), kNever);
+  EXPECT_EQ(expiry_of(2'592'000, now), now.at + 2'592'000s);
+  EXPECT_EQ(expiry_of(1'800'000'060, now), now.at + 60s);
+  EXPECT_EQ(expiry_of(2'592'001, now), now.at);
+  EXPECT_EQ(expiry_of(-1, now), now.at);
 }
 
 TEST(Keys, Base64) {
@@ -54,4 +65,4 @@ TEST(Keys, WhichNeedEncoding) {
 }
 
 }  // namespace
-}  // namespace leasehold::protocol::test
+}  // namespace leasehold::memcached::test

@@ -13,7 +13,7 @@
 #include "protocol/memcached/upload.h"
 
 // A server with no cache and no socket, for the tests and the fuzzers.
-namespace leasehold::protocol::test {
+namespace leasehold::memcached::test {
 
 inline void require(bool condition, const char* what) {
   if (!condition) throw std::logic_error(what);
@@ -133,7 +133,8 @@ class Conversation {
 
   void execute(const Request& request) {
     const Command& command = request.command;
-    require(!command.key.empty() && command.key.size() <= kMaxKeyBytes, "a key of a bad length");
+    require(!command.key.empty() && command.key.size() <= kMaxMemcachedKeyBytes,
+            "a key of a bad length");
     require(item_fits(command.key.size(), command.value.size(), options_.max_item_bytes),
             "an item over the limit");
     asked_ += describe(command) + ";";
@@ -177,8 +178,8 @@ class Conversation {
 };
 
 // Sends `first` bytes, then the rest `step` at a time, and hangs up.
-inline Transcript converse(std::string_view input, std::size_t first, std::size_t step,
-                           const ParserOptions& options, const Conversation::Answer& answer) {
+inline Transcript transcript_of(std::string_view input, std::size_t first, std::size_t step,
+                                const ParserOptions& options, const Conversation::Answer& answer) {
   Conversation conversation{options, answer};
   conversation.receive(input.substr(0, first));
   for (std::size_t at = first; at < input.size(); at += step) {
@@ -191,4 +192,4 @@ inline bool is_ann(std::string_view user, std::string_view password) {
   return user == "ann" && password == "open sesame";
 }
 
-}  // namespace leasehold::protocol::test
+}  // namespace leasehold::memcached::test

@@ -6,7 +6,7 @@
 
 #include "conversation.h"
 
-namespace leasehold::protocol::test {
+namespace leasehold::memcached::test {
 
 inline const Result kMiss{};
 inline const Result kHit{
@@ -37,16 +37,17 @@ inline void expect(std::string_view input, const Result& result, std::string_vie
                    std::source_location where = std::source_location::current()) {
   const testing::ScopedTrace trace{where.file_name(), static_cast<int>(where.line()), ""};
   const Conversation::Answer answer = [&](const Command&) { return result; };
-  const Transcript whole = converse(input, input.size(), 1, options, answer);
+  const Transcript whole = transcript_of(input, input.size(), 1, options, answer);
   EXPECT_EQ(whole.asked, asked);
   EXPECT_EQ(whole.sent, sent);
   ParserOptions streaming = options;
   streaming.longest_inline_value = 0;
-  EXPECT_TRUE(converse(input, 0, 3, streaming, answer) == whole) << "as uploads";
-  EXPECT_TRUE(converse(input, 0, 1, options, answer) == whole) << "a byte at a time";
+  EXPECT_TRUE(transcript_of(input, 0, 3, streaming, answer) == whole) << "as uploads";
+  EXPECT_TRUE(transcript_of(input, 0, 1, options, answer) == whole) << "a byte at a time";
   for (std::size_t cut = 1; cut < input.size(); ++cut) {
-    ASSERT_TRUE(converse(input, cut, input.size(), options, answer) == whole) << "cut at " << cut;
+    ASSERT_TRUE(transcript_of(input, cut, input.size(), options, answer) == whole)
+        << "cut at " << cut;
   }
 }
 
-}  // namespace leasehold::protocol::test
+}  // namespace leasehold::memcached::test

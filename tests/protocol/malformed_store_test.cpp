@@ -4,7 +4,7 @@
 
 #include "expect.h"
 
-namespace leasehold::protocol::test {
+namespace leasehold::memcached::test {
 namespace {
 
 // A line's end, and then a body of 9 or of 20 bytes.
@@ -30,7 +30,7 @@ TEST(MalformedStore, NoKeyAndBodyRunACommand) {
   const auto check = [](const std::string& line, const std::string& body) {
     const std::string input = line + "\r\n" + body + "\r\n";
     const Transcript transcript =
-        converse(input, 0, 1, kSmallItems, [](const auto&) { return kHit; });
+        transcript_of(input, 0, 1, kSmallItems, [](const auto&) { return kHit; });
     EXPECT_TRUE(transcript.asked.empty() || transcript.asked == "close;") << input;
     EXPECT_TRUE(transcript.sent.starts_with("CLIENT_ERROR")) << input;
     EXPECT_EQ(std::ranges::count(transcript.sent, '\n'), 1) << input;
@@ -128,4 +128,4 @@ TEST(MalformedStore, BeforeLogin) {
 }
 
 }  // namespace
-}  // namespace leasehold::protocol::test
+}  // namespace leasehold::memcached::test

@@ -1,6 +1,6 @@
 #include "expect.h"
 
-namespace leasehold::protocol::test {
+namespace leasehold::memcached::test {
 namespace {
 
 TEST(Meta, FlagsComeBackInTheOrderAsked) {
@@ -93,4 +93,4 @@ TEST(Meta, BadFlags) {
 }
 
 }  // namespace
-}  // namespace leasehold::protocol::test
+}  // namespace leasehold::memcached::test

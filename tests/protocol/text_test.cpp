@@ -1,6 +1,6 @@
 #include "expect.h"
 
-namespace leasehold::protocol::test {
+namespace leasehold::memcached::test {
 namespace {
 
 TEST(Text, Reads) {
@@ -19,8 +19,8 @@ TEST(Text, AReadOfManyKeysHasNoLengthLimit) {
   std::string line = "get";
   std::string asked;
   for (char letter = 'a'; letter < 'k'; ++letter) {
-    line += " " + std::string(kMaxKeyBytes, letter);
-    asked += "get " + std::string(kMaxKeyBytes, letter) + " many;";
+    line += " " + std::string(kMaxMemcachedKeyBytes, letter);
+    asked += "get " + std::string(kMaxMemcachedKeyBytes, letter) + " many;";
   }
   expect(line + "\r\nmn\r\n", kMiss, asked, "END\r\nMN\r\n");
 }
@@ -45,7 +45,7 @@ TEST(Text, OtherLongLinesCloseTheConnection) {
 }
 
 TEST(Text, KeysEndAt250Bytes) {
-  const std::string key(kMaxKeyBytes, 'k');
+  const std::string key(kMaxMemcachedKeyBytes, 'k');
   expect("get " + key + "\r\n", kMiss, "get " + key + ";", "END\r\n");
   expect("get a " + key + "k b\r\nmn\r\n", kMiss, "", kBadLine + "MN\r\n");
   expect("set " + key + "k 0 0 2\r\nmn\r\nmn\r\n", kMiss, "", kBadLine + "MN\r\n");
@@ -167,4 +167,4 @@ TEST(Mcrouter, FillsAndMetaget) {
 }
 
 }  // namespace
-}  // namespace leasehold::protocol::test
+}  // namespace leasehold::memcached::test

@@ -14,13 +14,13 @@ function(mutant name file)
   set(broken ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
   file(CONFIGURE OUTPUT ${broken} CONTENT "${text}" @ONLY)
 
-  # The whole room, so that the linker has no need of the sound one.
-  cmake_path(GET original PARENT_PATH room)
-  file(GLOB sources CONFIGURE_DEPENDS ${room}/*.cpp)
+  # The whole folder, so that the linker has no need of the sound one.
+  cmake_path(GET original PARENT_PATH folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(REMOVE_ITEM sources ${original})
   add_executable(mutant_${name} ${broken} ${sources})
   leasehold_configure(mutant_${name})
-  target_compile_options(mutant_${name} PRIVATE -O0 -w)
+  target_compile_options(mutant_${name} PRIVATE -O0 -w -fno-access-control)
   target_link_libraries(mutant_${name} PRIVATE simulation)
   add_test(NAME mutant_${name} COMMAND mutant_${name} 1 3000000)
   set_tests_properties(mutant_${name} PROPERTIES PASS_REGULAR_EXPRESSION "${caught_by}")
@@ -28,23 +28,23 @@ endfunction()
 
 # Rules that keep values fresh.
 set(caught_by "was served|stale value|starved")
-mutant(delete_voids_no_lease cache/removals.cpp "shard_.leases.overtake(" "if (false) shard_.leases.overtake(")
-mutant(hand_off_to_everyone cache/fills.cpp "verdict.overtaken_tick" "lease::kEveryone")
-mutant(hand_off_to_no_one lease/leases.cpp "verdict.overtaken_tick = lease->overtaken_tick" "")
+mutant(delete_voids_no_lease cache/writing.cpp "call.shard.leases.overtake(call.key, lease::Cause::invalidation, context)" "")
+mutant(hand_off_to_everyone cache/fills.cpp "redemption.overtaken_tick" "lease::kEveryone")
+mutant(hand_off_to_no_one lease/leases.cpp "redemption.overtaken_tick = lease->overtaken_tick" "")
 mutant(floor_ignored lease/leases.cpp "version < lease->floor" "false")
 mutant(floor_forgotten lease/fences.cpp "widened_.raise(key, fence, policies, now)" "")
 mutant(prefix_spares_leases lease/leases.cpp "!bulk_.any_after(entry.judged_tick)" "entry.judged_tick >= bulk_.flush_tick()")
 mutant(prefix_dropped_early lease/watermarks.cpp "oldest.tick > swept_tick" "false")
-mutant(stale_age_renewed lease/leases.cpp "verdict.overtaken_at = lease->overtaken_at" "verdict.overtaken_at = now")
+mutant(stale_age_renewed lease/leases.cpp "redemption.overtaken_at = lease->overtaken_at" "redemption.overtaken_at = now")
 mutant(forgotten_miss_trusted lease/guard.cpp "approximate_misses_.may_be_overtaken(key, now)" "false")
 mutant(pooled_never_suspects lease/guard.cpp "first >= loading_until" "true")
-mutant(touch_lifts_guard_ttl cache/reads.cpp "std::min(expires_at, attributes.expiry_limit)" "expires_at")
+mutant(touch_lifts_guard_ttl cache/reading.cpp "std::min(expires_at, attributes.expiry_limit)" "expires_at")
 
 # Ways to stay fresh at the cost of other keys.
 set(caught_by "a bystander")
-mutant(prefixes_merge lease/watermarks.cpp "marks_.add(prefix," "marks_.add(size() < 200 ? prefix : prefix.substr(0, 1),")
-mutant(floors_cross_groups lease/widened_fences.cpp "group.covers(key.text)" "true")
-mutant(any_forgotten_miss_counts lease/guard.cpp "pair_hash(key.hash, turn.caller), turn.now.at)" "0, turn.now.at) || turn.now.at < approximate_misses_.until()"
+mutant(prefixes_merge lease/watermarks.cpp "marks_.add(prefix," "marks_.add(size() < 200 ? prefix : marks_.hasher_(prefix.text.substr(0, 1)),")
+mutant(floors_cross_groups lease/widened_fences.cpp "group.covers(key)" "true")
+mutant(any_forgotten_miss_counts lease/guard.cpp "pair_hash(key.hash, call.caller), call.now.at)" "0, call.now.at) || call.now.at < approximate_misses_.until()"
   "approximate_misses_.may_be_overtaken(key, now)" "now < approximate_misses_.until()")
 mutant(suspicion_by_slot lease/guard.cpp "suspicions_.add(hash," "suspicions_.add(hash % 128,"
   "suspicions_.overtake(key.hash," "suspicions_.overtake(key.hash % 128,"

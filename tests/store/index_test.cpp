@@ -113,7 +113,7 @@ TEST(Index, AHintFromAGarbledBucketStaysInTheArena) {
 
   const char* const hint = rig.store.item_hint(hash);
   ASSERT_NE(hint, nullptr);
-  ASSERT_LT(rig.arena.id_of(hint), rig.arena.reserved_segments());
+  ASSERT_LT(rig.arena.id_of(hint), rig.arena.mapped_segments());
   Index::warm(hint);
 }
 

@@ -1,1 +1,1 @@
-leasehold_folder(USES protocol)
+leasehold_folder(USES cache protocol)

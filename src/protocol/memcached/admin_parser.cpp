@@ -6,7 +6,7 @@
 #include "protocol/memcached/parsing.h"
 #include "protocol/memcached/reply.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 namespace {
 
 constexpr unsigned kSlabClassLimit = 64;
@@ -17,7 +17,7 @@ static_assert(kVersionLine.ends_with(kMemcachedVersion));
 // Reads `[argument] [noreply]`. Nothing when there are more words than that.
 std::optional<std::string_view> read_argument(Request& request, Words words) {
   if (words.count() > 2) return std::nullopt;
-  request.wording.quiet = words.last() == "noreply";
+  request.format.quiet = words.last() == "noreply";
   const std::string_view argument = words.next();
   return argument == "noreply" && words.empty() ? "" : argument;
 }
@@ -98,7 +98,8 @@ Step parse_crawler(Parsing& parsing, Words words) {
 
   const auto count = parse_argument<std::uint32_t>(argument);
   const std::string_view prefix = words.next();
-  if (!count || prefix.size() > kMaxKeyBytes || !words.empty()) return parsing.answer(kBadFormat);
+  if (!count || prefix.size() > kMaxMemcachedKeyBytes || !words.empty())
+    return parsing.answer(kBadFormat);
   parsing.request.number = std::min(*count, kMaxSampleItems);
   parsing.request.argument = prefix;
   return parsing.answer({}, Kind::sample);
@@ -117,7 +118,7 @@ bool is_tuning(std::string_view verb, std::string_view action) {
 Step parse_tuning(Parsing& parsing, Words words) {
   constexpr std::array<std::string_view, 8> kNames{"ratio",     "freeratio", "window", "flat",
                                                    "segmented", "all",       "hash",   "noreply"};
-  parsing.request.wording.quiet = words.last() == "noreply";
+  parsing.request.format.quiet = words.last() == "noreply";
   words.next();
   while (!words.empty()) {
     const std::string_view word = words.next();
@@ -146,4 +147,4 @@ Step parse_admin(Parsing& parsing, std::string_view verb, Words words) {
   return parsing.answer(parsing.request_bytes < kShortestCommand ? kBadFormat : kError);
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

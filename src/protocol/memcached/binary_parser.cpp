@@ -5,7 +5,7 @@
 #include "protocol/memcached/parsing.h"
 #include "protocol/memcached/reply.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 namespace {
 
 // A request's header. Its body is extras, key and value, in that order.
@@ -61,14 +61,14 @@ std::int32_t load_exptime(const char* bytes) {
 }
 
 Step refuse_and_close(Parsing& parsing, PacketStatus status) {
-  parsing.request.wording.status = status;
+  parsing.request.format.status = status;
   parsing.request_bytes = kPacketHeaderBytes;
   return parsing.answer_and_close({});
 }
 
 Step refuse_and_skip(Parsing& parsing, const PacketHeader& header, PacketStatus status,
                      Kind kind = Kind::canned) {
-  parsing.request.wording.status = status;
+  parsing.request.format.status = status;
   parsing.state.skip_bytes = header.body_bytes;
   parsing.request_bytes = kPacketHeaderBytes;
   return parsing.answer({}, kind);
@@ -101,7 +101,7 @@ Step parse_keyed_packet(Parsing& parsing, const PacketHeader& header, PacketShap
   parsing.request.kind = Kind::command;
   command.op = shape.op;
   command.key = input.substr(value_at - header.key_bytes, header.key_bytes);
-  command.one_of_many = shape.op == Op::get && parsing.request.wording.quiet;
+  command.one_of_many = shape.op == Op::get && parsing.request.format.quiet;
   read_extras(input.substr(kPacketHeaderBytes, header.extras_bytes), command);
   if (header.cas != 0 && shape.op != Op::get && shape.op != Op::touch) {
     command.cas = header.cas;
@@ -184,13 +184,13 @@ Step parse_binary(Parsing& parsing) {
   if (input.size() < kPacketHeaderBytes) return Parsing::need(kPacketHeaderBytes);
   const PacketHeader header{input.data()};
   const Opcode opcode = header.opcode;
-  Wording& wording = parsing.request.wording;
-  wording.form = Form::binary;
-  wording.opcode = static_cast<std::uint8_t>(input[1]);
-  wording.quiet = wording.opcode != static_cast<std::uint8_t>(opcode);
-  wording.opaque = load_big_endian<std::uint32_t>(input.data() + 12);
+  ReplyFormat& format = parsing.request.format;
+  format.form = Form::binary;
+  format.opcode = static_cast<std::uint8_t>(input[1]);
+  format.quiet = format.opcode != static_cast<std::uint8_t>(opcode);
+  format.opaque = load_big_endian<std::uint32_t>(input.data() + 12);
 
-  if (header.key_bytes > kMaxKeyBytes ||
+  if (header.key_bytes > kMaxMemcachedKeyBytes ||
       header.extras_bytes + header.key_bytes > header.body_bytes) {
     return refuse_and_close(parsing, PacketStatus::invalid);
   }
@@ -209,4 +209,4 @@ Step parse_binary(Parsing& parsing) {
   return refuse_and_skip(parsing, header, PacketStatus::unknown_command);
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

@@ -1,6 +1,6 @@
-#include "protocol/memcached/writing.h"
+#include "protocol/memcached/replies.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 namespace {
 
 struct ResponseHeader {
@@ -11,18 +11,18 @@ struct ResponseHeader {
   std::uint64_t cas = 0;
 };
 
-[[gnu::always_inline]] inline void write_header(const Wording& wording,
-                                                const ResponseHeader& header, Pen& pen) {
-  pen.write(kResponseMagic);
-  pen.big_endian(wording.opcode);
-  pen.big_endian(static_cast<std::uint16_t>(header.key_bytes));
-  pen.big_endian(static_cast<std::uint8_t>(header.extras_bytes));
-  pen.write('\0');
-  pen.big_endian(static_cast<std::uint16_t>(header.status));
-  pen.big_endian(
+[[gnu::always_inline]] inline void write_header(const ReplyFormat& format,
+                                                const ResponseHeader& header, ReplyWriter& writer) {
+  writer.write(kResponseMagic);
+  writer.big_endian(format.opcode);
+  writer.big_endian(static_cast<std::uint16_t>(header.key_bytes));
+  writer.big_endian(static_cast<std::uint8_t>(header.extras_bytes));
+  writer.write('\0');
+  writer.big_endian(static_cast<std::uint16_t>(header.status));
+  writer.big_endian(
       static_cast<std::uint32_t>(header.extras_bytes + header.key_bytes + header.value_bytes));
-  pen.big_endian(wording.opaque);
-  pen.big_endian(header.cas);
+  writer.big_endian(format.opaque);
+  writer.big_endian(header.cas);
 }
 
 std::string_view usual_text(PacketStatus status) {
@@ -53,23 +53,23 @@ PacketStatus refusal_of(Op op, Status status) {
 }
 
 void write_binary_read(const Request& request, const Result& result, Output& output) {
-  const Opcode opcode = loud_opcode(request.wording.opcode);
+  const Opcode opcode = loud_opcode(request.format.opcode);
   const bool with_key = opcode == Opcode::get_with_key || opcode == Opcode::get_and_touch_with_key;
   const std::string_view key = with_key ? request.command.key : "";
   if (result.status != Status::ok) {
-    if (!request.wording.quiet) write_packet(request, PacketStatus::not_found, key, {}, output);
+    if (!request.format.quiet) write_packet(request, PacketStatus::not_found, key, {}, output);
     return;
   }
   const bool with_value = opcode != Opcode::touch;
-  Pen pen{output, result.value.tail.size()};
-  write_header(request.wording,
+  ReplyWriter writer{output, result.value.tail.size()};
+  write_header(request.format,
                {.extras_bytes = sizeof result.flags,
                 .key_bytes = key.size(),
                 .value_bytes = with_value ? result.value.size() : 0,
                 .cas = result.cas},
-               pen);
-  pen.big_endian(result.flags);
-  if (with_value) pen.write(key, result.value);
+               writer);
+  writer.big_endian(result.flags);
+  if (with_value) writer.write(key, result.value);
 }
 
 }  // namespace
@@ -82,23 +82,23 @@ void write_binary_result(const Request& request, const Result& result, Output& o
   if (result.status != Status::ok) {
     return write_packet(request, refusal_of(op, result.status), {}, {}, output);
   }
-  if (request.wording.quiet) return;
+  if (request.format.quiet) return;
   const bool counts = op == Op::increment || op == Op::decrement;
-  Pen pen{output};
+  ReplyWriter writer{output};
   write_header(
-      request.wording,
+      request.format,
       {.value_bytes = counts ? sizeof result.number : 0, .cas = op == Op::remove ? 0 : result.cas},
-      pen);
-  if (counts) pen.big_endian(result.number);
+      writer);
+  if (counts) writer.big_endian(result.number);
 }
 
 void write_packet(const Request& request, PacketStatus status, std::string_view key,
                   std::string_view value, Output& output) {
   if (key.empty() && value.empty()) value = usual_text(status);
-  Pen pen{output, key.size() + value.size()};
-  write_header(request.wording,
-               {.status = status, .key_bytes = key.size(), .value_bytes = value.size()}, pen);
-  pen.write(key, value);
+  ReplyWriter writer{output, key.size() + value.size()};
+  write_header(request.format,
+               {.status = status, .key_bytes = key.size(), .value_bytes = value.size()}, writer);
+  writer.write(key, value);
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

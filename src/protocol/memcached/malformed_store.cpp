@@ -5,7 +5,7 @@
 
 #include "protocol/memcached/words.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 namespace {
 
 using Length = std::optional<std::uint64_t>;
@@ -120,4 +120,4 @@ AnnouncedBody announced_body(std::string_view line) {
   return body;
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

@@ -5,7 +5,7 @@
 #include <string_view>
 
 // Finds the body of a malformed storage line, so that a value is not taken for commands.
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 
 // What a storage line says about the body behind it.
 struct AnnouncedBody {
@@ -22,4 +22,4 @@ struct AnnouncedBody {
 // The line, without its end, must begin with a storage verb.
 [[nodiscard]] AnnouncedBody announced_body(std::string_view line);
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

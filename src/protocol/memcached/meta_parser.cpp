@@ -5,7 +5,7 @@
 #include "base/key_spelling.h"
 #include "protocol/memcached/parsing.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 namespace {
 
 constexpr std::size_t kMaxMetaWords = 20;
@@ -37,7 +37,7 @@ class MetaFlags {
 
   // memcached's ma has one answer for every fault of a flag.
   void refuse_flag(std::string_view error) {
-    const bool terse = request_.wording.form == Form::meta_arithmetic;
+    const bool terse = request_.format.form == Form::meta_arithmetic;
     refuse(terse ? "CLIENT_ERROR invalid or duplicate flag" : error);
   }
 
@@ -57,19 +57,19 @@ class MetaFlags {
 
   void apply(char letter, std::string_view token) {
     Command& command = request_.command;
-    Wording& wording = request_.wording;
+    ReplyFormat& format = request_.format;
     // clang-format off
     switch (letter) {
       case 'O':
         if (token.size() > kMaxOpaqueBytes) refuse("CLIENT_ERROR opaque token too long");
-        wording.opaque_token = token;
+        format.opaque_token = token;
         [[fallthrough]];
       case 'c': case 'f': case 'h': case 'k': case 'l': case 's': case 't':
-        wording.letters[returned_++] = letter;
+        format.letters[returned_++] = letter;
         break;
-      case 'v': wording.with_value = true; break;
-      case 'q': wording.quiet = true; break;
-      case 'b': wording.base64 = true; break;
+      case 'v': format.with_value = true; break;
+      case 'q': format.quiet = true; break;
+      case 'b': format.base64 = true; break;
       case 'u': command.keep_recency = true; break;
       case 'I': command.mark_stale = true; break;
       case 'x': command.keep_item = true; break;
@@ -149,10 +149,10 @@ void choose_meta_delete(Command& command, MetaFlags& flags) {
 
 void choose_meta_operation(Request& request, MetaFlags& flags) {
   Command& command = request.command;
-  switch (request.wording.form) {
+  switch (request.format.form) {
     case Form::meta_get:
       command.op = flags.has('p') ? Op::peek : Op::get;
-      if (command.cas) request.wording.unless_cas = std::exchange(command.cas, std::nullopt);
+      if (command.cas) request.format.unless_cas = std::exchange(command.cas, std::nullopt);
       return;
     case Form::meta_set:
       return choose_meta_store(command, flags);
@@ -174,21 +174,21 @@ void choose_meta_operation(Request& request, MetaFlags& flags) {
   const bool stores = form == Form::meta_set;
   const std::string_view length = stores ? words.next() : "";
   request.kind = Kind::command;
-  request.wording.form = form;
+  request.format.form = form;
   request.command.dialect = Dialect::meta;
   request.command.key = key;
 
   MetaFlags flags{request};
   while (!words.empty()) flags.read(words.next());
-  if (request.wording.base64) {
+  if (request.format.base64) {
     request.command.key = decode_base64(key, request.decoded_key).value_or("");
     if (request.command.key.empty()) flags.refuse_flag("CLIENT_ERROR error decoding key");
   }
   choose_meta_operation(request, flags);
-  request.command.omits_value = !request.wording.with_value;
+  request.command.omits_value = !request.format.with_value;
 
   std::string_view error = flags.error();
-  if (key.size() > kMaxKeyBytes) {
+  if (key.size() > kMaxMemcachedKeyBytes) {
     error = kBadFormat;
   } else if (flags.count() + (stores ? 3 : 2) > kMaxMetaWords) {
     error = "CLIENT_ERROR options flags are too long";
@@ -198,4 +198,4 @@ void choose_meta_operation(Request& request, MetaFlags& flags) {
   return refuse_store(parsing, parse_argument<std::uint32_t>(length) ? error : kBadFormat);
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

@@ -1,14 +1,16 @@
 #include <algorithm>
+#include <string>
 
 #include "protocol/memcached/parsing.h"
-#include "protocol/memcached/writing.h"
+#include "protocol/memcached/replies.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 namespace {
 
-void write_meta_key(const Request& request, Pen& pen) {
-  if (request.wording.base64) return pen.base64(request.command.key);
-  pen.write(request.command.key);
+void write_meta_key(const Request& request, ReplyWriter& writer) {
+  if (request.format.base64)
+    return writer.write(std::string_view{encode_base64(request.command.key)});
+  writer.write(request.command.key);
 }
 
 // The flags besides O and k that this answer can return.
@@ -26,99 +28,100 @@ std::string_view returnable_flags(Form form, const Result& result) {
   }
 }
 
-void write_returned_flags(const Request& request, const Result& result, Pen& pen) {
-  const Wording& wording = request.wording;
-  const std::string_view returnable = returnable_flags(wording.form, result);
+void write_returned_flags(const Request& request, const Result& result, ReplyWriter& writer) {
+  const ReplyFormat& format = request.format;
+  const std::string_view returnable = returnable_flags(format.form, result);
   const bool ok = result.status == Status::ok;
-  for (const char letter : wording.letters) {
+  for (const char letter : format.letters) {
     if (letter == '\0') return;
     if (letter != 'O' && letter != 'k' && std::ranges::count(returnable, letter) == 0) continue;
-    pen.write(' ', letter);
+    writer.write(' ', letter);
     // clang-format off
     switch (letter) {
-      case 'O': pen.write(wording.opaque_token); break;
-      case 'c': pen.write(ok || result.granted ? result.cas : 0); break;
-      case 'f': pen.write(result.flags); break;
-      case 'h': pen.write(result.fetched ? '1' : '0'); break;
-      case 'l': pen.write(result.idle_s); break;
-      case 't': pen.write(result.ttl_s); break;
+      case 'O': writer.write(format.opaque_token); break;
+      case 'c': writer.write(ok || result.granted ? result.cas : 0); break;
+      case 'f': writer.write(result.flags); break;
+      case 'h': writer.write(result.fetched ? '1' : '0'); break;
+      case 'l': writer.write(result.idle_s); break;
+      case 't': writer.write(result.ttl_s); break;
       case 's':
-        pen.write(wording.form == Form::meta_set ? result.number : result.value.size());
+        writer.write(format.form == Form::meta_set ? result.number : result.value.size());
         break;
       default:
-        write_meta_key(request, pen);
-        if (wording.base64) pen.write(" b");
+        write_meta_key(request, writer);
+        if (format.base64) writer.write(" b");
     }
     // clang-format on
   }
 }
 
-void write_lease_flags(const Request& request, const Result& result, Pen& pen) {
+void write_lease_flags(const Request& request, const Result& result, ReplyWriter& writer) {
   // In memcached's dialect the token is the public CAS, sent only when asked for.
   if (result.granted && (request.command.wait_ms || result.status != Status::ok)) {
-    if (std::ranges::count(request.wording.letters, 'c') == 0) pen.write(" c", result.cas);
-    if (result.floor) pen.write(" V", *result.floor);
+    if (std::ranges::count(request.format.letters, 'c') == 0) writer.write(" c", result.cas);
+    if (result.floor) writer.write(" V", *result.floor);
   }
-  if (result.busy) pen.write(" Z");
-  if (result.stale) pen.write(" X");
-  if (result.granted) pen.write(" W");
+  if (result.busy) writer.write(" Z");
+  if (result.stale) writer.write(" X");
+  if (result.granted) writer.write(" W");
 }
 
 [[gnu::flatten]] void write_meta_get(const Request& request, const Result& result, Output& output) {
-  const Wording& wording = request.wording;
+  const ReplyFormat& format = request.format;
   const bool found = result.status == Status::ok;
   const bool leased = result.granted || result.busy || result.stale;
-  if (!found && !leased && wording.quiet) return;
-  const bool with_value = found && wording.with_value && wording.unless_cas != result.cas;
+  if (!found && !leased && format.quiet) return;
+  const bool with_value = found && format.with_value && format.unless_cas != result.cas;
 
-  Pen pen{output, result.value.tail.size()};
+  ReplyWriter writer{output, result.value.tail.size()};
   if (with_value) {
-    pen.write("VA ", result.value.size());
+    writer.write("VA ", result.value.size());
   } else {
-    pen.write(found ? "HD" : "EN");
+    writer.write(found ? "HD" : "EN");
   }
-  if (wording.letters.front() != '\0') write_returned_flags(request, result, pen);
-  if (leased) write_lease_flags(request, result, pen);
-  pen.write("\r\n");
-  if (with_value) pen.write(result.value, "\r\n");
+  if (format.letters.front() != '\0') write_returned_flags(request, result, writer);
+  if (leased) write_lease_flags(request, result, writer);
+  writer.write("\r\n");
+  if (with_value) writer.write(result.value, "\r\n");
 }
 
 void write_meta_change(const Request& request, const Result& result, Output& output) {
-  const Wording& wording = request.wording;
+  const ReplyFormat& format = request.format;
   const bool ok = result.status == Status::ok;
-  if (ok && wording.quiet) return;
-  const bool with_value = ok && wording.with_value && wording.form == Form::meta_arithmetic;
+  if (ok && format.quiet) return;
+  const bool with_value = ok && format.with_value && format.form == Form::meta_arithmetic;
 
-  Pen pen{output, result.value.tail.size()};
+  const std::string number = with_value ? std::to_string(result.number) : "";
+  ReplyWriter writer{output};
   if (with_value) {
-    pen.write("VA ", result.value.size());
+    writer.write("VA ", number.size());
   } else {
-    pen.write(ok                                  ? "HD"
-              : result.status == Status::absent   ? "NF"
-              : result.status == Status::mismatch ? "EX"
-                                                  : "NS");
+    writer.write(ok                                  ? "HD"
+                 : result.status == Status::absent   ? "NF"
+                 : result.status == Status::mismatch ? "EX"
+                                                     : "NS");
   }
-  if (wording.letters.front() != '\0') write_returned_flags(request, result, pen);
-  pen.write("\r\n");
-  if (with_value) pen.write(result.value, "\r\n");
+  if (format.letters.front() != '\0') write_returned_flags(request, result, writer);
+  writer.write("\r\n");
+  if (with_value) writer.write(std::string_view{number}, "\r\n");
 }
 
 void write_meta_debug(const Request& request, const Result& result, Output& output) {
-  Pen pen{output};
-  if (result.status != Status::ok) return pen.write("EN\r\n");
-  pen.write("ME ");
-  write_meta_key(request, pen);
-  pen.write(" exp=", result.ttl_s, " la=", result.idle_s, " cas=", result.cas,
-            " fetch=", std::string_view{result.fetched ? "yes" : "no"}, " cls=", kSlabClass,
-            " size=", request.command.key.size() + result.value.size(), "\r\n");
+  ReplyWriter writer{output};
+  if (result.status != Status::ok) return writer.write("EN\r\n");
+  writer.write("ME ");
+  write_meta_key(request, writer);
+  writer.write(" exp=", result.ttl_s, " la=", result.idle_s, " cas=", result.cas,
+               " fetch=", std::string_view{result.fetched ? "yes" : "no"}, " cls=", kSlabClass,
+               " size=", request.command.key.size() + result.value.size(), "\r\n");
 }
 
 }  // namespace
 
 void write_meta_result(const Request& request, const Result& result, Output& output) {
-  if (request.wording.form == Form::meta_get) return write_meta_get(request, result, output);
-  if (request.wording.form == Form::meta_debug) return write_meta_debug(request, result, output);
+  if (request.format.form == Form::meta_get) return write_meta_get(request, result, output);
+  if (request.format.form == Form::meta_debug) return write_meta_debug(request, result, output);
   write_meta_change(request, result, output);
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 // The layout of the binary protocol.
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 
 inline constexpr char kRequestMagic = '\x80';
 inline constexpr char kResponseMagic = '\x81';
@@ -76,12 +76,4 @@ template <std::unsigned_integral Number>
   return number;
 }
 
-template <std::unsigned_integral Number>
-void store_big_endian(Number number, char* bytes) {
-#pragma GCC unroll 8
-  for (std::size_t index = 0; index < sizeof number; ++index) {
-    bytes[index] = static_cast<char>(number >> 8 * (sizeof number - 1 - index));
-  }
-}
-
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

@@ -7,7 +7,7 @@
 #include "protocol/memcached/packet.h"
 #include "protocol/memcached/parsing.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 namespace {
 
 // Copies a blank: GCC turns `part = {}` into `rep stos`, which takes longer than parsing a `get`.
@@ -20,7 +20,7 @@ void blank(Part& part) {
 
 [[gnu::always_inline]] inline void blank_request(Request& request) {
   request.closes = false;
-  blank(request.wording);
+  blank(request.format);
   blank(request.command);
   request.argument = {};
   request.number = 0;
@@ -107,4 +107,4 @@ bool Parser::cut_short(std::string_view input, Request& request) {
   return true;
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

@@ -9,7 +9,7 @@
 
 #include "protocol/memcached/request.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 
 // The longest command line with its end. Lines of get, gets, gat, gats and lease-get are unbounded.
 inline constexpr std::size_t kMaxLineBytes = 2048;
@@ -44,7 +44,7 @@ enum class Skip : std::uint8_t {
   possible_body,  // A body of up to ParserState::possible_bytes, if one follows.
 };
 
-// What a parser remembers between requests. Only the protocol room reads it.
+// What a parser remembers between requests. Only this folder reads it.
 struct ParserState {
   Wire wire = Wire::automatic;
   bool logged_in = false;
@@ -80,4 +80,4 @@ class Parser {
   ParserState state_;
 };
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

@@ -8,7 +8,7 @@
 #include "protocol/memcached/words.h"
 
 // What the parsers of the three protocols share.
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 
 // The longest body of a login. It is all that a stranger can make us hold.
 inline constexpr std::size_t kMaxLoginBytes = 1024;
@@ -24,7 +24,7 @@ inline constexpr std::string_view kOutOfMemory = "SERVER_ERROR out of memory sto
 
 inline void begin_command(Request& request, Op op, Form form, std::string_view key) {
   request.kind = Kind::command;
-  request.wording.form = form;
+  request.format.form = form;
   request.command.op = op;
   request.command.key = key;
   if (form == Form::lease_get || form == Form::lease_set || form == Form::metaget) {
@@ -46,7 +46,7 @@ struct Parsing {
 
   [[nodiscard]] Step answer(std::string_view canned, Kind kind = Kind::canned) {
     request.kind = kind;
-    request.wording.canned = canned;
+    request.format.canned = canned;
     return done();
   }
 
@@ -65,7 +65,8 @@ struct Parsing {
   [[nodiscard]] Step fail_store(std::string_view canned) {
     const std::string_view key = request.command.key;
     request.command.failed = true;
-    return answer(canned, key.empty() || key.size() > kMaxKeyBytes ? Kind::canned : Kind::command);
+    return answer(canned,
+                  key.empty() || key.size() > kMaxMemcachedKeyBytes ? Kind::canned : Kind::command);
   }
 };
 
@@ -86,4 +87,4 @@ struct Parsing {
 // Ends one whose line is at fault, with that one error. Its body is discarded.
 [[nodiscard]] Step refuse_store(Parsing& parsing, std::string_view error);
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

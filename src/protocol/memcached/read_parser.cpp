@@ -4,7 +4,7 @@
 
 #include "protocol/memcached/parsing.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 namespace {
 
 std::size_t line_ending_bytes(std::string_view text) {
@@ -23,7 +23,7 @@ Step parse_read_key(Parsing& parsing, std::size_t offset) {
   if ((at == end || *at == '\n') && key.ends_with('\r')) key.remove_suffix(1);
   parsing.request_bytes = offset;
 
-  if (key.size() > kMaxKeyBytes) {
+  if (key.size() > kMaxMemcachedKeyBytes) {
     state.read = Form::text;
     state.skip = Skip::line;
     return parsing.answer(kBadFormat);
@@ -39,9 +39,9 @@ Step parse_read_key(Parsing& parsing, std::size_t offset) {
   begin_command(request, Op::get, state.read, key);
   request.command.exptime = state.exptime;
   request.command.one_of_many = state.several || ending == 0;
-  request.wording.last = ending != 0;
+  request.format.last = ending != 0;
   state.several = true;
-  if (request.wording.last) state.read = Form::text;
+  if (request.format.last) state.read = Form::text;
   return {.consumed = offset + (window.size() - rest.size()) + ending};
 }
 
@@ -77,11 +77,11 @@ Step parse_read(Parsing& parsing, Form form, bool touches, Words words) {
     return parsing.answer(kBadExptime);
   }
   if (whole && words.empty()) return parsing.answer("END");
-  if (whole && words.any_longer_than(kMaxKeyBytes)) return parsing.answer(kBadFormat);
+  if (whole && words.any_longer_than(kMaxMemcachedKeyBytes)) return parsing.answer(kBadFormat);
   parsing.state.read = form;
   parsing.state.several = false;
   parsing.state.exptime = exptime;
   return continue_read(parsing, words.position() - parsing.input.data());
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

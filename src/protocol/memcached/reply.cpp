@@ -4,28 +4,29 @@
 #include <string>
 
 #include "protocol/memcached/parsing.h"
-#include "protocol/memcached/writing.h"
+#include "protocol/memcached/replies.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 namespace {
 
-bool is_binary(const Request& request) { return request.wording.form == Form::binary; }
+bool is_binary(const Request& request) { return request.format.form == Form::binary; }
 bool is_meta(const Request& request) { return request.command.dialect == Dialect::meta; }
 
 // noreply hides errors too, but the meta flag q does not.
 void write_line(const Request& request, std::string_view line, Output& output) {
-  if (line.empty() || (request.wording.quiet && !is_meta(request))) return;
-  Pen{output, line.size()}.write(line, "\r\n");
+  if (line.empty() || (request.format.quiet && !is_meta(request))) return;
+  ReplyWriter{output, line.size()}.write(line, "\r\n");
 }
 
 // The command that reads this key. Base64 is kept for keys that need it or that it can carry.
 void write_mgdump_line(std::string_view key, Output& output) {
   const bool splits = key.find_first_of(" \r\n") != std::string_view::npos;
-  Pen pen{output};
-  if (is_plain_key(key) || (!splits && !fits_base64_key(key))) return pen.write("mg ", key, "\r\n");
-  pen.write("mg ");
-  pen.base64(key);
-  pen.write(" b\r\n");
+  ReplyWriter writer{output};
+  if (is_plain_key(key) || (!splits && !fits_base64_key(key)))
+    return writer.write("mg ", key, "\r\n");
+  writer.write("mg ");
+  writer.write(std::string_view{encode_base64(key)});
+  writer.write(" b\r\n");
 }
 
 }  // namespace
@@ -44,14 +45,14 @@ void write_result(const Request& request, const Result& result, const Moment& no
     return write_line(request, kOutOfMemory, output);
   }
   if (is_meta(request)) return write_meta_result(request, result, output);
-  if (!request.wording.quiet) write_text_result(request, result, now, output);
+  if (!request.format.quiet) write_text_result(request, result, now, output);
 }
 
 void write_done(const Request& request, Output& output) {
-  const Wording& wording = request.wording;
-  if (!is_binary(request)) return write_line(request, wording.canned, output);
-  if (wording.quiet && wording.status == PacketStatus::ok) return;
-  write_packet(request, wording.status, {}, wording.canned, output);
+  const ReplyFormat& format = request.format;
+  if (!is_binary(request)) return write_line(request, format.canned, output);
+  if (format.quiet && format.status == PacketStatus::ok) return;
+  write_packet(request, format.status, {}, format.canned, output);
 }
 
 void write_failure(const Request& request, std::string_view line, Output& output) {
@@ -65,7 +66,7 @@ void write_failure(const Request& request, std::string_view line, Output& output
 void write_stat(const Request& request, std::string_view name, std::string_view value,
                 Output& output) {
   if (is_binary(request)) return write_packet(request, PacketStatus::ok, name, value, output);
-  Pen{output, name.size() + value.size()}.write("STAT ", name, ' ', value, "\r\n");
+  ReplyWriter{output, name.size() + value.size()}.write("STAT ", name, ' ', value, "\r\n");
 }
 
 void write_item(const Request& request, const ListedItem& item, Output& output) {
@@ -73,14 +74,14 @@ void write_item(const Request& request, const ListedItem& item, Output& output) 
   const bool as_is = request.kind == Kind::cachedump && is_plain_key(item.key);
   const std::string spelled = as_is ? item.key : encode_percent(item.key);
   const std::string_view key = spelled;
-  Pen pen{output, key.size()};
+  ReplyWriter writer{output, key.size()};
   if (request.kind == Kind::cachedump) {
-    return pen.write("ITEM ", key, " [", item.value_bytes, " b; ",
-                     std::max<std::int64_t>(item.expires_unix, 0), " s]\r\n");
+    return writer.write("ITEM ", key, " [", item.value_bytes, " b; ",
+                        std::max<std::int64_t>(item.expires_unix, 0), " s]\r\n");
   }
-  pen.write("key=", key, " exp=", item.expires_unix, " la=", item.accessed_unix, " cas=", item.cas,
-            " fetch=", std::string_view{item.fetched ? "yes" : "no"}, " cls=", kSlabClass,
-            " size=", item.total_bytes, " flags=", item.flags, '\n');
+  writer.write("key=", key, " exp=", item.expires_unix, " la=", item.accessed_unix,
+               " cas=", item.cas, " fetch=", std::string_view{item.fetched ? "yes" : "no"},
+               " cls=", kSlabClass, " size=", item.total_bytes, " flags=", item.flags, '\n');
 }
 
 void write_end(const Request& request, Output& output) {
@@ -88,4 +89,4 @@ void write_end(const Request& request, Output& output) {
   output.append(request.kind == Kind::mgdump ? "EN\r\n" : "END\r\n");
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

@@ -1,17 +1,17 @@
 #include "protocol/memcached/request.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 
 KeptRequest::KeptRequest(const Request& request) {
   request_.kind = request.kind;
   request_.closes = request.closes;
-  request_.wording = request.wording;
+  request_.format = request.format;
   request_.command = request.command;
   request_.argument = request.argument;
   request_.number = request.number;
 
   const std::array borrowed{&request_.command.key, &request_.command.value, &request_.argument,
-                            &request_.wording.opaque_token};
+                            &request_.format.opaque_token};
   for (const std::string_view* view : borrowed) bytes_ += *view;
   std::string_view rest = bytes_;
   for (std::string_view* view : borrowed) {
@@ -20,4 +20,4 @@ KeptRequest::KeptRequest(const Request& request) {
   }
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

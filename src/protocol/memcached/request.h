@@ -6,11 +6,11 @@
 #include <string>
 #include <string_view>
 
-#include "model/command.h"
-#include "model/key.h"
+#include "base/key_spelling.h"
+#include "protocol/memcached/command.h"
 #include "protocol/memcached/packet.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 
 // What the server does with a request, and which functions of reply.h answer it.
 enum class Kind : std::uint8_t {
@@ -52,8 +52,8 @@ enum class Form : std::uint8_t {
   binary,
 };
 
-// What the answer must repeat or leave out. Only the protocol room reads it.
-struct Wording {
+// What the answer must repeat or leave out. Only this folder reads it.
+struct ReplyFormat {
   Form form = Form::text;
   bool quiet = false;       // noreply, the meta flag q, or a quiet opcode.
   bool last = false;        // The last key of a text read: END follows.
@@ -77,11 +77,11 @@ struct Request {
 
   Kind kind = Kind::canned;
   bool closes = false;  // Close the connection once the answer is sent: quit, or lost framing.
-  Wording wording;
+  ReplyFormat format;
   Command command;
   std::string_view argument;
   std::uint64_t number = 0;
-  std::array<char, kMaxKeyBytes / 4 * 3> decoded_key;  // Backs a base64 key.
+  std::array<char, kMaxBase64KeyBytes> decoded_key;  // Backs a base64 key.
 };
 
 // A request with its own copy of what it borrowed: one that takes more than a turn.
@@ -97,4 +97,4 @@ class KeptRequest {
   Request request_;
 };
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

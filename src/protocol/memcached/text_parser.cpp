@@ -6,7 +6,7 @@
 #include "protocol/memcached/malformed_store.h"
 #include "protocol/memcached/parsing.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 namespace {
 
 constexpr std::uint32_t kLongestBody = std::numeric_limits<std::int32_t>::max() - 2;
@@ -24,7 +24,7 @@ std::string_view line_of(const Parsing& parsing) {
   command.flags = parse_flags(words.next());
   command.exptime = parse_exptime(words.next());
   const std::string_view length = words.next();
-  bool valid = command.flags && command.exptime && command.key.size() <= kMaxKeyBytes;
+  bool valid = command.flags && command.exptime && command.key.size() <= kMaxMemcachedKeyBytes;
   if (form != Form::store) {
     const auto cas = parse_argument<std::uint64_t>(form == Form::cas ? words.next() : lease);
     valid = valid && cas;
@@ -32,7 +32,7 @@ std::string_view line_of(const Parsing& parsing) {
   }
   const std::string_view option = words.next();
   if (option == "noreply") {
-    parsing.request.wording.quiet = true;
+    parsing.request.format.quiet = true;
   } else if (!option.empty()) [[unlikely]] {
     // memcached ignores this word. But if it is a number, it may be the real length, pushed along
     // by a space in the key. A 0 is safe either way, since no body then follows.
@@ -53,8 +53,8 @@ Step parse_change(Parsing& parsing, Op op, Form form, Words words) {
   if (request.command.key.empty() || (argument.empty() && op != Op::remove) || !words.empty()) {
     return parsing.answer(kBadFormat);
   }
-  request.wording.quiet = (option.empty() ? argument : option) == "noreply";
-  if (request.command.key.size() > kMaxKeyBytes) return parsing.answer(kBadFormat);
+  request.format.quiet = (option.empty() ? argument : option) == "noreply";
+  if (request.command.key.size() > kMaxMemcachedKeyBytes) return parsing.answer(kBadFormat);
 
   if (op == Op::touch) {
     request.command.exptime = parse_exptime(argument);
@@ -69,7 +69,8 @@ Step parse_change(Parsing& parsing, Op op, Form form, Words words) {
 
 Step parse_metaget(Parsing& parsing, Words words) {
   const std::string_view key = words.next();
-  if (key.empty() || key.size() > kMaxKeyBytes || !words.empty()) return parsing.answer(kBadFormat);
+  if (key.empty() || key.size() > kMaxMemcachedKeyBytes || !words.empty())
+    return parsing.answer(kBadFormat);
   begin_command(parsing.request, Op::peek, Form::metaget, key);
   parsing.request.command.omits_value = true;
   return parsing.done();
@@ -161,11 +162,11 @@ Step parse_text(Parsing& parsing) {
   const std::string_view input = parsing.input;
   if (input.size() > 4 && std::memcmp(input.data(), "get ", 4) == 0 && parsing.state.logged_in) {
     const char* const key = input.data() + 4;
-    const char* const end = input.data() + std::min(input.size(), 4 + kMaxKeyBytes + 2);
+    const char* const end = input.data() + std::min(input.size(), 4 + kMaxMemcachedKeyBytes + 2);
     const char* const gap = find_gap(key, end);
     if (gap != key && end - gap >= 2 && std::memcmp(gap, "\r\n", 2) == 0) {
       begin_command(parsing.request, Op::get, Form::get, {key, gap});
-      parsing.request.wording.last = true;
+      parsing.request.format.last = true;
       return {.consumed = static_cast<std::size_t>(gap + 2 - input.data())};
     }
   }
@@ -186,7 +187,7 @@ Step parse_text(Parsing& parsing) {
         static_cast<std::uint32_t>(std::min<std::uint64_t>(*body.bytes, kLongestBody));
     state.skip = Skip::possible_body;
   }
-  request.wording.quiet = body.noreply && body.certain && state.logged_in;
+  request.format.quiet = body.noreply && body.certain && state.logged_in;
   if (!body.whole_key) request.command.key = {};  // The value of some other key must stay.
   return parsing.fail_store(error);
 }
@@ -217,4 +218,4 @@ Step parse_text(Parsing& parsing) {
   return parsing.done();
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

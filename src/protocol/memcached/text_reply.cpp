@@ -1,6 +1,6 @@
-#include "protocol/memcached/writing.h"
+#include "protocol/memcached/replies.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 namespace {
 
 // mcrouter's token for "somebody else fills".
@@ -8,30 +8,30 @@ constexpr std::uint64_t kHotMiss = 1;
 
 [[gnu::flatten]] void write_text_read(const Request& request, const Result& result,
                                       Output& output) {
-  const Form form = request.wording.form;
+  const Form form = request.format.form;
   const std::string_view key = request.command.key;
   const bool found = result.status == Status::ok;
-  Pen pen{output, result.value.tail.size()};
+  ReplyWriter writer{output, result.value.tail.size()};
   if (form == Form::lease_get && (!found || result.stale || result.granted || result.busy)) {
-    pen.write("LVALUE ", key, ' ', result.granted ? result.cas : kHotMiss, ' ', result.flags, ' ',
-              result.value.size(), "\r\n", result.value, "\r\n");
+    writer.write("LVALUE ", key, ' ', result.granted ? result.cas : kHotMiss, ' ', result.flags,
+                 ' ', result.value.size(), "\r\n", result.value, "\r\n");
   } else if (found) {
-    pen.write("VALUE ", key, ' ', result.flags, ' ', result.value.size());
-    if (form == Form::gets) pen.write(' ', result.cas);
-    pen.write("\r\n", result.value, "\r\n");
+    writer.write("VALUE ", key, ' ', result.flags, ' ', result.value.size());
+    if (form == Form::gets) writer.write(' ', result.cas);
+    writer.write("\r\n", result.value, "\r\n");
   }
-  if (request.wording.last) pen.write("END\r\n");
+  if (request.format.last) writer.write("END\r\n");
 }
 
 void write_metaget(const Request& request, const Result& result, const Moment& now,
                    Output& output) {
-  Pen pen{output};
+  ReplyWriter writer{output};
   if (result.status == Status::ok) {
     const std::int64_t expires = result.ttl_s < 0 ? 0 : now.to_unix_seconds(now.at) + result.ttl_s;
-    pen.write("META ", request.command.key, " age: unknown; exptime: ", expires,
-              "; from: unknown\r\n");
+    writer.write("META ", request.command.key, " age: unknown; exptime: ", expires,
+                 "; from: unknown\r\n");
   }
-  pen.write("END\r\n");
+  writer.write("END\r\n");
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ void write_metaget(const Request& request, const Result& result, const Moment& n
 void write_text_result(const Request& request, const Result& result, const Moment& now,
                        Output& output) {
   const bool ok = result.status == Status::ok;
-  switch (request.wording.form) {
+  switch (request.format.form) {
     case Form::get:
     case Form::gets:
     case Form::lease_get:
@@ -47,7 +47,7 @@ void write_text_result(const Request& request, const Result& result, const Momen
     case Form::metaget:
       return write_metaget(request, result, now, output);
     case Form::arithmetic:
-      if (ok) return Pen{output}.write(result.number, "\r\n");
+      if (ok) return ReplyWriter{output}.write(result.number, "\r\n");
       return output.append("NOT_FOUND\r\n");
     case Form::remove:
       return output.append(ok ? "DELETED\r\n" : "NOT_FOUND\r\n");
@@ -63,4 +63,4 @@ void write_text_result(const Request& request, const Result& result, const Momen
   }
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

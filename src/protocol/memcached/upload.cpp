@@ -2,11 +2,11 @@
 
 #include "protocol/memcached/parsing.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 namespace {
 
 std::string_view trailer_of(const Request& request) {
-  return request.wording.form == Form::binary ? "" : "\r\n";
+  return request.format.form == Form::binary ? "" : "\r\n";
 }
 
 }  // namespace
@@ -23,11 +23,11 @@ void fail_upload(Request& request, Failure why) {
   request.kind = Kind::command;
   request.command.failed = true;
   request.command.failure = why;
-  if (request.wording.form == Form::binary) {
-    request.wording.status = PacketStatus::out_of_memory;
+  if (request.format.form == Form::binary) {
+    request.format.status = PacketStatus::out_of_memory;
   } else {
-    request.wording.canned = why == Failure::no_memory ? kOutOfMemory : kBadChunk;
+    request.format.canned = why == Failure::no_memory ? kOutOfMemory : kBadChunk;
   }
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

@@ -8,7 +8,7 @@
 
 // A request of Kind::upload: its value is the next `number` bytes of the stream, and a trailer
 // follows that. The server receives both itself, and then turns the request into a command.
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 
 [[nodiscard]] std::size_t trailer_bytes(const Request& request);
 
@@ -17,4 +17,4 @@ void complete_upload(Request& request, const Value& value, std::string_view trai
 // The command stores nothing, and is answered with the reason.
 void fail_upload(Request& request, Failure why);
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

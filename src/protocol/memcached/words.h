@@ -9,7 +9,7 @@
 
 #include "base/parse.h"
 
-namespace leasehold::protocol {
+namespace leasehold::memcached {
 
 // The first space or control character in [at, end), or `end`. Looks at eight bytes at a time:
 // words are too short to pay for a call of memchr.
@@ -100,4 +100,4 @@ template <std::integral Number>
   return wide ? std::optional{static_cast<std::uint32_t>(*wide)} : std::nullopt;
 }
 
-}  // namespace leasehold::protocol
+}  // namespace leasehold::memcached

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "cache/cache.h"
-#include "monitor/shortages.h"
 #include "net/loop.h"
+#include "protocol/memcached/execute.h"
 #include "protocol/memcached/reply.h"
 #include "protocol/memcached/request.h"
 #include "protocol/output.h"
@@ -19,35 +19,37 @@ namespace leasehold::server {
 // Carries out one worker's requests and writes their answers.
 class Dispatcher {
  public:
-  Dispatcher(Commons& commons, net::Loop& loop, WorkerCounters& counters)
-      : commons_(commons), loop_(loop), counters_(counters) {}
+  Dispatcher(SharedState& shared, net::Loop& loop, WorkerCounters& counters,
+             cache::Maintainer maintainer)
+      : shared_(shared), loop_(loop), counters_(counters), maintainer_(maintainer) {}
 
   void set_time(const Moment& now) { context_.now = now; }
 
-  // Answers, or sets Session::unfinished. `key` is only read for a command.
-  void execute(Session& session, const protocol::Request& request, Key key, bool may_park,
+  // Answers, or sets Session::pending. `key` is only read for a command.
+  void execute(Session& session, const memcached::Request& request, const Key& key, bool may_park,
                protocol::Output& output) {
-    if (request.kind != protocol::Kind::command) return administer(session, request, output);
-    const Result result =
-        commons_.cache.execute(session.caller, request.command, key, may_park, context_);
+    if (request.kind != memcached::Kind::command) return administer(session, request, output);
+    const memcached::Result result = execute(session, request.command, key, may_park);
     if (!result.answered()) [[unlikely]] {
-      session.unfinished = std::make_unique<Unfinished>(request, Unfinished::Stage::parked);
+      session.pending = std::make_unique<PendingRequest>(request, PendingRequest::Stage::parked);
       return wait(session, result);
     }
-    protocol::write_result(request, result, context_.now, output);
+    memcached::write_result(request, result, context_.now, output);
   }
 
-  // Goes on with Session::unfinished, and clears it once the answer is complete. Returns how much
+  // Goes on with Session::pending, and clears it once the answer is complete. Returns how much
   // of the input it took.
   [[nodiscard]] std::size_t resume(Session& session, std::string_view input, bool may_park,
                                    protocol::Output& output);
   // A deferred session that cannot take its answer now must not keep others waiting behind it.
-  void withdraw(Session& session) { commons_.cache.withdraw(session.caller, context_); }
-  void give_way(Session& session) { commons_.cache.give_way(session.caller, context_); }
+  void withdraw(Session& session) { shared_.cache.withdraw(session.caller, context_); }
+  void approximate_old_misses(Session& session) {
+    shared_.cache.approximate_old_misses(session.caller, context_);
+  }
   // Ends all that the session had begun.
   void disconnect(Session& session);
 
-  // Runs the cache's background work, logs its shortages, and returns when to call again.
+  // Does this worker's part of the background work, and returns when to call again.
   [[nodiscard]] Instant maintain();
   // Passes on the wake-ups and incidents that the calls above have caused.
   void announce();
@@ -59,28 +61,32 @@ class Dispatcher {
   [[nodiscard]] Session* take_due();
 
  private:
-  void wait(Session& session, const Result& unanswered);
-  [[nodiscard]] Result execute_kept(Session& session, bool may_park);
-  // Answers Session::unfinished, or lets it wait on.
-  void finish(Session& session, const Result& result, protocol::Output& output);
-  void administer(Session& session, const protocol::Request& request, protocol::Output& output);
-  void report_stats(const protocol::Request& request, protocol::Output& output) const;
-  void limit_memory(const protocol::Request& request, protocol::Output& output);
-  void refresh_certificates(const protocol::Request& request, protocol::Output& output) const;
-  void begin_listing(Session& session, const protocol::Request& request, protocol::Output& output);
+  [[nodiscard]] memcached::Result execute(Session& session, const memcached::Command& command,
+                                          const Key& key, bool may_park) {
+    return memcached::execute({shared_.cache, session.caller, context_, command, key, may_park});
+  }
+  void wait(Session& session, const memcached::Result& unanswered);
+  void wait(Session& session, PendingRequest::Stage stage, Instant resume_at);
+  [[nodiscard]] memcached::Result execute_kept(Session& session, bool may_park);
+  // Answers Session::pending, or lets it wait on.
+  void finish(Session& session, const memcached::Result& result, protocol::Output& output);
+  void administer(Session& session, const memcached::Request& request, protocol::Output& output);
+  void report_stats(const memcached::Request& request, protocol::Output& output) const;
+  void limit_memory(const memcached::Request& request, protocol::Output& output);
+  void refresh_certificates(const memcached::Request& request, protocol::Output& output) const;
+  void begin_listing(Session& session, const memcached::Request& request, protocol::Output& output);
   void continue_listing(Session& session, protocol::Output& output);
   // uploads.cpp
-  void begin_upload(Session& session, const protocol::Request& request);
+  void begin_upload(Session& session, const memcached::Request& request);
   [[nodiscard]] std::size_t continue_upload(Session& session, std::string_view input,
                                             protocol::Output& output);
 
-  Commons& commons_;
+  SharedState& shared_;
   net::Loop& loop_;
   WorkerCounters& counters_;
+  cache::Maintainer maintainer_;
   cache::Context context_;
-  monitor::Shortages shortages_;
-  Instant look_for_shortages_at_;
-  std::set<std::pair<Instant, Session*>> waiting_;  // By Unfinished::resume_at.
+  std::set<std::pair<Instant, Session*>> waiting_;  // By PendingRequest::resume_at.
 };
 
 }  // namespace leasehold::server

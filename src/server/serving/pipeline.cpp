@@ -7,7 +7,7 @@ namespace leasehold::server {
 void Pipeline::serve(Session& session) {
   const std::size_t turn = turns_.size();
   turns_.push_back({&session, session.parser});
-  if (!session.unfinished || resume(turn)) parse(session, turn);
+  if (!session.pending || resume(turn)) parse(session, turn);
 }
 
 bool Pipeline::resume(std::size_t number) {
@@ -17,12 +17,12 @@ bool Pipeline::resume(std::size_t number) {
   if (turn.halted) return false;
   if (number != concluded_) advance_to(number);
   const std::string_view rest = session.input().substr(turn.end.consumed);
-  turn.end.had_long_value |= session.unfinished->upload != nullptr;
+  turn.end.had_long_value |= session.pending->upload != nullptr;
   turn.end.consumed += dispatcher_.resume(session, rest, may_park(session, rest), output_);
   turn.parser_at_start = session.parser;
   turn.consumed_at_start = turn.end.consumed;
   turn.executed = 0;
-  return !session.unfinished;
+  return !session.pending;
 }
 
 void Pipeline::parse(Session& session, std::size_t turn) {
@@ -30,7 +30,7 @@ void Pipeline::parse(Session& session, std::size_t turn) {
   std::string_view rest = session.input().substr(end.consumed);
   for (unsigned count = 0; count < kRequestsPerTurn && !turns_[turn].halted; ++count) {
     Slot& slot = batch_[batched_];
-    const protocol::Step step = session.parser.parse(rest, slot.request);
+    const memcached::Step step = session.parser.parse(rest, slot.request);
     rest.remove_prefix(step.consumed);
     end.consumed += step.consumed;
     end.needed = step.needed;
@@ -38,10 +38,10 @@ void Pipeline::parse(Session& session, std::size_t turn) {
 
     slot.turn = turn;
     slot.may_park = may_park(session, rest);
-    if (slot.request.kind == protocol::Kind::command) {
+    if (slot.request.kind == memcached::Kind::command) {
       slot.key = keyed_++;
       keys_[slot.key] = cache_.key(slot.request.command.key);
-    } else if (slot.request.kind == protocol::Kind::upload) [[unlikely]] {
+    } else if (slot.request.kind == memcached::Kind::upload) [[unlikely]] {
       ++batched_;
       if (!resume(turn)) return;
       rest = session.input().substr(end.consumed);
@@ -58,7 +58,7 @@ void Pipeline::execute_batch() {
     Turn& turn = turns_[slot.turn];
     if (slot.turn != concluded_) advance_to(slot.turn);
     // Judged before a request and not after it, so a turn's last request never causes a rewind.
-    turn.halted = turn.halted || turn.end.close || turn.session->unfinished || turn_wrote_enough();
+    turn.halted = turn.halted || turn.end.close || turn.session->pending || turn_wrote_enough();
     if (turn.halted) continue;
     dispatcher_.execute(*turn.session, slot.request, keys_[slot.key], slot.may_park, output_);
     ++turn.executed;
@@ -89,23 +89,23 @@ void Pipeline::conclude(Turn& turn) {
   net::TurnEnd& end = turn.end;
   const Session& session = *turn.session;
   if (turn.halted) rewind(turn);
-  if (session.unfinished) {
-    await_unfinished(turn);
+  if (session.pending) {
+    await_pending(turn);
   } else if (end.needed == 0 && !end.close) {
     counters_.yields.add();
   }
   end.close = end.close || winding_down_ || (session.ended() && end.needed != 0);
 }
 
-void Pipeline::await_unfinished(Turn& turn) {
+void Pipeline::await_pending(Turn& turn) {
   net::TurnEnd& end = turn.end;
-  end.borrows = turn.session->unfinished->upload != nullptr;
-  switch (turn.session->unfinished->stage) {
-    case Unfinished::Stage::parked:
+  end.borrows = turn.session->pending->upload != nullptr;
+  switch (turn.session->pending->stage) {
+    case PendingRequest::Stage::parked:
       end.held = true;
       end.needed = 1;  // Any byte behind a parked read ends its wait.
       return;
-    case Unfinished::Stage::deferred:
+    case PendingRequest::Stage::deferred:
       end.held = true;
       end.needed = 0;
       if (turn.reply_bytes == 0) {
@@ -114,11 +114,11 @@ void Pipeline::await_unfinished(Turn& turn) {
         dispatcher_.withdraw(*turn.session);  // Until it has taken those replies.
       }
       return;
-    case Unfinished::Stage::receiving:
+    case PendingRequest::Stage::receiving:
       end.needed = 1;
       end.awaited = net::Awaited::readable;
       return;
-    case Unfinished::Stage::listing:
+    case PendingRequest::Stage::listing:
       end.needed = 0;
   }
 }
@@ -129,7 +129,7 @@ void Pipeline::rewind(Turn& turn) {
   session.parser = turn.parser_at_start;
   turn.end.consumed = turn.consumed_at_start;
   turn.end.needed = 0;
-  protocol::Request request;
+  memcached::Request request;
   for (unsigned count = 0; count < turn.executed; ++count) {
     turn.end.consumed +=
         session.parser.parse(session.input().substr(turn.end.consumed), request).consumed;

@@ -44,8 +44,8 @@ class Pipeline {
 
   struct Turn {
     Session* session;
-    // Where to parse again from: the turn's start, or the end of its latest unfinished request.
-    protocol::Parser parser_at_start;
+    // Where to parse again from: the turn's start, or the end of its latest pending request.
+    memcached::Parser parser_at_start;
     std::size_t consumed_at_start = 0;
     net::TurnEnd end;
     unsigned executed = 0;
@@ -54,7 +54,7 @@ class Pipeline {
   };
 
   struct Slot {
-    protocol::Request request;
+    memcached::Request request;
     std::size_t key = 0;  // Of a command, in keys_.
     std::size_t turn = 0;
     bool may_park = false;
@@ -67,7 +67,7 @@ class Pipeline {
     return output_.size() - output_.referred_bytes();
   }
 
-  // Goes on with the session's unfinished request. True once it is answered.
+  // Goes on with the session's pending request. True once it is answered.
   [[nodiscard]] bool resume(std::size_t turn);
   void parse(Session& session, std::size_t turn);
   void execute_batch();
@@ -75,7 +75,7 @@ class Pipeline {
   // Concludes the turns before this one, so that what is written next is its own.
   void advance_to(std::size_t turn);
   void conclude(Turn& turn);
-  void await_unfinished(Turn& turn);
+  void await_pending(Turn& turn);
   static void rewind(Turn& turn);
   // Hands the concluded turns and their replies to the loop.
   void deliver();

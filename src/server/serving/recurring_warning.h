@@ -13,20 +13,20 @@ namespace leasehold::server {
 // Trouble that clients can cause again and again, logged at most once in ten seconds. Thread-safe.
 class RecurringWarning {
  public:
-  explicit RecurringWarning(const Commons& commons) : commons_(commons) {}
+  explicit RecurringWarning(const SharedState& shared) : shared_(shared) {}
 
   void raise(const std::string& line) {
-    const Instant now = commons_.clock.now().at;
+    const Instant now = shared_.clock.now().at;
     {
       const std::scoped_lock lock(mutex_);
       if (now < quiet_until_) return;
       quiet_until_ = now + std::chrono::seconds{10};
     }
-    if (commons_.hooks.warn) commons_.hooks.warn(line);
+    if (shared_.hooks.warn) shared_.hooks.warn(line);
   }
 
  private:
-  const Commons& commons_;
+  const SharedState& shared_;
   std::mutex mutex_;
   Instant quiet_until_;  // Guarded by mutex_.
 };

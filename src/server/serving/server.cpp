@@ -25,9 +25,9 @@ std::uint64_t draw_run_id() {
   return std::uniform_int_distribution<std::uint64_t>{}(device);
 }
 
-protocol::Wire wire_of(WireProtocol protocol) {
-  if (protocol == WireProtocol::automatic) return protocol::Wire::automatic;
-  return protocol == WireProtocol::text ? protocol::Wire::text : protocol::Wire::binary;
+memcached::Wire wire_of(WireProtocol protocol) {
+  if (protocol == WireProtocol::automatic) return memcached::Wire::automatic;
+  return protocol == WireProtocol::text ? memcached::Wire::text : memcached::Wire::binary;
 }
 
 // Each has its own ticket keys, so a session begun where no certificate is asked for cannot be
@@ -73,14 +73,14 @@ std::string_view state_of(net::Activity activity) {
 struct ListenerRules {
   ListenTls tls;
   WireProtocol protocol;
-  protocol::ParserOptions parsing;  // Set when the server starts.
+  memcached::ParserOptions parsing;  // Set when the server starts.
 
   [[nodiscard]] bool encrypted() const { return tls != ListenTls::none; }
 };
 
 struct Server::Parts {
   Parts(Settings settings, cache::Cache& cache, const Clock& clock)
-      : commons{std::move(settings), cache, clock} {}
+      : shared{std::move(settings), cache, clock} {}
 
   void start_workers(net::Backend kind);
   void stop_workers();
@@ -89,16 +89,16 @@ struct Server::Parts {
   [[nodiscard]] ServerStats totals() const;
 
   const std::uint64_t run_id = draw_run_id();
-  Commons commons;
+  SharedState shared;
   std::vector<net::Listener> listeners;
   std::vector<ListenerRules> rules;  // By listener.
   std::vector<std::unique_ptr<Worker>> workers;
   net::Backend backend = net::Backend::epoll;
 
   mutable std::mutex mutex;
-  TlsContexts tls;                                 // Guarded by mutex.
-  Instant tls_loaded_at = commons.clock.now().at;  // Guarded by mutex.
-  ServerStats at_reset;                            // Guarded by mutex.
+  TlsContexts tls;                                // Guarded by mutex.
+  Instant tls_loaded_at = shared.clock.now().at;  // Guarded by mutex.
+  ServerStats at_reset;                           // Guarded by mutex.
 
   // Written by the acceptor's thread.
   net::Published<std::uint64_t> admitted;
@@ -107,14 +107,14 @@ struct Server::Parts {
   net::Published<std::uint64_t> paused_us;
   Instant paused_at;
   net::Published<bool> accepting{true};
-  RecurringWarning full{commons};
-  RecurringWarning paused{commons};
+  RecurringWarning full{shared};
+  RecurringWarning paused{shared};
   std::optional<net::Acceptor> acceptor;
 };
 
 void Server::Parts::start_workers(net::Backend kind) {
   backend = kind;
-  const net::LoopOptions options{kind, budget_of(commons.settings), commons.settings.idle_timeout};
+  const net::LoopOptions options{kind, budget_of(shared.settings), shared.settings.idle_timeout};
   try {
     for (const auto& worker : workers) worker->start(options);
   } catch (const std::system_error&) {
@@ -130,12 +130,12 @@ void Server::Parts::stop_workers() {
 
 void Server::Parts::admit(Descriptor socket, const net::Endpoint& peer, std::size_t listener) {
   const ListenerRules& rule = rules[listener];
-  if (session_count() >= commons.settings.max_connections) {
+  if (session_count() >= shared.settings.max_connections) {
     rejected.add();
     constexpr std::string_view kRefusal = "ERROR Too many open connections\r\n";
     if (!rule.encrypted()) send(socket.get(), kRefusal.data(), kRefusal.size(), MSG_NOSIGNAL);
     return full.raise("refusing connections: all " +
-                      std::to_string(commons.settings.max_connections) + " are in use; raise -c");
+                      std::to_string(shared.settings.max_connections) + " are in use; raise -c");
   }
   std::shared_ptr<const net::TlsContext> context;
   if (rule.encrypted()) {
@@ -163,7 +163,7 @@ ServerStats Server::Parts::totals() const {
                   .listen_disabled_num = pauses.get(),
                   .time_in_listen_disabled_us = paused_us.get(),
                   .accepting_conns = accepting.get(),
-                  .buffer_limit_bytes = 2 * budget_of(commons.settings) * workers.size()};
+                  .buffer_limit_bytes = 2 * budget_of(shared.settings) * workers.size()};
   for (const auto& worker : workers) {
     const WorkerCounters& counters = worker->counters();
     sum.bytes_read += counters.loop.bytes_read.get();
@@ -182,8 +182,8 @@ ServerStats Server::Parts::totals() const {
 Server::Server(Settings settings, cache::Cache& cache, const Clock& clock)
     : parts_(std::make_unique<Parts>(std::move(settings), cache, clock)) {
   Parts& parts = *parts_;
-  const Settings& chosen = parts.commons.settings;
-  parts.commons.verbosity = chosen.verbosity;
+  const Settings& chosen = parts.shared.settings;
+  parts.shared.verbosity = chosen.verbosity;
   if (chosen.tls) parts.tls = load_tls(*chosen.tls);
   for (const ListenAddress& address : chosen.addresses) {
     for (net::Listener& listener : net::listen_tcp(address.host, address.port, chosen.backlog)) {
@@ -202,27 +202,27 @@ Server::~Server() { stop(); }
 
 void Server::start(Hooks hooks) {
   Parts& parts = *parts_;
-  Commons& commons = parts.commons;
-  const Settings& chosen = commons.settings;
-  commons.parsing = {chosen.max_item_bytes, wire_of(chosen.protocol), hooks.login,
-                     store::kMaxTailBytes};
+  SharedState& shared = parts.shared;
+  const Settings& chosen = shared.settings;
+  shared.parsing = {chosen.max_item_bytes, wire_of(chosen.protocol), hooks.login,
+                    store::kMaxTailBytes};
   for (ListenerRules& rule : parts.rules) {
-    rule.parsing = commons.parsing;
+    rule.parsing = shared.parsing;
     rule.parsing.wire = wire_of(rule.protocol);
   }
-  commons.hooks = std::move(hooks);
-  commons.wake = [&parts](std::span<const cache::CallerId> callers) {
+  shared.hooks = std::move(hooks);
+  shared.wake = [&parts](std::span<const cache::CallerId> callers) {
     for (const cache::CallerId id : callers) parts.workers[id % parts.workers.size()]->wake(id);
   };
-  commons.reload_tls = [this] { reload_tls(); };
-  commons.reset_stats = [&parts] {
-    parts.commons.cache.reset_stats();
+  shared.reload_tls = [this] { reload_tls(); };
+  shared.reset_stats = [&parts] {
+    parts.shared.cache.reset_stats();
     const std::scoped_lock lock(parts.mutex);
     parts.at_reset = parts.totals();
   };
 
   for (unsigned index = 0; index < chosen.threads; ++index) {
-    parts.workers.push_back(std::make_unique<Worker>(commons, index == 0));
+    parts.workers.push_back(std::make_unique<Worker>(shared, index));
   }
   try {
     parts.start_workers(chosen.io == IoBackend::epoll ? net::Backend::epoll : net::Backend::uring);
@@ -236,7 +236,7 @@ void Server::start(Hooks hooks) {
   };
   const auto note_pause = [&parts](std::error_code cause) {
     parts.accepting.set(!cause);
-    const Instant now = parts.commons.clock.now().at;
+    const Instant now = parts.shared.clock.now().at;
     if (!cause) return parts.paused_us.add((now - parts.paused_at) / std::chrono::microseconds{1});
     parts.paused_at = now;
     parts.pauses.add();
@@ -260,10 +260,10 @@ void Server::reload_tls() {
   auto fresh = load_tls(*settings().tls);
   const std::scoped_lock lock(parts_->mutex);
   parts_->tls = std::move(fresh);
-  parts_->tls_loaded_at = parts_->commons.clock.now().at;
+  parts_->tls_loaded_at = parts_->shared.clock.now().at;
 }
 
-const Settings& Server::settings() const { return parts_->commons.settings; }
+const Settings& Server::settings() const { return parts_->shared.settings; }
 
 std::vector<std::string> Server::addresses() const {
   std::vector<std::string> names;
@@ -285,7 +285,7 @@ std::string_view Server::io_backend() const {
 }
 
 std::uint64_t Server::run_id() const { return parts_->run_id; }
-unsigned Server::verbosity() const { return parts_->commons.verbosity; }
+unsigned Server::verbosity() const { return parts_->shared.verbosity; }
 
 ServerStats Server::stats() const {
   using S = ServerStats;
@@ -299,7 +299,7 @@ ServerStats Server::stats() const {
     stats.*counter -= parts_->at_reset.*counter;
   }
   stats.time_since_server_cert_refresh =
-      (parts_->commons.clock.now().at - parts_->tls_loaded_at) / std::chrono::seconds{1};
+      (parts_->shared.clock.now().at - parts_->tls_loaded_at) / std::chrono::seconds{1};
   return stats;
 }
 
@@ -309,7 +309,7 @@ std::vector<ConnectionInfo> Server::connections() const {
     list.push_back(
         {socket.get(), with_scheme(endpoint, endpoint.to_string()), {}, "conn_listening"});
   }
-  const net::Time now = parts_->commons.clock.now().at.time_since_epoch();
+  const net::Time now = parts_->shared.clock.now().at.time_since_epoch();
   for (const auto& worker : parts_->workers) {
     worker->visit_sessions([&](const Session& session) {
       const std::size_t listener = session.origin.listener;

@@ -15,7 +15,7 @@
 namespace leasehold::server {
 
 // A request whose answer takes more than one turn.
-struct Unfinished {
+struct PendingRequest {
   enum class Stage : std::uint8_t {
     parked,
     deferred,  // Until the cache has room for it.
@@ -23,9 +23,10 @@ struct Unfinished {
     listing,
   };
 
-  Unfinished(const protocol::Request& original, Stage first) : request(original), stage(first) {}
+  PendingRequest(const memcached::Request& original, Stage first)
+      : request(original), stage(first) {}
 
-  protocol::KeptRequest request;
+  memcached::KeptRequest request;
   Stage stage;
   Instant resume_at = kNever;  // When parked or deferred.
   std::unique_ptr<cache::Upload> upload;
@@ -43,14 +44,14 @@ struct Origin {
 // One client's connection, and all that the server remembers about it.
 struct Session : net::Connection {
   Session(Descriptor socket, const net::TlsContext* tls, Origin from,
-          const protocol::ParserOptions& parsing)
+          const memcached::ParserOptions& parsing)
       : net::Connection(std::move(socket), tls),
         parser(parsing),
         caller(from.id, from.address),
         origin(std::move(from)) {}
 
-  protocol::Parser parser;
-  std::unique_ptr<Unfinished> unfinished;  // While set, the requests behind it wait.
+  memcached::Parser parser;
+  std::unique_ptr<PendingRequest> pending;  // While set, the requests behind it wait.
   cache::Caller caller;
   const Origin origin;
 };

@@ -12,20 +12,22 @@
 #include "protocol/memcached/parser.h"
 #include "server/config/settings.h"
 #include "server/serving/server.h"
+#include "server/serving/shortage_log.h"
 
 namespace leasehold::server {
 
-// What all workers share. Only the atomic changes while they run.
-struct Commons {
+// What all workers share. Only the last two change while they run.
+struct SharedState {
   Settings settings;
   cache::Cache& cache;
   const Clock& clock;
   Hooks hooks;
-  protocol::ParserOptions parsing;
+  memcached::ParserOptions parsing;
   std::function<void(std::span<const cache::CallerId>)> wake;  // On whichever worker each is.
   std::function<void()> reload_tls;
   std::function<void()> reset_stats;
   std::atomic<unsigned> verbosity{0};
+  ShortageLog shortage_log;
 };
 
 // Written by one worker, and kept off the cache lines of the others.

@@ -5,29 +5,29 @@
 
 namespace leasehold::server {
 
-void Dispatcher::begin_upload(Session& session, const protocol::Request& request) {
-  session.unfinished = std::make_unique<Unfinished>(request, Unfinished::Stage::receiving);
-  session.unfinished->upload =
-      commons_.cache.begin_upload(request.number, protocol::trailer_bytes(request));
+void Dispatcher::begin_upload(Session& session, const memcached::Request& request) {
+  session.pending = std::make_unique<PendingRequest>(request, PendingRequest::Stage::receiving);
+  session.pending->upload =
+      shared_.cache.begin_upload(request.number, memcached::trailer_bytes(request));
 }
 
 std::size_t Dispatcher::continue_upload(Session& session, std::string_view input,
                                         protocol::Output& output) {
   constexpr std::size_t kBytesPerTurn = std::size_t{1} << 20;
-  Unfinished& unfinished = *session.unfinished;
-  protocol::Request& request = unfinished.request.get();
-  store::Draft& draft = unfinished.upload->draft;
-  unfinished.stage = Unfinished::Stage::receiving;
+  PendingRequest& pending = *session.pending;
+  memcached::Request& request = pending.request.get();
+  store::Draft& draft = pending.upload->draft;
+  pending.stage = PendingRequest::Stage::receiving;
 
   std::size_t consumed = 0;
   for (std::size_t read = 0; !draft.complete();) {
     if (draft.room().empty()) {
-      const Result result = commons_.cache.grow(session.caller, *unfinished.upload, context_);
-      if (result.status == Status::deferred) {
-        wait(session, result);
+      const auto grown = shared_.cache.grow(session.caller, *pending.upload, context_);
+      if (const auto* deferred = std::get_if<cache::Deferred>(&grown)) {
+        wait(session, PendingRequest::Stage::deferred, deferred->retry_at);
         return consumed;
       }
-      if (result.status != Status::ok) break;
+      if (cache::holds<cache::NoMemory>(grown)) break;
     }
     if (consumed < input.size()) {
       consumed += draft.write(input.substr(consumed));
@@ -42,9 +42,9 @@ std::size_t Dispatcher::continue_upload(Session& session, std::string_view input
 
   const Value value = draft.complete() ? draft.value() : Value{};
   if (draft.complete()) {
-    protocol::complete_upload(request, value, draft.trailer());
+    memcached::complete_upload(request, value, draft.trailer());
   } else {
-    protocol::fail_upload(request, Failure::no_memory);
+    memcached::fail_upload(request, memcached::Failure::no_memory);
     session.parser.skip(draft.bytes_missing());
   }
   finish(session, execute_kept(session, false), output);

@@ -11,14 +11,14 @@ namespace {
 
 constexpr std::size_t kMaxPendingWakeups = 16384;
 constexpr Duration kLastRepliesTimeout{1000};
-constexpr Duration kGiveWayInterval{1000};
+constexpr Duration kApproximateInterval{1000};
 
 }  // namespace
 
-Worker::Worker(Commons& commons, bool maintains)
-    : commons_(commons),
-      maintains_(maintains),
-      arrivals_(doorbell_, commons.settings.max_connections),
+Worker::Worker(SharedState& shared, std::size_t number)
+    : shared_(shared),
+      number_(number),
+      arrivals_(doorbell_, shared.settings.max_connections),
       wakeups_(doorbell_, kMaxPendingWakeups) {}
 
 void Worker::start(const net::LoopOptions& options) {
@@ -64,21 +64,21 @@ void Worker::visit_sessions(const std::function<void(const Session&)>& visitor) 
 }
 
 void Worker::run(net::Loop& loop) {
-  Dispatcher dispatcher(commons_, loop, counters_);
-  Pipeline pipeline(commons_.cache, dispatcher, loop, counters_);
-  Instant maintain_at = maintains_ ? Instant{} : kNever;
-  Instant give_way_at;
+  Dispatcher dispatcher(shared_, loop, counters_, {number_, shared_.settings.threads});
+  Pipeline pipeline(shared_.cache, dispatcher, loop, counters_);
+  Instant maintain_at;
+  Instant approximate_at;
   Instant give_up_at = kNever;  // Set when stopping.
   Moment now;
 
   while (give_up_at == kNever || (now.at < give_up_at && !sessions_.empty())) {
-    loop.wait(std::min({maintain_at, give_way_at, dispatcher.next_resume(), give_up_at})
+    loop.wait(std::min({maintain_at, approximate_at, dispatcher.next_resume(), give_up_at})
                   .time_since_epoch());
     pipeline.forget_replies();
-    now = commons_.clock.now();
+    now = shared_.clock.now();
     dispatcher.set_time(now);
     loop.set_time(now.at.time_since_epoch());
-    loop.set_application_short(commons_.cache.transfers_wait());
+    loop.set_application_short(shared_.cache.transfers_wait());
 
     if (loop.rung()) {
       const bool stop = stopping_ && give_up_at == kNever;  // Read first: no arrival follows it.
@@ -91,10 +91,10 @@ void Worker::run(net::Loop& loop) {
     }
     while (Session* due = dispatcher.take_due()) loop.wake(*due);
     if (now.at >= maintain_at) maintain_at = dispatcher.maintain();
-    if (now.at >= give_way_at) {
-      give_way_at = now.at + kGiveWayInterval;
-      if (commons_.cache.misses_are_crowded()) {
-        for (const auto& [id, session] : sessions_) dispatcher.give_way(*session);
+    if (now.at >= approximate_at) {
+      approximate_at = now.at + kApproximateInterval;
+      if (shared_.cache.misses_are_crowded()) {
+        for (const auto& [id, session] : sessions_) dispatcher.approximate_old_misses(*session);
       }
     }
 
@@ -125,7 +125,7 @@ void Worker::read_mail(net::Loop& loop) {
   if (overflowed) return wake_all(loop);  // A needless wake-up is harmless; a lost one is not.
   for (const cache::CallerId caller : callers) {
     const auto found = sessions_.find(caller);
-    if (found != sessions_.end() && found->second->unfinished) loop.wake(*found->second);
+    if (found != sessions_.end() && found->second->pending) loop.wake(*found->second);
   }
 }
 

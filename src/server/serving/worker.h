@@ -20,8 +20,8 @@ namespace leasehold::server {
 // A thread and the sessions that it serves. Its members may be called from any thread.
 class Worker {
  public:
-  // The one worker that `maintains` also does the cache's background work.
-  Worker(Commons& commons, bool maintains);
+  // Its number, from 0, decides its part of the cache's background work.
+  Worker(SharedState& shared, std::size_t number);
 
   // Returns once the thread serves. Throws std::system_error when the backend is refused.
   void start(const net::LoopOptions& options);
@@ -45,10 +45,10 @@ class Worker {
   void retire(Session& session, net::Loop& loop, Dispatcher& dispatcher);
 
   WorkerCounters counters_;
-  Commons& commons_;
-  const bool maintains_;
-  RecurringWarning failed_handshake_{commons_};
-  RecurringWarning stuck_client_{commons_};
+  SharedState& shared_;
+  const std::size_t number_;
+  RecurringWarning failed_handshake_{shared_};
+  RecurringWarning stuck_client_{shared_};
 
   net::Doorbell doorbell_;
   net::Mailbox<std::unique_ptr<Session>> arrivals_;

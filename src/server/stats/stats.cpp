@@ -55,7 +55,7 @@ void write_process_stats(const Observed& observed, StatWriter& stat) {
   stat("pid", getpid());
   stat("uptime", uptime_seconds(observed));
   stat("time", observed.clock.now().unix_time.count() / 1000);
-  stat("version", protocol::kMemcachedVersion);
+  stat("version", memcached::kMemcachedVersion);
   stat("leasehold_version", LEASEHOLD_VERSION);
   stat("run_id", observed.server.run_id());
   stat("pointer_size", 8 * sizeof(void*));

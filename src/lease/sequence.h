@@ -1,27 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <string>
-#include <vector>
-
-#include "model/clock.h"
 
 namespace leasehold::lease {
-
-using CallerId = std::uint64_t;
-// A client's address, which records keep after it has gone. Null for the server itself.
-using Address = std::shared_ptr<const std::string>;
-
-// One command's turn at a shard: who acts, when, and whom that wakes.
-struct Turn {
-  Moment now;  // Never earlier than the shard's previous turn.
-  CallerId caller = 0;
-  const Address* caller_address = nullptr;
-  std::vector<CallerId>& wakeups;
-
-  [[nodiscard]] Address address() const { return caller_address ? *caller_address : nullptr; }
-};
 
 // Orders a shard's events, and numbers its CAS values and tokens.
 class Sequence {

@@ -1,4 +1,4 @@
-#include "cache/shelf.h"
+#include "cache/items.h"
 
 #include <array>
 #include <bit>
@@ -6,7 +6,7 @@
 
 namespace leasehold::cache {
 
-void Shelf::retire(Key key, const Found& found, Instant since, const Policy& policy, Instant now) {
+void Items::retire(Key key, const Found& found, Instant since, const Policy& policy, Instant now) {
   if (!found.current()) since = found.attributes.stale_since;
   if (found.is(store::State::placeholder) || since == kLongAgo || now - since >= policy.stale_for) {
     store_.erase(key, found.item);
@@ -15,20 +15,20 @@ void Shelf::retire(Key key, const Found& found, Instant since, const Policy& pol
   }
 }
 
-void Shelf::retire_if_ended(store::Item item, const Policies& policies, Instant now) {
+void Items::retire_if_ended(store::Item item, const Policies& policies, Instant now) {
   const Found found{item, item.attributes()};
   if (found.is(store::State::stale)) return;
-  const Instant end = end_of({item.key()}, found.attributes);
+  const Instant end = end_of(item.unhashed_key(), found.attributes);
   if (end > now) return;
   const Policy& policy = policies.of(item.key());
   const bool expired = found.current() && end == found.attributes.expires_at;
   if (found.current() && now - end < policy.stale_for) return store_.make_stale(item, end, expired);
-  const Key key = hasher_(item.key());
+  const Key key = hasher_(item.key(), item.database());
   if (expired) vanished_.add(key.hash, Counter::get_expired, now);
   retire(key, found, end, policy, now);
 }
 
-std::uint64_t Shelf::sweep(std::uint64_t cursor, std::size_t items, const Policies& policies,
+std::uint64_t Items::sweep(std::uint64_t cursor, std::size_t items, const Policies& policies,
                            Instant now) {
   constexpr std::size_t kCostOfStep = 16;  // In items. It bounds the steps through a sparse index.
   std::size_t seen = 0;
@@ -37,7 +37,7 @@ std::uint64_t Shelf::sweep(std::uint64_t cursor, std::size_t items, const Polici
     cursor = store_.scan_in_batches(cursor, [&](std::span<const store::Item> batch) {
       seen += batch.size();
       std::array<Key, store::Store::kScanBatch> keys;
-      std::ranges::transform(batch, keys.begin(), [](store::Item item) { return Key{item.key()}; });
+      std::ranges::transform(batch, keys.begin(), &store::Item::unhashed_key);
       std::uint32_t possible = watermarks_.screen(std::span{keys}.first(batch.size()));
       for (; possible != 0; possible &= possible - 1) {
         retire_if_ended(batch[std::countr_zero(possible)], policies, now);
@@ -47,19 +47,19 @@ std::uint64_t Shelf::sweep(std::uint64_t cursor, std::size_t items, const Polici
   return cursor;
 }
 
-bool Shelf::maintain(const Policies& policies, Instant now) {
+bool Items::maintain(const Policies& policies, Instant now) {
   vanished_.expire(now);
   return store_.maintain(now, [&](store::Item item) { retire_if_ended(item, policies, now); });
 }
 
-void Shelf::clear(Instant now) {
+void Items::clear(Instant now) {
   vanished_.clear();
   std::size_t seen = 0;
   for (std::uint64_t cursor = 0; seen++ < VanishedKeys::kMost;) {
     cursor = store_.scan(cursor, [&](store::Item item) {
       ++seen;
       if (item.attributes().state == store::State::current) {
-        vanished_.add(hasher_(item.key()).hash, Counter::get_flushed, now);
+        vanished_.add(hasher_(item.key(), item.database()).hash, Counter::get_flushed, now);
       }
     });
     if (cursor == 0) break;

@@ -6,38 +6,35 @@
 #include <cstring>
 #include <string_view>
 
-#include "base/key_spelling.h"
-#include "model/result.h"
-#include "protocol/memcached/packet.h"
-#include "protocol/memcached/request.h"
+#include "model/value.h"
 #include "protocol/output.h"
 
-// What the writers of the three protocols share.
 namespace leasehold::protocol {
 
 // Writes one answer into an Output, having checked for room once.
-class Pen {
+class ReplyWriter {
  public:
-  // Enough for any answer's key, numbers, flags and fixed words.
+  // Enough for any answer's numbers, flags and fixed words, and a key of 250 bytes.
   static constexpr std::size_t kFixedBytes = 512;
 
   // `more_bytes` covers whatever else will be written: a value's tail, for one.
-  explicit Pen(Output& output, std::size_t more_bytes = 0)
+  explicit ReplyWriter(Output& output, std::size_t more_bytes = 0)
       : output_(output), at_(output.reserve(kFixedBytes + more_bytes)) {}
-  Pen(const Pen&) = delete;
-  Pen& operator=(const Pen&) = delete;
-  ~Pen() { output_.commit(at_); }
+  ReplyWriter(const ReplyWriter&) = delete;
+  ReplyWriter& operator=(const ReplyWriter&) = delete;
+  ~ReplyWriter() { output_.commit(at_); }
 
   template <typename... Parts>
   [[gnu::always_inline]] void write(const Parts&... parts) {
     (put(parts), ...);
   }
 
-  void base64(std::string_view bytes) { put(std::string_view{encode_base64(bytes)}); }
-
   template <std::unsigned_integral Number>
   void big_endian(Number number) {
-    store_big_endian(number, at_);
+#pragma GCC unroll 8
+    for (std::size_t index = 0; index < sizeof number; ++index) {
+      at_[index] = static_cast<char>(number >> 8 * (sizeof number - 1 - index));
+    }
     at_ += sizeof number;
   }
 
@@ -76,14 +73,5 @@ class Pen {
   Output& output_;
   char* at_;
 };
-
-void write_text_result(const Request& request, const Result& result, const Moment& now,
-                       Output& output);
-void write_meta_result(const Request& request, const Result& result, Output& output);
-void write_binary_result(const Request& request, const Result& result, Output& output);
-
-// A packet with no extras. An error with neither key nor value carries its usual text.
-void write_packet(const Request& request, PacketStatus status, std::string_view key,
-                  std::string_view value, Output& output);
 
 }  // namespace leasehold::protocol

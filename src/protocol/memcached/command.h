@@ -1,13 +1,14 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
 #include "model/value.h"
 
-namespace leasehold {
+namespace leasehold::memcached {
 
 enum class Op : std::uint8_t {
   get,      // get, gets, gat, gats, mg, lease-get: one Command per key
@@ -33,8 +34,18 @@ enum class Dialect : std::uint8_t {
 
 enum class Failure : std::uint8_t { malformed, too_large, no_memory };  // Cut short is malformed.
 
-// One operation on one key, whichever protocol carried it. It borrows its bytes.
-// Letters in comments are meta flags. An exptime is as on the wire: see Moment::expiry.
+// Whether an item is within `-I`. As in memcached the limit covers the key and memcached's own
+// header, so both servers accept the same items.
+inline constexpr std::size_t kItemOverheadBytes = 59;
+[[nodiscard]] constexpr bool item_fits(std::size_t key_bytes, std::size_t value_bytes,
+                                       std::size_t max_item_bytes) {
+  return value_bytes <= max_item_bytes &&
+         key_bytes + value_bytes + kItemOverheadBytes <= max_item_bytes;
+}
+
+// A command on one key, as the text, meta or binary protocol spelled it. It borrows its bytes.
+// Letters in comments are meta flags. A meta command may carry any of them, and one letter can mean
+// several things: execute.h decides what, and asks the cache in the cache's own words.
 struct Command {
   Op op = Op::get;
   Dialect dialect = Dialect::classic;
@@ -54,17 +65,17 @@ struct Command {
   std::optional<std::uint32_t> flags;   // F
   std::optional<std::int32_t> exptime;  // T; on a read, touches the item.
   std::optional<std::uint64_t> cas;     // C: a CAS value or a lease token.
-  std::optional<std::uint64_t> new_cas;  // E
-  std::optional<std::int32_t> vivify;    // N: exptime of what a miss creates; with w, lifetime.
+  std::optional<std::uint64_t> new_cas;               // E
+  std::optional<std::int32_t> vivify;                 // N
   std::optional<std::int32_t> refresh_below_s;        // R
   std::array<char, 4> ttl_flags{'N', 'T', 'R', 't'};  // As ordered: each sees those before it.
   std::uint64_t delta = 1;                            // D
   std::uint64_t initial = 0;                          // J
 
-  std::optional<std::uint32_t> wait_ms;       // w: asks for Leasehold's own dialect.
+  std::optional<std::uint32_t> wait_ms;       // w
   std::optional<std::uint32_t> stale_age_ms;  // a
   std::optional<std::uint32_t> embargo_ms;    // d
   std::optional<std::uint64_t> version;       // V
 };
 
-}  // namespace leasehold
+}  // namespace leasehold::memcached

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "cache/all_shards.h"
 #include "cache/cache.h"
+#include "cache/shard_locks.h"
 
 namespace leasehold::cache {
 namespace {
@@ -20,35 +20,33 @@ Duration floor_time_of(std::string_view prefix, const Policies& policies) {
 
 }  // namespace
 
-void Cache::invalidate_prefix(Caller& caller, const Command& command, Context& context,
-                              Result& result) {
-  caller.prefix_delayed_ = !try_to_invalidate_prefix(caller, command, context);
-  result.status = caller.prefix_delayed_ ? Status::deferred : Status::ok;
-  if (!caller.prefix_delayed_) return;
-  result.resume_at = context.now.at + Duration{1};
-  // The thread that maintains may be asleep.
+RemovePrefix::Answer Cache::perform(Caller& caller, const Key& prefix, const RemovePrefix& request,
+                                    Context& context) {
+  caller.prefix_delayed = !try_to_remove_prefix(caller, prefix, request.limits, context);
+  if (!caller.prefix_delayed) return Done{};
+  // The threads that maintain may all be asleep.
   if (const std::unique_lock lock{maintenance_mutex_, std::try_to_lock}) {
     sweep_at_ = prefix_sweep_.step(shards_, context);
   }
+  return Deferred{context.now.at + Duration{1}};
 }
 
-bool Cache::try_to_invalidate_prefix(const Caller& caller, const Command& command,
-                                     Context& context) {
-  const std::string_view prefix = command.key;
+bool Cache::try_to_remove_prefix(const Caller& caller, const Key& prefix, const FillLimits& limits,
+                                 Context& context) {
   const AllShards locks{shards_, context};
   Shard& first = *shards_.front();
   const Instant now = first.now.at;
   if (!prefixes_.watermarks.has_room_for(prefix)) {
-    if (!caller.prefix_delayed_) first.ledger.count(Counter::prefix_invalidations_delayed);
+    if (!caller.prefix_delayed) first.statistics.count(Counter::prefix_invalidations_delayed);
     return false;
   }
-  first.ledger.count(Counter::prefix_invalidations);
+  first.statistics.count(Counter::prefix_invalidations);
 
   // Before anything wakes a parked reader, whose lease must carry it.
-  if (command.version || command.embargo_ms) {
-    const lease::Fence fence = first.fence_of(command, floor_time_of(prefix, *first.policies));
+  if (limits.any()) {
+    const lease::Fence fence = first.fence_of(limits, floor_time_of(prefix.text, *first.policies));
     if (!prefixes_.fences.raise(prefix, fence, first.policies, now)) {
-      first.ledger.count(Counter::floors_widened);
+      first.statistics.count(Counter::floors_widened);
     }
   }
 
@@ -59,26 +57,25 @@ bool Cache::try_to_invalidate_prefix(const Caller& caller, const Command& comman
     approximated_until = std::max(approximated_until, shard->guard.approximates_until());
   }
   if (now < approximated_until) {
-    first.ledger.count(Counter::guard_forgotten,
-                       prefixes_.recent.add(prefix, approximated_until, now));
+    first.statistics.count(Counter::guard_forgotten,
+                           prefixes_.recent.add(prefix, approximated_until, now));
   }
-  const lease::Turn turn = first.turn(context, caller.id_, &caller.address_);
-  prefixes_.watermarks.add(prefix, tick, turn);
+  const lease::CallContext call = first.lease_context(context, caller.id, &caller.address);
+  prefixes_.watermarks.add(prefix, tick, call);
   for (const auto& shard : shards_) {
     shard->sequence.skip_to(tick);
-    shard->leases.wake_prefix(prefix, turn);
-    shard->guard.wake_prefix(prefix, turn);
+    shard->leases.wake_prefix(prefix.text, call);
+    shard->guard.wake_prefix(prefix.text, call);
   }
   return true;
 }
 
-void Cache::flush(std::int32_t exptime, Context& context, const Caller* caller) {
-  const Instant due = exptime == 0 ? context.now.at : context.now.expiry(exptime);
+void Cache::flush(Instant due, Context& context, const Caller* caller) {
   for (const auto& shard : shards_) {
     const auto lock = shard->enter(context);
-    if (shard == shards_.front()) shard->ledger.count(Counter::cmd_flush);
+    if (shard == shards_.front()) shard->statistics.count(Counter::cmd_flush);
     shard->flush_at = due;
-    shard->flush_by = caller != nullptr ? caller->address_ : nullptr;
+    shard->flush_by = caller != nullptr ? caller->address : nullptr;
     if (due <= shard->now.at) shard->flush(context);
   }
 }

@@ -14,7 +14,7 @@
 namespace leasehold::lease {
 
 // What one shard has counted and seen. Every list in it is bounded.
-class Ledger {
+class Statistics {
  public:
   void count(Counter counter, std::uint64_t times = 1) { counters_[counter] += times; }
   // The report of the key's group.

@@ -1,4 +1,4 @@
-#include "lease/ledger.h"
+#include "lease/statistics.h"
 
 #include <algorithm>
 
@@ -20,7 +20,7 @@ void merge_top(std::vector<Element>& top, const List& more, Rank rank, std::size
 
 }  // namespace
 
-PrefixReport& Ledger::group(std::string_view key, const PrefixPolicy& rule) {
+PrefixReport& Statistics::group(std::string_view key, const PrefixPolicy& rule) {
   const bool configured = !rule.prefix.empty();
   std::string_view prefix = group_of(key, rule);
   auto found = groups_.find(prefix);
@@ -32,7 +32,7 @@ PrefixReport& Ledger::group(std::string_view key, const PrefixPolicy& rule) {
 }
 
 // Misra and Gries' summary: heavy keys stay, and no count is ever overstated.
-void Ledger::note_collisions(std::string_view key, std::uint64_t times) {
+void Statistics::note_collisions(std::string_view key, std::uint64_t times) {
   if (const auto known = std::ranges::find(contended_, key, &ContendedKey::key);
       known != contended_.end()) {
     known->collisions += times;
@@ -44,24 +44,24 @@ void Ledger::note_collisions(std::string_view key, std::uint64_t times) {
   }
 }
 
-void Ledger::note_incident(const Incident& incident) {
+void Statistics::note_incident(const Incident& incident) {
   incidents_.push_front(incident);
   if (incidents_.size() > kMaxIncidents) incidents_.pop_back();
 }
 
-void Ledger::note_wait(Duration waited) {
+void Statistics::note_wait(Duration waited) {
   const auto& bounds = WaitHistogram::kUpperBoundsMs;
   ++waits_.buckets[std::ranges::lower_bound(bounds, waited.count()) - bounds.begin()];
   waits_.total += waited;
 }
 
-void Ledger::add_to(Counters& counters, WaitHistogram& waits) const {
+void Statistics::add_to(Counters& counters, WaitHistogram& waits) const {
   std::ranges::transform(counters.values, counters_.values, counters.values.begin(), std::plus{});
   std::ranges::transform(waits.buckets, waits_.buckets, waits.buckets.begin(), std::plus{});
   waits.total += waits_.total;
 }
 
-void Ledger::add_to(Findings& findings, const Policies& policies) const {
+void Statistics::add_to(Findings& findings, const Policies& policies) const {
   for (const auto& [own_prefix, report] : groups_) {
     const bool listed =
         findings.prefixes.size() < kMaxGroups || policies.match(own_prefix).prefix == own_prefix ||

@@ -24,16 +24,16 @@ struct Found {
 
   [[nodiscard]] bool is(store::State state) const { return item && attributes.state == state; }
   [[nodiscard]] bool current() const { return is(store::State::current); }
-  // A placeholder or a marked value: what only memcached's meta commands see.
+  // A placeholder or a marked value: see Visibility.
   [[nodiscard]] bool provisional() const {
     return is(store::State::placeholder) || is(store::State::marked);
   }
 };
 
 // A shard's store, with expiry and prefix invalidation applied as items are looked at.
-class Shelf {
+class Items {
  public:
-  Shelf(store::Arena& arena, const Hasher& hasher, const lease::Watermarks& watermarks,
+  Items(store::Arena& arena, const Hasher& hasher, const lease::Watermarks& watermarks,
         store::AgeRatio& age_ratio, bool evict)
       : hasher_(hasher), watermarks_(watermarks), store_(arena, hasher, age_ratio, evict) {}
 
@@ -52,7 +52,7 @@ class Shelf {
     if (std::max(attributes.sequence, key.screened_tick) >= watermarks_.newest_tick()) {
       return attributes.expires_at;
     }
-    return std::min(attributes.expires_at, watermarks_.first_after(attributes.sequence, key.text));
+    return std::min(attributes.expires_at, watermarks_.first_after(attributes.sequence, key));
   }
 
   // Turns an item outdated at `since` into a stale copy, or drops it if the policy keeps none.

@@ -2,12 +2,11 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 
 #include "model/clock.h"
 #include "model/value.h"
 
-namespace leasehold {
+namespace leasehold::memcached {
 
 enum class Status : std::uint8_t {
   ok,             // Found, stored, touched, removed, released or counted.
@@ -17,12 +16,13 @@ enum class Status : std::uint8_t {
   not_numeric,    // Arithmetic on something else.
   too_large,      // Command::failed, or an append that outgrew the limit.
   out_of_memory,  //
-  // No answer yet. These never reach the wire.
-  parked,    // See Cache::resume.
-  deferred,  // Nothing was done, for want of room: see Cache::execute.
+  // No answer yet. These never reach the wire: see cache/answers.h.
+  parked,
+  deferred,
 };
 
-// What a Command came to. The four answers to a leased read are:
+// The fields of a reply, which the three protocols each spell in their own way. The wire has no
+// words for the four answers to a leased read, only marks:
 //   Hit    ok                  (`granted` too for an early refresh)
 //   Lease  absent, granted
 //   Wait   absent, busy
@@ -35,7 +35,7 @@ struct Result {
   bool stale = false;    // X
   bool fetched = false;  // h: the item had been read before.
 
-  Value value;  // Of a read, or the new number of an arithmetic command, in decimal.
+  Value value;  // Of a read.
   std::uint32_t flags = 0;
   std::uint64_t cas = 0;     // After the command.
   std::int64_t ttl_s = -1;   // Remaining after the command; -1 for no expiry.
@@ -47,16 +47,4 @@ struct Result {
   [[nodiscard]] bool answered() const { return status < Status::parked; }
 };
 
-// One item in a listing of the cache.
-struct ListedItem {
-  std::string key;
-  std::int64_t expires_unix = -1;
-  std::int64_t accessed_unix = 0;
-  std::uint64_t cas = 0;
-  std::uint32_t flags = 0;
-  std::size_t value_bytes = 0;
-  std::size_t total_bytes = 0;
-  bool fetched = false;
-};
-
-}  // namespace leasehold
+}  // namespace leasehold::memcached

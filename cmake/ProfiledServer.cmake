@@ -1,0 +1,62 @@
+# Builds leasehold-server with GCC's profile-guided optimisation.
+#
+# The folders on a request's path are compiled as one translation unit, which allows all the inlining
+# of link-time optimisation at less cost. That unit is compiled twice: instrumented, to run
+# src/server/training, and then with the profile that this left.
+
+find_package(OpenSSL 3 REQUIRED)
+
+set(hot_folders model store lease cache protocol protocol/memcached net server/serving)
+set(cold_folders server/config server/stats server)
+
+function(leasehold_sources_of variable)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+leasehold_sources_of(hot_sources ${hot_folders})
+leasehold_sources_of(cold_sources ${cold_folders})
+leasehold_sources_of(training_sources server/training)
+
+set(hot_unit ${CMAKE_CURRENT_BINARY_DIR}/hot.cpp)
+set(profile ${CMAKE_CURRENT_BINARY_DIR}/hot.gcda)
+list(TRANSFORM hot_sources REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE includes)
+string(JOIN "" includes ${includes})
+file(CONFIGURE OUTPUT ${hot_unit} CONTENT "${includes}")
+# An empty header, which has the second compilation repeated for each new profile.
+set(profile_stamp ${CMAKE_CURRENT_BINARY_DIR}/profile_stamp.h)
+
+# The folders' own targets, which the tests use, are left unbuilt.
+add_library(whole_server INTERFACE)
+target_include_directories(whole_server INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(whole_server SYSTEM INTERFACE ${toml_INCLUDE_DIRS})
+target_compile_definitions(whole_server INTERFACE LEASEHOLD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(whole_server INTERFACE leasehold_monitor PkgConfig::uring OpenSSL::SSL)
+
+foreach(stage instrumented profiled)
+  add_library(hot_${stage} OBJECT ${hot_unit})
+  leasehold_configure(hot_${stage})
+  set_target_properties(hot_${stage} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(hot_${stage} PUBLIC whole_server)
+  # GCC names the profile, and identifies the functions in it, after these.
+  target_compile_options(hot_${stage} PRIVATE
+    "SHELL:-dumpdir ${CMAKE_CURRENT_BINARY_DIR}/" "SHELL:-dumpbase hot")
+endforeach()
+
+target_compile_options(hot_instrumented PRIVATE -fprofile-generate)
+add_executable(instrumented-training ${training_sources})
+leasehold_configure(instrumented-training)
+target_compile_options(instrumented-training PRIVATE -O0)
+target_link_libraries(instrumented-training PRIVATE hot_instrumented -fprofile-generate)
+
+add_custom_command(OUTPUT ${profile_stamp}
+  COMMAND ${CMAKE_COMMAND} -E rm -f ${profile}
+  COMMAND instrumented-training
+  COMMAND ${CMAKE_COMMAND} -E touch ${profile_stamp}
+  DEPENDS instrumented-training COMMENT "Training the server's profile" VERBATIM)
+target_sources(hot_profiled PRIVATE ${profile_stamp})
+# What training did not reach, such as TLS, is optimised as usual.
+target_compile_options(hot_profiled PRIVATE -include ${profile_stamp}
+  -fprofile-use -fprofile-correction -fprofile-partial-training -Werror=missing-profile)
+
+leasehold_program(leasehold-server SOURCES ${cold_sources} LIBS hot_profiled)

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+
+#include "cache/call.h"
+#include "lease/guard.h"
+#include "store/attributes.h"
+
+// Where requests meet the guard. docs/migration.md has its rules.
+namespace leasehold::cache {
+
+// Closes the caller's open miss on the key, if it has one: any read or write of the key spends it.
+// Only once the request has had its effect does the destructor let a parked reader take over.
+class SpentMiss {
+ public:
+  explicit SpentMiss(const Call& call) : SpentMiss(call, call.caller.misses.take(call.key.hash)) {}
+  SpentMiss(const Call& call, const std::optional<lease::Miss>& miss) : call_(call) {
+    if (miss) close(*miss);
+  }
+  ~SpentMiss() {
+    if (closed_) settle();
+  }
+  SpentMiss(const SpentMiss&) = delete;
+  SpentMiss& operator=(const SpentMiss&) = delete;
+
+  explicit operator bool() const { return closed_.has_value(); }
+  [[nodiscard]] const lease::Miss& miss() const { return closed_->miss; }
+  [[nodiscard]] const lease::MissOutcome& outcome() const { return closed_->outcome; }
+  // Whether it was only the note that a refused add leaves.
+  [[nodiscard]] bool was_refused_add() const {
+    return closed_ && miss().kind == lease::Miss::Kind::refused_add;
+  }
+
+ private:
+  struct Closed {
+    lease::Miss miss;
+    lease::MissOutcome outcome;
+  };
+
+  void close(const lease::Miss& miss);
+  void settle() const;
+
+  const Call& call_;
+  std::optional<Closed> closed_;
+};
+
+// Has the guard watch a plain miss, unless it is off for the key.
+void open_miss(const Call& call, lease::Miss::Kind kind);
+// Takes on a miss that the guard opened for the caller while it was parked.
+void adopt_miss(const Call& call, const lease::Miss& miss);
+void note_refused_add(const Call& call);
+
+// Whether the guard stops this write as a stale set. Counts and reports one either way.
+[[nodiscard]] bool guard_stops(const Call& call, const SpentMiss& spent);
+// Shortens the life of a value that may be a stale set.
+void apply_guard_ttl(const Call& call, store::Attributes& attributes);
+
+}  // namespace leasehold::cache

@@ -1,0 +1,68 @@
+// Reads that take no lease.
+
+#include <utility>
+
+#include "cache/operations.h"
+#include "cache/parking.h"
+#include "cache/reading.h"
+#include "cache/writing.h"
+
+namespace leasehold::cache {
+namespace {
+
+Get::Answer answer_hit(const Call& call, const Found& found, const Get& request) {
+  Entry entry = use_entry(call, found, request.options);
+  count_hit(call, request.options);
+  if (!apply_new_expiry(call, found, request.options, entry)) return NoMemory{};
+  return Hit{std::move(entry)};
+}
+
+[[gnu::noinline]] Get::Answer resume(const Call& call, const Get& request) {
+  if (const auto parked = keep_waiting(call, request.options.may_park)) return *parked;
+  const auto [found, waiter] = end_wait(call);
+  if (found.current()) return answer_hit(call, found, request);
+  if (waiter.delivery) {
+    count_hit(call, request.options);
+    return Hit{read_delivery(call, *waiter.delivery)};
+  }
+  miss_after_waiting(call, found, request.options, waiter);
+  return Miss{};
+}
+
+}  // namespace
+
+[[gnu::flatten]] Get::Answer run(Call& call, const Get& request) {
+  if (call.caller.parked) return resume(call, request);
+  const Found found = call.find();
+  if (found.current()) {
+    if (const auto deferred = borrow_value(call, found, request.options)) return *deferred;
+  }
+  const SpentMiss spent{call};
+  if (found.current()) return answer_hit(call, found, request);
+  note_absence(call);
+  if (const auto parked = miss_plainly(call, found, request.options, spent)) return *parked;
+  return Miss{};
+}
+
+Peek::Answer run(Call& call, const Peek& request) {
+  const Found found = call.find();
+  if (!found.current()) return Miss{};
+  const ReadOptions options{.with_value = request.with_value, .with_usage = true};
+  if (const auto deferred = borrow_value(call, found, options)) return *deferred;
+  return Hit{read_entry(call, found, options)};
+}
+
+Touch::Answer run(Call& call, const Touch& request) {
+  const Found found = call.find();
+  call.count(found.current() ? Counter::touch_hits : Counter::touch_misses);
+  if (!found.current()) {
+    if (request.expires_at <= call.now()) invalidate(call);
+    return NotFound{};
+  }
+  call.store().note_read(found.item, call.now());
+  const std::optional<Instant> expires_at = change_expiry(call, found, request.expires_at);
+  if (!expires_at) return NoMemory{};
+  return Touched{found.attributes.flags, call.shard.cas_of(found.attributes), *expires_at};
+}
+
+}  // namespace leasehold::cache

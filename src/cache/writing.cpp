@@ -1,0 +1,91 @@
+#include "cache/writing.h"
+
+#include <tuple>
+
+#include "cache/guarding.h"
+
+namespace leasehold::cache {
+
+Stored as_if_stored(const Call& call, const Value& value, store::Attributes attributes) {
+  attributes.sequence = call.shard.sequence.next();
+  return {call.shard.cas_of(attributes), value.size(), attributes.expires_at};
+}
+
+std::optional<Stored> put_item(const Call& call, const Value& value, store::Attributes attributes,
+                               Author author) {
+  attributes.sequence = call.shard.sequence.next();
+  const auto origin = author == Author::filler ? store::Origin::miss : store::Origin::unknown;
+  store::Store& store = call.store();
+  if (!store.put(call.key, store.find(call.key), attributes, value, call.now(), origin)) {
+    call.count(Counter::store_no_memory);
+    return std::nullopt;
+  }
+  call.count(Counter::total_items);
+  std::ignore = call.shard.items.vanished().take(call.key.hash);
+  return Stored{call.shard.cas_of(attributes), value.size(), attributes.expires_at};
+}
+
+std::optional<Stored> write(const Call& call, const Value& value, store::Attributes attributes,
+                            Author author, Intent intent) {
+  Shard& shard = call.shard;
+  if (attributes.expires_at <= call.now()) {
+    const Stored stored = as_if_stored(call, value, attributes);
+    invalidate(call);
+    shard.items.vanished().add(call.key.hash, Counter::get_expired, call.now());
+    return stored;
+  }
+  apply_guard_ttl(call, attributes);
+  const std::optional<Stored> stored = put_item(call, value, attributes, author);
+  if (!stored) {
+    leave_unwritten(call, intent);
+    return std::nullopt;
+  }
+  const lease::CallContext context = call.lease_context();
+  std::shared_ptr<const lease::Delivery> delivery;
+  if (shard.parked_readers > 0 &&
+      (shard.leases.has_waiters(call.key) || shard.guard.has_waiters(call.key))) {
+    delivery = delivery_of(call, value, attributes);
+    shard.leases.deliver(call.key, delivery, lease::kEveryone, context);
+  }
+  shard.leases.overtake(call.key, lease::Cause::newer_value, context);
+  shard.guard.note_stored(call.key, delivery, *shard.policies, context);
+  if (author != Author::filler) shard.guard.overtake(call.key, author == Author::unknown, context);
+  return stored;
+}
+
+void leave_unwritten(const Call& call, Intent intent) {
+  switch (intent) {
+    case Intent::overwrite:
+      return invalidate(call);
+    case Intent::change:
+      call.shard.leases.overtake(call.key, lease::Cause::invalidation, call.lease_context());
+      return call.shard.guard.overtake(call.key, false, call.lease_context());
+    case Intent::conditional:
+      return;
+  }
+}
+
+[[gnu::noinline]] void invalidate(const Call& call) {
+  call.shard.retire(call.key, call.find(), call.now());
+  announce_invalidation(call);
+}
+
+void announce_invalidation(const Call& call) {
+  const lease::CallContext context = call.lease_context();
+  call.shard.leases.overtake(call.key, lease::Cause::invalidation, context);
+  call.shard.guard.invalidate(call.key, context);
+}
+
+std::shared_ptr<const lease::Delivery> delivery_of(const Call& call, const Value& value,
+                                                   const store::Attributes& attributes) {
+  auto delivery = std::make_shared<lease::Delivery>(
+      lease::Delivery{.flags = attributes.flags, .expires_at = attributes.expires_at});
+  if (value.shared) {
+    delivery->shared = call.shard.transfers.lend(value);
+  } else {
+    delivery->tail = value.tail;
+  }
+  return delivery;
+}
+
+}  // namespace leasehold::cache

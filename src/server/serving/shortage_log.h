@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "cache/cache.h"
+#include "model/clock.h"
+#include "monitor/shortages.h"
+
+namespace leasehold::server {
+
+// Warns when the cache's bookkeeping has run short of memory. Thread-safe.
+class ShortageLog {
+ public:
+  // The first thread to come each second does the work.
+  void check(const cache::Cache& cache, Instant now,
+             const std::function<void(std::string_view)>& warn) {
+    const std::unique_lock lock{mutex_, std::try_to_lock};
+    if (!lock || now < due_) return;
+    due_ = now + std::chrono::seconds{1};
+    for (const std::string& line : shortages_.add(cache.stats().counters, now)) warn(line);
+  }
+
+ private:
+  alignas(64) std::mutex mutex_;  // Guards the rest.
+  Instant due_;
+  monitor::Shortages shortages_;
+};
+
+}  // namespace leasehold::server
