@@ -1,5 +1,6 @@
 """Starts real servers on loopback and talks to them."""
 
+import collections
 import contextlib
 import os
 import re
@@ -19,17 +20,26 @@ SERVER = str(BUILD / "leasehold-server")
 TOOL = str(BUILD / "leasehold")
 
 # Below the kernel's ephemeral range, so no outgoing connection takes a port while its server is
-# down, and spread by process, so parallel tests do not meet.
+# down, and spread by process, so parallel tests seldom meet.
 _ports = (10_000 + (os.getpid() * 211 + step) % 22_000 for step in range(22_000))
+# When they do, a port may look free because its server has yet to start, or is restarting. So each
+# process holds an abstract Unix socket named after each of its latest ports.
+_claims = collections.deque()
 
 
 def free_port():
     for port in _ports:
+        claim = socket.socket(socket.AF_UNIX)
         with socket.socket() as probe:
             try:
+                claim.bind(f"\0leasehold-test-port-{port}")
                 probe.bind(("127.0.0.1", port))
             except OSError:
+                claim.close()
                 continue
+        _claims.append(claim)
+        if len(_claims) > 32:
+            _claims.popleft().close()
         if port != 11211:
             return port
     raise RuntimeError("no free port")
