@@ -26,7 +26,7 @@ def trouble(follower):
 
 def probe_all(database, *servers):
     check = "user:{id}=select name from users where id = $1"
-    options = ["--check", check, "--all", "--recheck", "10ms", "--json"]
+    options = ["--check", check, "--all", "--recheck", "10ms", "--json", "--timeout", "20s"]
     done = run_tool("probe", "--source", database.url, *addresses(*servers), *options)
     assert done.stdout, done.stderr
     return done.returncode, json.loads(done.stdout)

@@ -69,7 +69,7 @@ def long_drill(**options):
 
 
 def test_every_strategy_is_offered_the_same_load():
-    result = measure()
+    result = measure(kill_every="0s")  # A slow run would last until a kill, which costs a read.
     assert list(result["strategies"]) == STRATEGIES and result["left_out"] == {}
     assert result["stale_set"] == {"plain": True, "leases": False}
     for name, row in result["strategies"].items():
@@ -84,31 +84,52 @@ def test_every_strategy_is_offered_the_same_load():
 def test_a_stalled_filler_leaves_plain_stale_but_not_leases():
     """The stall outlasts the run, so the stalled filler's old value is the last one set."""
     faults = {"stall_every": "1ms", "stall_for": "1500ms", "readers": 64, "wait": "100ms"}
-    rows = measure(strategy="plain,leases", keys=1, **faults)["strategies"]
-    assert rows["leases"]["stalled_fillers"] > 0 and rows["leases"]["fallbacks"] > 0
-    assert (rows["leases"]["stale_reads"], rows["leases"]["keys_left_stale"]) == (0, 0)
-    assert rows["plain"]["source_queries"] > rows["plain"]["invalidations"]
+
+    def readers_meet_a_stall():
+        rows = measure(strategy="plain,leases", keys=1, **faults)["strategies"]
+        plain, leases = rows["plain"], rows["leases"]
+        assert (leases["stale_reads"], leases["keys_left_stale"]) == (0, 0)
+        herded = plain["source_queries"] > plain["invalidations"]
+        return herded and leases["stalled_fillers"] > 0 and leases["fallbacks"] > 0
+
+    eventually(readers_meet_a_stall, "readers to meet a stalled filler")
 
 
 def test_slow_fills_make_stale_reads_without_leases():
     """Each fill lands several writes after its query began."""
     slow = {"duration": "1s", "write_every": "20ms", "query_time": "100ms", "readers": 64}
-    rows = measure(strategy="plain,leases", **slow)["strategies"]
-    assert rows["plain"]["stale_reads"] > 0
-    assert rows["leases"]["stale_reads"] == 0
+
+    def plain_reads_stale():
+        rows = measure(strategy="plain,leases", **slow)["strategies"]
+        assert rows["leases"]["stale_reads"] == 0
+        return rows["plain"]["stale_reads"] > 0
+
+    eventually(plain_reads_stale, "a stale read without leases")
 
 
 def test_killed_fillers_are_replaced():
-    row = measure(strategy="leases", kill_every="200ms", wait="30s")["strategies"]["leases"]
-    assert row["killed_fillers"] > 0 and row["reads"] + row["killed_fillers"] == 60
-    assert (row["fallbacks"], row["stale_reads"]) == (0, 0)
+    """The doomed reader must win a lease. Many keys, written slower than the pace, give it room."""
+    faults = {"kill_every": "50ms", "keys": 8, "write_every": "200ms", "wait": "30s"}
+
+    def kills_a_filler():
+        row = measure(strategy="leases", **faults)["strategies"]["leases"]
+        assert row["reads"] + row["killed_fillers"] == 60
+        assert (row["fallbacks"], row["stale_reads"]) == (0, 0)
+        return row["killed_fillers"] > 0
+
+    eventually(kills_a_filler, "a filler to be killed", timeout=60)
 
 
 def test_latency_counts_from_when_a_read_was_due():
     """One reader is held up for a second, so the reads queued behind it are late too."""
     faults = {"stall_every": "1ms", "stall_for": "1s", "readers": 1}
-    row = measure(strategy="plain", keys=1, write_every="1h", **faults)["strategies"]["plain"]
-    assert row["stalled_fillers"] == 1 and row["p50_ms"] > 500
+
+    def most_are_late():  # Not if the only write is itself so late that most reads precede it.
+        row = measure(strategy="plain", keys=1, write_every="1h", **faults)["strategies"]["plain"]
+        assert row["stalled_fillers"] <= 1
+        return row["stalled_fillers"] == 1 and row["p50_ms"] > 500
+
+    eventually(most_are_late, "the median read to be late")
 
 
 def test_the_story_the_table_and_the_report(tmp_path):

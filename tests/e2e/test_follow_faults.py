@@ -188,10 +188,13 @@ def test_no_key_stays_stale_through_the_death_of_each_party(shop):
         traffic.go_on()
     assert probe_all(shop.database, shop.cache)[0] == 1, "without the follower"
 
+    def checks_enough_keys():  # A follower that catches up after the traffic may leave few or none.
+        with Traffic(shop) as traffic:
+            traffic.go_on()
+        shop.catch_up()
+        status, report = probe_all(shop.database, shop.cache)
+        assert (status, report["stale_keys"]) == (0, [])
+        return report["checked"] > 10
+
     follower.start()
-    with Traffic(shop) as traffic:
-        traffic.go_on()
-    shop.catch_up()
-    status, report = probe_all(shop.database, shop.cache)
-    assert (status, report["stale_keys"]) == (0, [])
-    assert report["checked"] > 10
+    eventually(checks_enough_keys, "the probe to find keys to check")

@@ -74,6 +74,12 @@ def is_acknowledged(database, position):
     return database.value("select confirmed_flush_lsn >= %s from pg_replication_slots", position)
 
 
+def receipts(database):
+    """How many pairs of a server and a rule are recorded as in step."""
+    comment = database.value("select obj_description(oid, 'pg_publication') from pg_publication")
+    return sum(word.isdigit() for word in comment.split())
+
+
 @pytest.mark.parametrize("client", PROGRAMS)
 def test_no_key_stays_stale_however_the_application_spreads_them(scene, fleet, start_proxy, client):
     database = scene.database
@@ -142,6 +148,8 @@ def test_a_debt_outlives_the_follower_and_is_one_servers_for_one_rule(scene, fle
         scene.database.sql("create table filler as select generate_series(1, 1000)")
         committed = scene.database.value("select pg_current_wal_lsn()")
         eventually(lambda: is_acknowledged(scene.database, committed))
+        # A healthy server that was slow to answer is owed too, until its receipt is written again.
+        eventually(lambda: receipts(scene.database) >= len(fleet) * len(rules) - 1)
         follower.kill()
     assert scene.absent(keys, fleet[1]) == ""
 

@@ -46,9 +46,8 @@ def stocked(client):
 
 
 def probe(cache, source, *options, check=CHECK):
-    return run_tool(
-        "probe", "--server", cache.address, "--source", source, "--check", check, *options
-    )
+    options = ["--source", source, "--check", check, "--timeout", "20s", *options]
+    return run_tool("probe", "--server", cache.address, *options)
 
 
 def verdict(*arguments, **keywords):

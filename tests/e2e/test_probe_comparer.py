@@ -60,7 +60,7 @@ def test_a_broken_comparer_is_an_error(cache, client, command, cause):
 
 
 def judge_django(check, servers, variables):
-    options = ["--check", check, "--comparer", accounts.COMPARER, *QUICK]
+    options = ["--check", check, "--comparer", accounts.COMPARER, "--timeout", "20s", *QUICK]
     command = [TOOL, "probe", *addresses(*servers), *options]
     done = subprocess.run(command, env=variables, capture_output=True, text=True)
     assert done.stdout, done.stderr

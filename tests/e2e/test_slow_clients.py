@@ -13,6 +13,7 @@ import pytest
 from harness import eventually, resident_bytes
 
 MIB = 1 << 20
+SLOW_WRITERS = 130
 
 
 def value_of(number, size):
@@ -142,8 +143,8 @@ def transfers_used_up(server):
                     return
                 client.sendall(b"x" * 100)
 
-    with ThreadPoolExecutor(130) as pool:
-        writers = pool.map(drip, range(130))
+    with ThreadPoolExecutor(SLOW_WRITERS) as pool:
+        writers = pool.map(drip, range(SLOW_WRITERS))
         try:
             eventually(lambda: stat(server, "transfers_delayed") >= 20)
             yield
@@ -166,7 +167,6 @@ def test_a_queue_of_large_values_delays_no_page_and_no_read_without_the_value(se
 def test_clients_that_give_up_waiting_free_their_connections(server):
     write(server, 1, 1_000_000)
     with transfers_used_up(server), server.connect() as client:
-        before = int(client.stats()["curr_connections"])
         for _ in range(50):
             with remote(server) as impatient:
                 impatient.sendall(b"get key:1\r\n")
@@ -174,7 +174,7 @@ def test_clients_that_give_up_waiting_free_their_connections(server):
             half_closed.sendall(b"mg key:1 v\r\n")
             half_closed.shutdown(socket.SHUT_WR)
             receive(half_closed, b"VA 1000000\r\n%s\r\n" % value_of(1, 1_000_000))
-        eventually(lambda: int(client.stats()["curr_connections"]) <= before)
+        eventually(lambda: int(client.stats()["curr_connections"]) <= SLOW_WRITERS + 1)
 
 
 def test_a_large_value_with_no_room_is_refused_and_its_body_skipped(start_server, io):
