@@ -37,8 +37,8 @@ void Acceptor::set_paused(int cause) {
 }
 
 void Acceptor::accept_from(std::size_t listener) {
-  constexpr int kAcceptsPerTurn = 64;
-  for (int count = 0; count < kAcceptsPerTurn; ++count) {
+  constexpr int kAcceptsPerPoll = 64;
+  for (int count = 0; count < kAcceptsPerPoll; ++count) {
     Endpoint peer;
     Descriptor socket{accept4(listeners_[listener].socket.get(), peer.raw(), &peer.size,
                               SOCK_NONBLOCK | SOCK_CLOEXEC)};

@@ -22,7 +22,7 @@ void Budget::change(Account& account, const Holdings& holdings, Time now) {
 }
 
 void Budget::enqueue(Account& account, std::size_t bytes) {
-  account.queued_ = true;
+  account.admission_ = Account::Admission::queued;
   queue_.push_back({&account, bytes});
 }
 
@@ -35,17 +35,16 @@ Account* Budget::admit_next(Time now) {
   if (claim == queue_.end()) return nullptr;
   Account& account = *claim->account;
   queue_.erase(claim);
-  account.queued_ = false;
-  account.admitted_ = true;
+  account.admission_ = Account::Admission::admitted;
   ++admitted_;
   note_moved(account, now);
   return &account;
 }
 
 void Budget::release(Account& account) {
-  if (account.queued_) queue_.erase(std::ranges::find(queue_, &account, &Claim::account));
-  if (account.admitted_) --admitted_;
-  account.queued_ = account.admitted_ = false;
+  if (account.queued()) queue_.erase(std::ranges::find(queue_, &account, &Claim::account));
+  if (account.admitted()) --admitted_;
+  account.admission_ = Account::Admission::none;
 }
 
 bool Budget::is_in_the_way(const Account& account, bool application_is_short) const {

@@ -15,36 +15,37 @@ struct Holdings {
   std::size_t input_bytes = 0;
   std::size_t reply_bytes = 0;
   bool borrows = false;    // Memory of the application's, which it bounds itself.
-  bool held_back = false;  // It is we who keep it waiting, so it cannot stall.
+  bool held_back = false;  // The server keeps it waiting, so it does not count as stalled.
 
   [[nodiscard]] bool any() const { return input_bytes + reply_bytes != 0 || borrows; }
   bool operator==(const Holdings&) const = default;
 };
 
-// One connection's standing with a Budget.
+// What a Budget records about one connection.
 class Account {
  public:
-  [[nodiscard]] bool queued() const { return queued_; }
-  [[nodiscard]] bool admitted() const { return admitted_; }
+  [[nodiscard]] bool queued() const { return admission_ == Admission::queued; }
+  [[nodiscard]] bool admitted() const { return admission_ == Admission::admitted; }
 
  private:
   friend class Budget;
 
+  enum class Admission : std::uint8_t { none, queued, admitted };
+
   Holdings holdings_;
   Time moved_at_{};
   std::uint32_t position_ = 0;  // Among the holders.
-  bool queued_ = false;
-  bool admitted_ = false;
+  Admission admission_ = Admission::none;
 };
 
 // Shares out one loop's memory for unfinished requests and unread replies, each with a limit of its
-// own. It only keeps the books: the loop allocates, holds back and closes. docs/limits.md states
+// own. It only counts: the loop allocates, holds back and closes. docs/limits.md states
 // the rules.
 class Budget {
  public:
   // A holder has stalled when it has not moved a byte for this long.
-  static constexpr Time kPatience{2000};
-  // So little input is never queued for, nor closed for.
+  static constexpr Time kStallTimeout{2000};
+  // A connection may hold this much input without queueing, and is never closed for it.
   static constexpr std::size_t kSmallBytes = 4096;
 
   explicit Budget(std::size_t limit_bytes) : limit_(limit_bytes) {}
@@ -54,21 +55,21 @@ class Budget {
   }
   static void note_moved(Account& account, Time now) { account.moved_at_ = now; }
 
-  // Queues for room to hold `bytes` of input in all.
+  // Queues for room to hold `bytes` of input in all. It must be neither queued nor admitted.
   void enqueue(Account& account, std::size_t bytes);
   // Admits the first in the queue that fits, or else the very first if nobody else is admitted.
   // The caller must then charge for the room.
   [[nodiscard]] Account* admit_next(Time now);
   // Leaves the queue, or ends an admission.
   void withdraw(Account& account) {
-    if (account.queued_ || account.admitted_) release(account);
+    if (account.admission_ != Account::Admission::none) release(account);
   }
 
   [[nodiscard]] std::span<Account* const> holders() const { return holders_; }
   // Whether others need the kind of memory that it holds.
   [[nodiscard]] bool is_in_the_way(const Account& account, bool application_is_short) const;
   [[nodiscard]] static bool has_stalled(const Account& account, Time now) {
-    return !account.holdings_.held_back && now - account.moved_at_ >= kPatience;
+    return !account.holdings_.held_back && now - account.moved_at_ >= kStallTimeout;
   }
 
   // Whether to read and write in small amounts.

@@ -53,9 +53,9 @@ class Connection : private Account {
     return poll(&socket, 1, 0) > 0;
   }
   // Nothing more can be sent: this is the last turn, and the application must remove it.
-  [[nodiscard]] bool closed() const { return closed_; }
+  [[nodiscard]] bool closed() const { return phase_ >= Phase::closed; }
   // It was closed because it had stalled, holding memory that others needed.
-  [[nodiscard]] bool evicted() const { return evicted_; }
+  [[nodiscard]] bool evicted() const { return phase_ == Phase::evicted; }
   // Why the TLS handshake failed, if it did.
   [[nodiscard]] const char* handshake_failure() const {
     return tls_ && !tls_->established() ? tls_->failure() : nullptr;
@@ -69,20 +69,36 @@ class Connection : private Account {
  private:
   friend class Loop;
 
+  // The life cycle. The last two are final.
+  enum class Phase : std::uint8_t {
+    open,
+    closing,  // Input is dropped, and it is closed once everything is sent.
+    closed,
+    evicted,
+  };
+
+  enum class NextTurn : std::uint8_t {
+    none,
+    after_backlog,  // It is owed one, but its peer must first take the backlog.
+    scheduled,      // It is in the loop's next round, and has no backlog.
+  };
+
+  [[nodiscard]] bool scheduled() const { return next_turn_ == NextTurn::scheduled; }
+  [[nodiscard]] bool tls_awaits_writable() const { return tls_ && tls_->awaits_writable(); }
+
   Descriptor socket_;
   Interest interest_;
+  Phase phase_ = Phase::open;
+  NextTurn next_turn_ = NextTurn::none;
   Awaited awaited_ = Awaited::input;
-  bool sends_long_values_ = false;  // So it is read in sips, and they are not copied twice.
-  bool scheduled_ = false;
-  bool woken_ = false;  // Is owed a turn, even if a backlog keeps it from being scheduled.
+
+  // Each of these is independent of the states above, and of the others.
   bool ended_ = false;
-  bool held_ = false;
-  bool borrows_ = false;
-  bool sending_ = false;          // Has a send in the loop's next batch.
-  bool tls_awaits_room_ = false;  // The handshake could not write.
-  bool closing_ = false;          // Once everything is sent.
-  bool closed_ = false;
-  bool evicted_ = false;
+  bool send_queued_ = false;        // It has a send in the loop's next batch.
+  bool held_ = false;               // As the last TurnEnd said.
+  bool borrows_ = false;            // Likewise.
+  bool sends_long_values_ = false;  // Small reads then keep them from being copied twice.
+
   int kernel_reply_bytes_ = 0;  // As last seen, while it awaits a writable socket.
   Published<Activity> activity_;
   Published<Time> last_active_;

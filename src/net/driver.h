@@ -11,19 +11,19 @@
 
 namespace leasehold::net {
 
-enum class Reading : std::uint8_t {
+enum class ReadMode : std::uint8_t {
   none,
   readiness,  // Only report that there is something to read.
-  sip,        // At most kSipBytes in a round.
-  gulp,       // At most kGulpBytes in a round.
+  small,      // At most kSmallReadBytes in a round.
+  large,      // At most kLargeReadBytes in a round.
   stream,     // As much as the driver's buffers hold.
 };
 
-inline constexpr std::size_t kSipBytes = 2048;
-inline constexpr std::size_t kGulpBytes = 16384;
+inline constexpr std::size_t kSmallReadBytes = 2048;
+inline constexpr std::size_t kLargeReadBytes = 16384;
 
 struct Interest {
-  Reading reading = Reading::none;
+  ReadMode read_mode = ReadMode::none;
   bool writing = false;
 
   bool operator==(const Interest&) const = default;

@@ -60,14 +60,14 @@ class EpollDriver final : public Driver {
       if (interest.writing && (happened & ~EPOLLIN) != 0) {
         events.push_back({descriptor, Event::Kind::writable});
       }
-      if (interest.reading == Reading::none || (happened & ~EPOLLOUT) == 0) continue;
-      if (interest.reading == Reading::readiness) {
+      if (interest.read_mode == ReadMode::none || (happened & ~EPOLLOUT) == 0) continue;
+      if (interest.read_mode == ReadMode::readiness) {
         events.push_back({descriptor, Event::Kind::readable});
         continue;
       }
-      // Those still to come are each left a sip.
-      const std::size_t share = room.size() - kSipBytes * (count - 1 - index);
-      const std::size_t limit = std::min(share, limit_of(interest.reading));
+      // Leaves room for a small read from each of the remaining sockets.
+      const std::size_t share = room.size() - kSmallReadBytes * (count - 1 - index);
+      const std::size_t limit = std::min(share, limit_of(interest.read_mode));
       room = room.subspan(receive(descriptor, room.first(limit), events));
     }
   }
@@ -78,12 +78,13 @@ class EpollDriver final : public Driver {
   static constexpr std::size_t kStreamBytes = std::size_t{128} << 10;
 
   static std::uint32_t mask_of(Interest interest) {
-    return (interest.reading != Reading::none ? EPOLLIN : 0U) | (interest.writing ? EPOLLOUT : 0U);
+    return (interest.read_mode != ReadMode::none ? EPOLLIN : 0U) |
+           (interest.writing ? EPOLLOUT : 0U);
   }
 
-  static std::size_t limit_of(Reading reading) {
-    if (reading == Reading::stream) return kStreamBytes;
-    return reading == Reading::gulp ? kGulpBytes : kSipBytes;
+  static std::size_t limit_of(ReadMode read_mode) {
+    if (read_mode == ReadMode::stream) return kStreamBytes;
+    return read_mode == ReadMode::large ? kLargeReadBytes : kSmallReadBytes;
   }
 
   static std::size_t receive(int descriptor, std::span<char> room, std::vector<Event>& events) {

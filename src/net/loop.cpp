@@ -15,8 +15,8 @@ Loop::Loop(const LoopOptions& options, const Doorbell& doorbell, LoopCounters& c
       driver_(options.backend == Backend::uring ? make_uring_driver() : make_epoll_driver()),
       budget_(options.budget_bytes),
       idle_check_at_(options.idle_timeout == Time{0} ? kNoDeadline : Time{0}) {
-  driver_->watch(doorbell_.descriptor(), {Reading::readiness});
-  driver_->watch(alarm_.descriptor(), {Reading::readiness});
+  driver_->watch(doorbell_.descriptor(), {ReadMode::readiness});
+  driver_->watch(alarm_.descriptor(), {ReadMode::readiness});
 }
 
 void Loop::add(Connection& connection) {
@@ -29,8 +29,8 @@ void Loop::add(Connection& connection) {
 
 void Loop::remove(Connection& connection) {
   close(connection);
-  if (connection.scheduled_) std::erase(scheduled_, &connection);
-  if (connection.tls_) connection.tls_->say_goodbye();
+  if (connection.scheduled()) std::erase(scheduled_, &connection);
+  if (connection.tls_) connection.tls_->send_close_notify();
   driver_->forget(connection.descriptor());
   connections_[connection.descriptor()] = nullptr;
 }
@@ -38,11 +38,12 @@ void Loop::remove(Connection& connection) {
 void Loop::wait(Time deadline) {
   enforce_budget();
   deadline = std::min(deadline, idle_check_at_);
-  if (frugal_ || !budget_.holders().empty()) deadline = std::min(deadline, stall_check_at_);
+  if (short_of_memory_ || !budget_.holders().empty())
+    deadline = std::min(deadline, stall_check_at_);
   if (deadline > now_) alarm_.set(deadline, now_);
   prepare_sends();
   driver_->send_and_wait(sends_, scheduled_.empty() && deadline > now_, events_);
-  settle_sends();
+  finish_sends();
 
   rung_ = false;
   std::erase_if(events_, [&](const Event& event) {
@@ -68,18 +69,18 @@ std::span<Connection* const> Loop::begin_round() {
   round_.clear();
   round_.swap(scheduled_);
   for (Connection* connection : round_) {
-    connection->scheduled_ = connection->woken_ = false;
+    connection->next_turn_ = NextTurn::none;
     budget_.withdraw(*connection);  // So that its input stays put during its turn.
   }
   return round_;
 }
 
 void Loop::handle(const Event& event, Connection& connection) {
-  if (connection.closed_) return;
+  if (connection.closed()) return;
   switch (event.kind) {
     case Event::Kind::data:
       receive(connection, event.data);
-      if (connection.scheduled_) return;  // The end of its turn will review it.
+      if (connection.scheduled()) return;  // The end of its turn will review it.
       break;
     case Event::Kind::readable:
       if (connection.tls_) {
@@ -91,7 +92,7 @@ void Loop::handle(const Event& event, Connection& connection) {
     case Event::Kind::writable:
       retry_backlog(connection);
       if (connection.awaited_ == Awaited::writable) wake(connection);
-      if (connection.tls_awaits_room_) receive_tls(connection);
+      if (connection.tls_awaits_writable()) receive_tls(connection);
       break;
     case Event::Kind::end:
     case Event::Kind::error:  // What came before it is still served.
@@ -114,27 +115,26 @@ bool Loop::has_earned_turn(const Connection& connection) {
 void Loop::receive(Connection& connection, std::string_view bytes) {
   counters_.bytes_read.add(bytes.size());
   note_moved(connection);
-  if (connection.closing_) return;
+  if (connection.phase_ == Phase::closing) return;
   connection.input_.append(bytes);
   if (has_earned_turn(connection)) wake(connection);
   const bool borrowed = connection.input_.capacity() == 0;
-  if (borrowed && (!connection.scheduled_ || connection.tls_)) connection.input_.keep();
+  if (borrowed && (!connection.scheduled() || connection.tls_)) connection.input_.keep();
 }
 
 void Loop::receive_tls(Connection& connection) {
   constexpr int kRecordsPerRound = 8;
   std::array<char, TlsStream::kRecordBytes> record;
-  for (int left = frugal_ ? 1 : kRecordsPerRound; left > 0; --left) {
+  for (int left = short_of_memory_ ? 1 : kRecordsPerRound; left > 0; --left) {
     const std::uint64_t received = connection.tls_->bytes_received();
     const Event event = connection.tls_->read(record);
     if (connection.tls_->bytes_received() != received) note_moved(connection);
-    connection.tls_awaits_room_ = event.kind == Event::Kind::writable;
     if (event.kind == Event::Kind::end || event.kind == Event::Kind::error) {
       connection.ended_ = true;
     }
     if (event.kind != Event::Kind::data) return;
     receive(connection, event.data);
-    if (event.data.size() < record.size()) return;  // Probably the last; if not, we hear again.
+    if (event.data.size() < record.size()) return;  // Any more will raise another event.
   }
 }
 
@@ -156,8 +156,8 @@ std::size_t Loop::read(Connection& connection, std::span<const std::span<char>> 
 }
 
 void Loop::end_turn(Connection& connection, const TurnEnd& end) {
-  // A whole sip of other requests is a pipeline, which is better read in bulk.
-  if (end.had_long_value || connection.input().size() >= kSipBytes) {
+  // Other requests that fill a small read are a pipeline, which is better read in bulk.
+  if (end.had_long_value || connection.input().size() >= kSmallReadBytes) {
     connection.sends_long_values_ = end.had_long_value;
   }
   connection.awaited_ = end.awaited;
@@ -166,19 +166,19 @@ void Loop::end_turn(Connection& connection, const TurnEnd& end) {
   connection.needed_ = end.needed;
   connection.held_ = end.held;
   connection.borrows_ = end.borrows;
-  connection.closing_ = end.close;
-  if (end.needed > std::max(Budget::kSmallBytes, connection.input().size()) && !end.close &&
-      !connection.closed_) {
+  if (end.close && !connection.closed()) connection.phase_ = Phase::closing;
+  if (end.needed > std::max(Budget::kSmallBytes, connection.input().size()) &&
+      connection.phase_ == Phase::open) {
     // The last read of a request may bring the start of the next.
-    budget_.enqueue(connection, end.needed + kGulpBytes);
+    budget_.enqueue(connection, end.needed + kLargeReadBytes);
   }
-  if (!connection.sending_) review(connection);
+  if (!connection.send_queued_) review(connection);
 }
 
 void Loop::flush() {
   prepare_sends();
   if (!sends_.empty()) driver_->send(sends_);
-  settle_sends();
+  finish_sends();
   enforce_budget();
 }
 
@@ -187,8 +187,8 @@ void Loop::prepare_sends() {
   for (const Piece& piece : pieces_) iovecs_.push_back(to_iovec(piece.bytes));
   for (const Write& write : writes_) {
     Connection& connection = *write.connection;
-    if (connection.closed_) {
-      connection.sending_ = false;
+    if (connection.closed()) {
+      connection.send_queued_ = false;
       continue;
     }
     const std::span<iovec> all = write.count == 0
@@ -197,7 +197,7 @@ void Loop::prepare_sends() {
     Send send{connection.descriptor(), all.first(std::min<std::size_t>(all.size(), IOV_MAX))};
     if (connection.tls_) {
       connection.tls_->write(send);
-      settle(write, send.result);
+      finish_send(write, send.result);
     } else {
       writes_[sends_.size()] = write;
       sends_.push_back(send);
@@ -205,18 +205,18 @@ void Loop::prepare_sends() {
   }
 }
 
-void Loop::settle_sends() {
+void Loop::finish_sends() {
   for (std::size_t index = 0; index < sends_.size(); ++index) {
-    settle(writes_[index], sends_[index].result);
+    finish_send(writes_[index], sends_[index].result);
   }
   sends_.clear();
   writes_.clear();
   pieces_.clear();
 }
 
-void Loop::settle(const Write& write, std::ptrdiff_t result) {
+void Loop::finish_send(const Write& write, std::ptrdiff_t result) {
   Connection& connection = *write.connection;
-  connection.sending_ = false;
+  connection.send_queued_ = false;
   if (result < 0 && result != -EAGAIN && result != -EINTR) return close(connection);
   const auto sent = static_cast<std::size_t>(std::max<std::ptrdiff_t>(result, 0));
   counters_.bytes_written.add(sent);
@@ -236,27 +236,35 @@ void Loop::settle(const Write& write, std::ptrdiff_t result) {
 
 void Loop::start_backlog(Connection& connection, std::span<const Piece> pieces, std::size_t sent) {
   connection.backlog_ = std::make_unique<Backlog>(pieces, sent);
-  if (std::exchange(connection.scheduled_, false)) std::erase(scheduled_, &connection);
+  if (!connection.scheduled()) return;
+  connection.next_turn_ = NextTurn::after_backlog;
+  std::erase(scheduled_, &connection);
 }
 
 void Loop::retry_backlog(Connection& connection) {
-  if (connection.backlog_ && !std::exchange(connection.sending_, true)) {
+  if (connection.backlog_ && !std::exchange(connection.send_queued_, true)) {
     writes_.push_back({&connection});
   }
 }
 
 void Loop::wake(Connection& connection) {
-  connection.woken_ = true;
-  if (!connection.backlog_) schedule(connection);
+  if (connection.backlog_) {
+    connection.next_turn_ = NextTurn::after_backlog;
+  } else {
+    schedule(connection);
+  }
 }
 
 void Loop::schedule(Connection& connection) {
-  if (!std::exchange(connection.scheduled_, true)) scheduled_.push_back(&connection);
+  if (connection.scheduled()) return;
+  connection.next_turn_ = NextTurn::scheduled;
+  scheduled_.push_back(&connection);
 }
 
 // The input stays for the last turn, but is no longer charged for.
-void Loop::close(Connection& connection) {
-  if (std::exchange(connection.closed_, true)) return;
+void Loop::close(Connection& connection, Phase final_phase) {
+  if (connection.closed()) return;
+  connection.phase_ = final_phase;
   connection.backlog_.reset();
   budget_.withdraw(connection);
   budget_.set_holdings(connection, {}, now_);
@@ -265,9 +273,9 @@ void Loop::close(Connection& connection) {
 }
 
 void Loop::review(Connection& connection) {
-  if (connection.closed_) return;
+  if (connection.closed()) return;
   const Backlog* backlog = connection.backlog_.get();
-  if (connection.closing_ && backlog == nullptr) return close(connection);
+  if (connection.phase_ == Phase::closing && backlog == nullptr) return close(connection);
 
   const Awaited awaited = connection.awaited_;
   Holdings holdings{.input_bytes = connection.input_.capacity(), .borrows = connection.borrows_};
@@ -279,7 +287,7 @@ void Loop::review(Connection& connection) {
         connection.queued() || awaited == Awaited::nothing || awaited == Awaited::memory;
   }
   budget_.set_holdings(connection, holdings, now_);
-  if (connection.woken_ || has_earned_turn(connection)) wake(connection);
+  if (connection.next_turn_ != NextTurn::none || has_earned_turn(connection)) wake(connection);
   watch(connection);
   connection.activity_.set(backlog != nullptr           ? Activity::sending
                            : connection.held_           ? Activity::held
@@ -288,26 +296,26 @@ void Loop::review(Connection& connection) {
 }
 
 void Loop::watch(Connection& connection) {
-  const bool writing = !connection.closed_ && (connection.backlog_ || connection.tls_awaits_room_ ||
-                                               connection.awaited_ == Awaited::writable);
-  const Interest interest{reading_for(connection), writing};
+  const bool writing =
+      !connection.closed() && (connection.backlog_ || connection.tls_awaits_writable() ||
+                               connection.awaited_ == Awaited::writable);
+  const Interest interest{read_mode_for(connection), writing};
   if (std::exchange(connection.interest_, interest) != interest) {
     driver_->watch(connection.descriptor(), interest);
   }
 }
 
-Reading Loop::reading_for(const Connection& connection) const {
+ReadMode Loop::read_mode_for(const Connection& connection) const {
   const bool direct = connection.awaited_ == Awaited::readable && !connection.tls_;
   const bool behind = (connection.backlog_ || connection.needed_ == 0) &&
-                      (direct || connection.input().size() >= kSipBytes / 2);
-  if (behind || connection.awaited_ >= Awaited::nothing || connection.closed_ ||
-      connection.closing_ || connection.ended_ || connection.queued() ||
-      connection.tls_awaits_room_) {
-    return Reading::none;
+                      (direct || connection.input().size() >= kSmallReadBytes / 2);
+  if (behind || connection.awaited_ >= Awaited::nothing || connection.phase_ != Phase::open ||
+      connection.ended_ || connection.queued() || connection.tls_awaits_writable()) {
+    return ReadMode::none;
   }
-  if (connection.tls_ || direct) return Reading::readiness;
-  if (!frugal_ && !connection.sends_long_values_) return Reading::stream;
-  return connection.admitted() ? Reading::gulp : Reading::sip;
+  if (connection.tls_ || direct) return ReadMode::readiness;
+  if (!short_of_memory_ && !connection.sends_long_values_) return ReadMode::stream;
+  return connection.admitted() ? ReadMode::large : ReadMode::small;
 }
 
 }  // namespace leasehold::net

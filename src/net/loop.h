@@ -79,7 +79,8 @@ class Loop {
   // Queues bytes during a turn; one connection's pieces must follow each other. Those without an
   // owner must stay valid until flush() or wait() returns.
   void write(Connection& connection, Piece piece) {
-    if (!std::exchange(connection.sending_, true)) writes_.push_back({&connection, pieces_.size()});
+    if (!std::exchange(connection.send_queued_, true))
+      writes_.push_back({&connection, pieces_.size()});
     pieces_.push_back(std::move(piece));
     ++writes_.back().count;
   }
@@ -92,10 +93,13 @@ class Loop {
   // Whether others wait for the application's memory that some connections borrow.
   void set_application_short(bool is_short) { application_is_short_ = is_short; }
   // Whether memory is short, so that turns should write little.
-  [[nodiscard]] bool short_of_memory() const { return frugal_; }
+  [[nodiscard]] bool short_of_memory() const { return short_of_memory_; }
 
  private:
-  // A connection's share of pieces_, or with none, its backlog.
+  using Phase = Connection::Phase;
+  using NextTurn = Connection::NextTurn;
+
+  // A connection's range of pieces_. An empty range stands for its backlog.
   struct Write {
     Connection* connection = nullptr;
     std::size_t first = 0;
@@ -108,17 +112,17 @@ class Loop {
   void receive(Connection& connection, std::string_view bytes);
   void receive_tls(Connection& connection);
   void prepare_sends();
-  void settle_sends();
-  void settle(const Write& write, std::ptrdiff_t result);
+  void finish_sends();
+  void finish_send(const Write& write, std::ptrdiff_t result);
   void start_backlog(Connection& connection, std::span<const Piece> pieces, std::size_t sent);
   void retry_backlog(Connection& connection);
 
   void schedule(Connection& connection);
-  void close(Connection& connection);
+  void close(Connection& connection, Phase final_phase = Phase::closed);
   // Brings the budget, the driver and the schedule up to date with the connection's state.
   void review(Connection& connection);
   void watch(Connection& connection);
-  [[nodiscard]] Reading reading_for(const Connection& connection) const;
+  [[nodiscard]] ReadMode read_mode_for(const Connection& connection) const;
 
   // pressure.cpp
   [[nodiscard]] bool begin_turn_if_room(Connection& connection);
@@ -136,10 +140,10 @@ class Loop {
   Time now_{};
   Time idle_check_at_{};
   Time stall_check_at_{};
-  Time frugal_until_{};
+  Time shortage_ends_{};
   bool application_is_short_ = false;
   bool some_await_memory_ = false;
-  bool frugal_ = false;
+  bool short_of_memory_ = false;
   bool rung_ = false;
 
   std::vector<Connection*> connections_;  // By descriptor.

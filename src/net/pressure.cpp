@@ -1,5 +1,5 @@
-// How a Loop keeps within its budget. It holds back those who move, and closes only those who have
-// stopped.
+// How a Loop keeps within its budget. Connections that make progress are only held back; those that
+// have stalled are closed.
 
 #include <linux/sockios.h>
 #include <poll.h>
@@ -12,8 +12,8 @@ namespace {
 
 constexpr Time kStallCheckInterval{250};
 constexpr Time kIdleCheckInterval{500};
-// Changing how every connection is read is not free, so the loop stays frugal for a while.
-constexpr Time kFrugalSpell{500};
+// Changing how every connection is read is not free, so a shortage lasts at least this long.
+constexpr Time kShortestShortage{500};
 
 bool is_writable(int descriptor) {
   pollfd socket{descriptor, POLLOUT};
@@ -43,7 +43,7 @@ bool Loop::begin_turn_if_room(Connection& connection) {
 void Loop::enforce_budget() {
   while (Account* account = budget_.admit_next(now_)) {
     auto& connection = static_cast<Connection&>(*account);
-    connection.input_.resize_storage(connection.needed_ + kGulpBytes);
+    connection.input_.resize_storage(connection.needed_ + kLargeReadBytes);
     review(connection);
   }
   if (some_await_memory_ && !budget_.replies_are_full()) {
@@ -54,8 +54,8 @@ void Loop::enforce_budget() {
   }
   counters_.buffer_bytes.set(budget_.held_bytes());
 
-  if (budget_.tight()) frugal_until_ = now_ + kFrugalSpell;
-  if (std::exchange(frugal_, now_ < frugal_until_) == (now_ < frugal_until_)) return;
+  if (budget_.tight()) shortage_ends_ = now_ + kShortestShortage;
+  if (std::exchange(short_of_memory_, now_ < shortage_ends_) == (now_ < shortage_ends_)) return;
   for (Connection* connection : connections_) {
     if (connection != nullptr) watch(*connection);
   }
@@ -70,7 +70,7 @@ void Loop::close_stalled() {
     }
   }
   // A socket is reported writable only once a third of its buffer is free, which may take a slow
-  // reader far longer than our patience.
+  // reader far longer than the stall time-out.
   for (Connection* connection : in_the_way) {
     retry_backlog(*connection);
     if (connection->awaited_ != Awaited::writable) continue;
@@ -81,21 +81,20 @@ void Loop::close_stalled() {
 
   for (Connection* connection : in_the_way) {
     const bool sending = connection->backlog_ || connection->awaited_ == Awaited::writable;
-    if (!Budget::has_stalled(*connection, now_) || connection->scheduled_ ||
+    if (!Budget::has_stalled(*connection, now_) || connection->scheduled() ||
         !budget_.is_in_the_way(*connection, application_is_short_) ||
         (!sending && queued_bytes(connection->descriptor(), SIOCINQ) > 0)) {
       continue;
     }
     counters_.buffer_kicks.add();
-    connection->evicted_ = true;
-    close(*connection);
+    close(*connection, Phase::evicted);
   }
 }
 
 void Loop::close_idlers() {
   idle_check_at_ = now_ + kIdleCheckInterval;
   for (Connection* connection : connections_) {
-    if (connection == nullptr || connection->closed_ || connection->queued() ||
+    if (connection == nullptr || connection->closed() || connection->queued() ||
         connection->activity() == Activity::held || connection->awaited_ == Awaited::memory ||
         now_ - connection->last_active() < options_.idle_timeout) {
       continue;

@@ -72,7 +72,8 @@ TlsStream::TlsStream(const TlsContext& context, int descriptor)
 Event TlsStream::read(std::span<char> room) {
   std::size_t size = 0;
   const bool succeeded = SSL_read_ex(ssl_.get(), room.data(), room.size(), &size) == 1;
-  const Event::Kind kind = succeeded ? Event::Kind::data : explain();
+  const Event::Kind kind = succeeded ? Event::Kind::data : classify_error();
+  awaits_writable_ = kind == Event::Kind::writable;
   established_ = established_ || SSL_is_init_finished(ssl_.get()) == 1;
   return {descriptor_, kind, {room.data(), size}};
 }
@@ -87,7 +88,7 @@ void TlsStream::write(Send& send) {
     while (!rest.empty()) {
       std::size_t size = 0;
       if (SSL_write_ex(ssl_.get(), rest.data(), rest.size(), &size) != 1) {
-        if (explain() != Event::Kind::writable) send.result = -EPIPE;
+        if (classify_error() != Event::Kind::writable) send.result = -EPIPE;
         return;
       }
       rest.remove_prefix(size);
@@ -96,13 +97,13 @@ void TlsStream::write(Send& send) {
   }
 }
 
-void TlsStream::say_goodbye() {
+void TlsStream::send_close_notify() {
   if (!established_ || broken_) return;
   SSL_shutdown(ssl_.get());
   ERR_clear_error();
 }
 
-Event::Kind TlsStream::explain() {
+Event::Kind TlsStream::classify_error() {
   switch (SSL_get_error(ssl_.get(), 0)) {
     case SSL_ERROR_WANT_READ:
       return Event::Kind::readable;

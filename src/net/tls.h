@@ -47,20 +47,23 @@ class TlsStream {
   // What is not taken must be offered again, in pieces no shorter.
   void write(Send& send);
   // Tells the peer that nothing was cut off, if the socket has room.
-  void say_goodbye();
+  void send_close_notify();
 
   // From the socket, with those of a record that is not yet whole.
   [[nodiscard]] std::uint64_t bytes_received() const;
   [[nodiscard]] bool established() const { return established_; }
+  // Whether the last read had to write, and the socket was full.
+  [[nodiscard]] bool awaits_writable() const { return awaits_writable_; }
   // Why the stream failed, if the fault was in TLS itself.
   [[nodiscard]] const char* failure() const { return failure_; }
 
  private:
-  [[nodiscard]] Event::Kind explain();
+  [[nodiscard]] Event::Kind classify_error();
 
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> ssl_;
   int descriptor_;
   bool established_ = false;
+  bool awaits_writable_ = false;
   bool broken_ = false;
   const char* failure_ = nullptr;
 };

@@ -24,13 +24,13 @@ class UringDriver final : public Driver {
   void forget(int descriptor) override {
     Socket& socket = sockets_[descriptor];
     // Until cancelled, these keep the socket open.
-    if (socket.armed.reading != Reading::none) cancel(descriptor, Operation::read);
+    if (socket.armed.read_mode != ReadMode::none) cancel(descriptor, Operation::read);
     if (socket.armed.writing) cancel(descriptor, Operation::await_writable);
     socket = {.generation = (socket.generation + 1) % kGenerations};
   }
 
   [[nodiscard]] bool is_reading(int descriptor) const override {
-    return sockets_[descriptor].armed.reading > Reading::readiness;
+    return sockets_[descriptor].armed.read_mode > ReadMode::readiness;
   }
 
   void send(std::span<Send> sends) override {
@@ -109,11 +109,12 @@ class UringDriver final : public Driver {
     for (const int descriptor : review_) {
       Socket& socket = sockets_[descriptor];
       socket.under_review = false;
-      if (socket.armed.reading == Reading::none) {
-        if (socket.wanted.reading != Reading::none) arm_read(descriptor, socket.wanted.reading);
-        socket.armed.reading = socket.wanted.reading;
-      } else if (socket.armed.reading == Reading::stream &&
-                 socket.wanted.reading != Reading::stream &&
+      if (socket.armed.read_mode == ReadMode::none) {
+        if (socket.wanted.read_mode != ReadMode::none)
+          arm_read(descriptor, socket.wanted.read_mode);
+        socket.armed.read_mode = socket.wanted.read_mode;
+      } else if (socket.armed.read_mode == ReadMode::stream &&
+                 socket.wanted.read_mode != ReadMode::stream &&
                  !std::exchange(socket.cancelling, true)) {
         cancel(descriptor, Operation::read);  // The other kinds end after one completion.
       }
@@ -126,14 +127,15 @@ class UringDriver final : public Driver {
     review_.clear();
   }
 
-  void arm_read(int descriptor, Reading reading) {
+  void arm_read(int descriptor, ReadMode read_mode) {
     io_uring_sqe* entry = ring_.entry();
-    if (reading == Reading::readiness) {
+    if (read_mode == ReadMode::readiness) {
       io_uring_prep_poll_add(entry, descriptor, POLLIN);
     } else {
-      static_assert(Ring::kBufferBytes <= kGulpBytes);
-      io_uring_prep_recv(entry, descriptor, nullptr, reading == Reading::sip ? kSipBytes : 0, 0);
-      if (reading == Reading::stream) entry->ioprio |= IORING_RECV_MULTISHOT;
+      static_assert(Ring::kBufferBytes <= kLargeReadBytes);
+      io_uring_prep_recv(entry, descriptor, nullptr,
+                         read_mode == ReadMode::small ? kSmallReadBytes : 0, 0);
+      if (read_mode == ReadMode::stream) entry->ioprio |= IORING_RECV_MULTISHOT;
       entry->flags |= IOSQE_BUFFER_SELECT;
       entry->buf_group = Ring::kBufferGroup;
     }
@@ -188,9 +190,9 @@ class UringDriver final : public Driver {
       events.push_back({descriptor, Event::Kind::writable});
       return;
     }
-    const bool polled = socket.armed.reading == Reading::readiness;
+    const bool polled = socket.armed.read_mode == ReadMode::readiness;
     if ((flags & IORING_CQE_F_MORE) == 0) {
-      socket.armed.reading = Reading::none;
+      socket.armed.read_mode = ReadMode::none;
       socket.cancelling = false;
       if (result == -ENOBUFS) {
         ring_.add_buffer();

@@ -6,7 +6,7 @@
 
 namespace leasehold::net {
 
-// Milliseconds on the owner's monotonic clock. This room reads no clock itself.
+// Milliseconds on the owner's monotonic clock. Nothing in this folder reads a clock.
 using Time = std::chrono::milliseconds;
 inline constexpr Time kNoDeadline = Time::max();
 

@@ -175,7 +175,7 @@ TEST_P(Loops, AReaderThatAwaitsRoomIsClosedOnlyOnceItStopsTakingBytes) {
     now += 1s;
     run(no_turn);
   }
-  now += Budget::kPatience;
+  now += Budget::kStallTimeout;
   run([](Link&) {});
   EXPECT_TRUE(reader.evicted());
 }
