@@ -11,17 +11,22 @@ function(leasehold_configure target)
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
-# leasehold_folder([USES folder...] [LIBS library...]) builds this folder's sources, except main.cpp,
-# as a library: src/server/config becomes leasehold_server_config. Only the headers of the folders in
-# USES are on its include path, so including any other does not compile.
+# leasehold_folder([OBJECT] [USES folder...] [LIBS library...]) builds this folder's sources, except
+# main.cpp, as a library: src/server/config becomes leasehold_server_config. Only the headers of the
+# folders in USES are on its include path, so including any other does not compile. With OBJECT it
+# makes no archive, and another library takes in its objects.
 function(leasehold_folder)
-  cmake_parse_arguments(PARSE_ARGV 0 folder "" "" "USES;LIBS")
+  cmake_parse_arguments(PARSE_ARGV 0 folder "OBJECT" "" "USES;LIBS")
   file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
   string(REPLACE / _ target leasehold_${path})
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   if(sources)
-    add_library(${target} STATIC ${sources})
+    set(kind STATIC)
+    if(folder_OBJECT)
+      set(kind OBJECT)
+    endif()
+    add_library(${target} ${kind} ${sources})
     leasehold_configure(${target})
     set(scope PUBLIC)
   else()

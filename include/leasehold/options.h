@@ -70,7 +70,7 @@ struct ReadOptions {
   double jitter = 0.1;      // Each TTL is cut by a random share, up to this.
 
   // How long to wait for another caller's load before falling back to the source. A fallback may
-  // wait as long again for its turn.
+  // wait as long again for one of the max_fallbacks to end.
   Milliseconds wait{1000};
   // How long this caller's load may keep others waiting. Zero: the server's policy, or 5 s.
   Seconds lease_lifetime{0};

@@ -49,7 +49,7 @@ struct ProbeReport {
   bool finished = false;                 // It ran to its end, and was not stopped.
 
   std::uint64_t seen = 0;       // Keys looked for: checked, skipped or vanished.
-  std::uint64_t vanished = 0;   // Listed, but no longer cached when their turn came.
+  std::uint64_t vanished = 0;   // Listed, but no longer cached when they were checked.
   std::uint64_t unchecked = 0;  // Verdict::unchecked, or too long to be read. They may be stale.
 };
 

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "base/key_spelling.h"
-#include "crawler.h"
-#include "fleet.h"
+#include "client/connections/crawler.h"
+#include "client/connections/fleet.h"
+#include "client/connections/keys.h"
 #include "invalidator.h"
-#include "keys.h"
 #include "reader.h"
 #include "settings.h"
 

@@ -6,27 +6,27 @@ namespace leasehold::client {
 
 Coalescer::Share Coalescer::share(std::string_view key, Instant deadline, const Work& work) {
   std::unique_lock lock{mutex_};
-  const auto place = routes_.try_emplace(std::string{key}).first;
-  Route& route = place->second;
+  const auto place = keys_.try_emplace(std::string{key}).first;
+  KeyState& state = place->second;
 
-  if (const std::shared_ptr<Group> group = route.open) {
+  if (const std::shared_ptr<Group> group = state.open) {
     if (!group->finished.wait_until(lock, deadline, [&] { return group->done; })) return {};
     lock.unlock();
     return {.result = group->result};
   }
 
-  const auto group = route.open = std::make_shared<Group>();
+  const auto group = state.open = std::make_shared<Group>();
   const auto start = [&] {
-    return std::min(deadline, route.last_start + spacing_ * static_cast<int>(route.under_way));
+    return std::min(deadline, state.last_start + spacing_ * static_cast<int>(state.under_way));
   };
   bool alone = true;
   while (now() < start()) {
     alone = false;
-    route.one_finished.wait_until(lock, start());
+    state.one_finished.wait_until(lock, start());
   }
-  route.open.reset();
-  route.last_start = now();
-  ++route.under_way;
+  state.open.reset();
+  state.last_start = now();
+  ++state.under_way;
   lock.unlock();
 
   Share share{.led = true};
@@ -43,12 +43,12 @@ Coalescer::Share Coalescer::share(std::string_view key, Instant deadline, const 
   return share;
 }
 
-void Coalescer::finish(Routes::iterator route, Group& group) {
+void Coalescer::finish(KeyStates::iterator state, Group& group) {
   const std::lock_guard lock{mutex_};
   group.done = true;
   group.finished.notify_all();
-  route->second.one_finished.notify_one();
-  if (--route->second.under_way == 0 && !route->second.open) routes_.erase(route);
+  state->second.one_finished.notify_one();
+  if (--state->second.under_way == 0 && !state->second.open) keys_.erase(state);
 }
 
 }  // namespace leasehold::client

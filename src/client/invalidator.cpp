@@ -74,7 +74,8 @@ void Invalidator::send(Server& server, std::span<const Outdated> outdated) const
   if (!prefixes.empty()) invalidate_prefixes_on(server, prefixes);
 }
 
-// What a server refuses while it accepts the login would be refused for ever, and bar every read.
+// An invalidation that is refused although the login works is dropped: it would be refused for
+// ever, and block every read.
 void Invalidator::send_again(Server& server, std::span<const Outdated> outdated) const {
   try {
     send(server, outdated);

@@ -3,8 +3,8 @@
 #include <span>
 #include <string_view>
 
-#include "fleet.h"
-#include "scheme.h"
+#include "client/connections/fleet.h"
+#include "client/strategies/scheme.h"
 
 namespace leasehold::client {
 
@@ -21,7 +21,7 @@ class Invalidator {
   // Returns once the server has had its backlog, or throws Unavailable or Rejected.
   void replay(Server& server) const;
 
-  // Call before each question of a read-through call. Throws Unavailable unless the server is
+  // Call before each look-up of a read-through call. Throws Unavailable unless the server is
   // worth asking and has missed no invalidation.
   void prepare_read(Server& server) const;
 

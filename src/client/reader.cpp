@@ -27,52 +27,52 @@ Result Reader::get(std::string_view key, const Loader& loader, const ReadOptions
     loaded.push_back(loader(loads.front()));
     return loaded;
   };
-  Reading reading{context_, {&key, 1}, load_one, options};
-  Reading::Want& want = reading.wants().front();
-  reading.ask();
-  if (want.result) return std::move(*want.result);
+  ReadCall call{context_, {&key, 1}, load_one, options};
+  ReadCall::KeyRead& read = call.reads().front();
+  call.ask();
+  if (read.result) return std::move(*read.result);
 
   if (context_.options.coalesce && !context_.running.is_loading(key)) {
-    resolve_together(reading);
-    fall_back_together(reading, deadline_in(options.wait));
+    resolve_together(call);
+    fall_back_together(call, deadline_in(options.wait));
   } else {
-    reading.resolve();
-    reading.fall_back(deadline_in(options.wait));
+    call.resolve();
+    call.fall_back(deadline_in(options.wait));
   }
-  return std::move(*want.result);
+  return std::move(*read.result);
 }
 
-void Reader::resolve_together(Reading& reading) {
-  Reading::Want& want = reading.wants().front();
+void Reader::resolve_together(ReadCall& call) {
+  ReadCall::KeyRead& read = call.reads().front();
   const bool exclusive = context_.scheme.is_exclusive();
-  if (exclusive && want.lookup.lease) return reading.resolve();
+  if (exclusive && read.lookup.lease) return call.resolve();
 
-  while (want.is_open()) {
-    auto [led, result] = misses_.share(want.key, reading.deadline(), [&](bool alone) {
-      want.waited |= !alone;
+  while (read.is_open()) {
+    auto [led, result] = misses_.share(read.key, call.deadline(), [&](bool alone) {
+      read.waited |= !alone;
       // A lease from before the followers came could miss a write that they know of.
-      if (!exclusive && want.waited) reading.ask();
-      reading.resolve();
-      return want.result;
+      if (!exclusive && read.waited) call.ask();
+      call.resolve();
+      return read.result;
     });
     if (led) return;
-    if (result) want.result = {std::move(result->value), Origin::waited};
-    if (now() >= reading.deadline()) return;
-    want.waited = true;
+    if (result) read.result = {std::move(result->value), Origin::waited};
+    if (now() >= call.deadline()) return;
+    read.waited = true;
   }
 }
 
-void Reader::fall_back_together(Reading& reading, Instant deadline) {
-  Reading::Want& want = reading.wants().front();
+void Reader::fall_back_together(ReadCall& call, Instant deadline) {
+  ReadCall::KeyRead& read = call.reads().front();
   const auto work = [&](bool /*alone*/) {
-    reading.fall_back(deadline);
-    return want.result;
+    call.fall_back(deadline);
+    return read.result;
   };
-  // Inside a fallback, do not wait for a group that may be waiting for this thread's place.
-  while (!want.result && now() < deadline && !context_.running.is_falling_back()) {
-    want.result = fallbacks_.share(want.key, deadline, work).result;
+  // Inside a fallback, do not wait for a group that may be waiting for this thread's slot.
+  while (!read.result && now() < deadline && !context_.running.is_falling_back()) {
+    read.result = fallbacks_.share(read.key, deadline, work).result;
   }
-  reading.fall_back(deadline);
+  call.fall_back(deadline);
 }
 
 std::vector<Result> Reader::get_many(std::span<const std::string> keys, const BatchLoader& loader,
@@ -82,14 +82,14 @@ std::vector<Result> Reader::get_many(std::span<const std::string> keys, const Ba
   for (const std::string& key : keys) {
     if (positions.try_emplace(key, distinct.size()).second) distinct.emplace_back(key);
   }
-  Reading reading{context_, distinct, loader, options};
-  reading.ask();
-  reading.resolve();
-  reading.fall_back(deadline_in(options.wait));
+  ReadCall call{context_, distinct, loader, options};
+  call.ask();
+  call.resolve();
+  call.fall_back(deadline_in(options.wait));
 
   std::vector<Result> results;
   results.reserve(keys.size());
-  for (const std::string& key : keys) results.push_back(*reading.wants()[positions[key]].result);
+  for (const std::string& key : keys) results.push_back(*call.reads()[positions[key]].result);
   return results;
 }
 

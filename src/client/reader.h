@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "coalescer.h"
-#include "reading.h"
+#include "read_call.h"
 
 namespace leasehold::client {
 
@@ -21,8 +21,8 @@ class Reader {
                                              const BatchLoader& loader, const ReadOptions& options);
 
  private:
-  void resolve_together(Reading& reading);
-  void fall_back_together(Reading& reading, Instant deadline);
+  void resolve_together(ReadCall& call);
+  void fall_back_together(ReadCall& call, Instant deadline);
 
   ReadContext context_;
   Coalescer misses_;

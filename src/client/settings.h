@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "client/strategies/scheme.h"
 #include "leasehold/options.h"
-#include "scheme.h"
 
 namespace leasehold::client {
 

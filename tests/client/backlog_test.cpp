@@ -1,6 +1,6 @@
 // Invalidations that a server missed.
 
-#include "backlog.h"
+#include "client/connections/backlog.h"
 
 #include <algorithm>
 #include <deque>

@@ -89,7 +89,9 @@ TEST(Connections, UnixSockets) {
   const Folder folder;
   const Daemon daemon{Kind::redis, {"--unixsocket", folder / "socket"}};
   Client{daemon.options()}.set("k", "v1");
-  Client local{{.servers = {"redis://" + folder / "socket"}, .strategy = Strategy::plain}};
+  Client local{{.servers = {"redis://" + folder / "socket"},
+                .strategy = Strategy::plain,
+                .timeout = kPatience}};
   EXPECT_EQ(local.find("k").value().value, "v1");
 }
 
@@ -165,10 +167,12 @@ TEST(Connections, ABrokenReplyIsNeverAValue) {
 
 TEST(Connections, TheWrongKindOfServerIsNamed) {
   const std::string redis = "127.0.0.1:" + std::to_string(shared(Kind::redis).port());
-  EXPECT_TRUE(throws<Rejected>("redis://", [&] { (void)Client{{.servers = {redis}}}.find("k"); }));
+  EXPECT_TRUE(throws<Rejected>(
+      "redis://", [&] { (void)Client{{.servers = {redis}, .timeout = kPatience}}.find("k"); }));
   EXPECT_TRUE(throws<Rejected>("not in Redis's protocol", [&] {
-    Client{
-        {.servers = {"redis://" + shared(Kind::memcached).address()}, .strategy = Strategy::plain}}
+    Client{{.servers = {"redis://" + shared(Kind::memcached).address()},
+            .strategy = Strategy::plain,
+            .timeout = kPatience}}
         .invalidate("k");
   }));
 }

@@ -59,7 +59,7 @@ TEST_P(EveryStrategy, LoadsOnceAndAgainAfterAnInvalidation) {
   EXPECT_EQ(told(ben.get(key, failing)), "hit v1");
   ben.invalidate(key, {.version = 2});
   EXPECT_FALSE(ana.find(key));
-  EXPECT_EQ(told(ana.get(key, giving("v2", 2))), "loaded v2");
+  EXPECT_EQ(told(ana.get(key, giving("v2", 2), kPatient)), "loaded v2");
   EXPECT_EQ(ben.peek(key).value().value, "v2");
   ben.set(key, "v3");
   EXPECT_EQ(told(ana.get(key, failing)), "hit v3");
@@ -128,9 +128,11 @@ TEST_P(EveryStrategy, RoundTrips) {
 }
 
 TEST_P(EveryStrategy, WhatOtherClientsSee) {
-  Client other{daemon.options(Strategy::plain)};
+  const Daemon own{row.kind};  // On the shared one, other tests' items may expire meanwhile.
+  ana = Client{own.options(row.strategy)};
+  Client other{own.options(Strategy::plain)};
   const auto items = [&] {
-    if (row.kind != Kind::redis) return daemon.stat("curr_items");
+    if (row.kind != Kind::redis) return own.stat("curr_items");
     const auto lines = other.stats("keyspace").at(0).values;  // db0:keys=N,...
     return lines.empty() ? 0 : std::stol(lines[0].second.substr(5));
   };
@@ -191,20 +193,18 @@ TEST_P(EveryStrategy, ABatchLoadsOnlyWhatIsMissing) {
   EXPECT_EQ(calls, (std::vector<std::size_t>{598, 300}));
 }
 
+// The late caller finishes while the early load is still held up. Had it joined that load, it would
+// have waited in vain and fallen back, as only a lock key makes it do.
 TEST_P(EveryStrategy, ALateCallerNeverSharesAnEarlierLoad) {
-  if (row.strategy == Strategy::lock_key || row.strategy == Strategy::plain) {
-    // The cache itself would serve the stale set, so take it away.
-    ana = Client{{.servers = {daemon.address_at(dead_port())}, .strategy = row.strategy}};
-  }
   Gate gate;
   Meanwhile early{[&] { return ana.get(key, gate.before(giving("v1", 1)), kPatient); }};
   gate.await();
   ben.invalidate(key, {.version = 2});
-  Meanwhile late{[&] { return ana.get(key, giving("v2", 2), kPatient); }};
-  std::this_thread::sleep_for(20ms);  // Time to join, if it were to.
+  const bool is_paced = row.strategy == Strategy::leases;
+  EXPECT_EQ(told(ana.get(key, giving("v2", 2), is_paced ? kPatient : kAtOnce)),
+            row.strategy == Strategy::lock_key ? "fallback v2" : "loaded v2");
   gate.open();
-  EXPECT_TRUE(early.outcome().ends_with(" v1"));
-  EXPECT_TRUE(late.outcome().ends_with(" v2"));
+  EXPECT_EQ(early.outcome(), "loaded v1");
 }
 
 // All rows at once, since several have to wait for a lease to lapse.

@@ -1,9 +1,10 @@
+#include "client/probing/findings.h"
+
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
-#include "probe_findings.h"
-#include "probe_sampling.h"
+#include "client/probing/sampling.h"
 
 namespace leasehold::client {
 namespace {

@@ -1,0 +1,31 @@
+#include "client/connections/keys.h"
+
+#include <stdexcept>
+
+#include "base/key_spelling.h"
+#include "leasehold/client.h"
+
+namespace leasehold::client {
+namespace {
+
+std::size_t key_limit(std::string_view key) {
+  return needs_base64(key) ? kMaxBase64KeyBytes : kMaxMemcachedKeyBytes;
+}
+
+}  // namespace
+
+bool is_valid_key(std::string_view key) { return !key.empty() && key.size() <= key_limit(key); }
+
+std::string_view covering_prefix(std::string_view key) { return key.substr(0, kMaxBase64KeyBytes); }
+
+void check_key(std::string_view key, std::size_t suffix_bytes) {
+  if (key.empty()) throw std::invalid_argument{"a key or prefix cannot be empty"};
+  const std::size_t limit = key_limit(key) - suffix_bytes;
+  if (key.size() <= limit) return;
+  throw std::invalid_argument{"a key of " + std::to_string(key.size()) +
+                              " bytes is too long: the limit is " + std::to_string(limit) +
+                              (needs_base64(key) ? " with spaces or control bytes" : "") +
+                              (suffix_bytes > 0 ? " under this strategy" : "")};
+}
+
+}  // namespace leasehold::client

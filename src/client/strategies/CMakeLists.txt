@@ -1,0 +1,1 @@
+leasehold_folder(OBJECT USES client/connections)
