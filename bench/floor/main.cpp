@@ -53,7 +53,7 @@ class Responder {
   std::string after_key_;
 };
 
-// One ring, multishot receives into provided buffers, and one system call for each turn.
+// One ring, multishot receives into provided buffers, and one system call for each round.
 class Floor {
  public:
   Floor(std::uint16_t port, std::size_t value_bytes)
@@ -149,7 +149,7 @@ class Floor {
     entry->flags = IOSQE_FIXED_FILE | IOSQE_CQE_SKIP_SUCCESS;
   }
 
-  // The queue has room for two entries for each peer, which is the most that one turn makes.
+  // The queue has room for two entries for each peer, which is the most that one round makes.
   io_uring_sqe* submission(Step step, unsigned slot) {
     io_uring_sqe* const entry = io_uring_get_sqe(&ring_);
     if (entry == nullptr) throw std::runtime_error("the submission queue is full");

@@ -100,8 +100,8 @@ class Generator {
   [[nodiscard]] bool has_more() const { return next_due() < end_ && !keys_.exhausted(); }
 
   void send_due() {
-    for (std::size_t turn = 0; turn < connections_.size() && has_more() && next_due() <= now_;
-         ++turn) {
+    for (std::size_t tried = 0; tried < connections_.size() && has_more() && next_due() <= now_;
+         ++tried) {
       Connection& connection = connections_[scheduled_ % connections_.size()];
       if (connection.sent.size() >= max_unanswered) return;
       enqueue_new(connection, next_due());

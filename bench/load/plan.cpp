@@ -33,7 +33,7 @@ void assign(Plan& plan, std::string_view argument) {
   if (!known) throw std::invalid_argument("unknown argument " + std::string(argument));
 }
 
-void insist(bool holds, const char* rule) {
+void require(bool holds, const char* rule) {
   if (!holds) throw std::invalid_argument(rule);
 }
 
@@ -42,15 +42,15 @@ void insist(bool holds, const char* rule) {
 Plan parse_plan(std::span<char*> arguments) {
   Plan plan;
   for (const char* argument : arguments) assign(plan, argument);
-  insist(plan.connections && plan.depth && plan.keys && plan.keys_per_get,
-         "connections, depth, keys and keys_per_get must be positive");
-  insist(plan.key_bytes >= id_digits && plan.value_bytes >= id_digits + plan.value_spread,
-         "keys and values have at least 10 bytes");
-  insist(plan.gets + plan.deletes <= 100, "gets and deletes exceed 100 percent");
-  insist(plan.seconds > 0 || plan.order == "sequence" || plan.order == "trace",
-         "a random order needs seconds");
-  insist(plan.keys_per_get == 1 || (plan.dialect != "leased" && plan.seconds > 0 && !plan.fill),
-         "multigets are plain, timed and not filled");
+  require(plan.connections && plan.depth && plan.keys && plan.keys_per_get,
+          "connections, depth, keys and keys_per_get must be positive");
+  require(plan.key_bytes >= id_digits && plan.value_bytes >= id_digits + plan.value_spread,
+          "keys and values have at least 10 bytes");
+  require(plan.gets + plan.deletes <= 100, "gets and deletes exceed 100 percent");
+  require(plan.seconds > 0 || plan.order == "sequence" || plan.order == "trace",
+          "a random order needs seconds");
+  require(plan.keys_per_get == 1 || (plan.dialect != "leased" && plan.seconds > 0 && !plan.fill),
+          "multigets are plain, timed and not filled");
   return plan;
 }
 

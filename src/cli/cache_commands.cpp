@@ -81,8 +81,8 @@ class SetCommand final : public Command {
       if (isatty(STDIN_FILENO) != 0) std::cerr << "Type the value, then Ctrl-D.\n";
       value_.assign(std::istreambuf_iterator<char>(std::cin), {});
     }
-    naming_a_proxy(cache,
-                   [&] { cache.set(key_, value_, std::chrono::ceil<client::Seconds>(ttl_)); });
+    run_detecting_proxy(cache,
+                        [&] { cache.set(key_, value_, std::chrono::ceil<client::Seconds>(ttl_)); });
     return Exit::ok;
   }
 
@@ -166,7 +166,7 @@ class StatsCommand final : public Command {
   Exit run() override {
     client::Client cache{options_};
     std::vector<client::ServerStats> servers;
-    naming_a_proxy(cache, [&] { servers = cache.stats(group_); });
+    run_detecting_proxy(cache, [&] { servers = cache.stats(group_); });
     for (const client::ServerStats& stats : servers) {
       for (const auto& [name, value] : stats.values) {
         if (servers.size() > 1) std::cout << stats.server << ' ';

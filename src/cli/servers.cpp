@@ -23,7 +23,7 @@ void add_placement(CLI::App& app, follow::Placement& placement) {
 
 void refuse_proxy(client::Client& cache) { (void)cache.restarts(); }
 
-void naming_a_proxy(client::Client& cache, const std::function<void()>& work) {
+void run_detecting_proxy(client::Client& cache, const std::function<void()>& work) {
   try {
     work();
   } catch (const client::Unavailable& error) {
@@ -38,8 +38,9 @@ std::string on_each_server(const client::Client& fleet,
   std::vector<std::future<void>> outcomes;
   outcomes.reserve(servers.size());
   for (std::size_t i = 0; i < servers.size(); ++i) {
-    outcomes.push_back(std::async(
-        std::launch::async, [&, i] { naming_a_proxy(servers[i], [&] { work(servers[i], i); }); }));
+    outcomes.push_back(std::async(std::launch::async, [&, i] {
+      run_detecting_proxy(servers[i], [&] { work(servers[i], i); });
+    }));
   }
   std::string failures;
   for (std::future<void>& outcome : outcomes) {

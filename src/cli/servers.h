@@ -17,7 +17,7 @@ void add_placement(CLI::App& app, follow::Placement& placement);
 void refuse_proxy(client::Client& cache);
 
 // Runs `work`. If a server hangs up on it and turns out to be a proxy, that is the error.
-void naming_a_proxy(client::Client& cache, const std::function<void()>& work);
+void run_detecting_proxy(client::Client& cache, const std::function<void()>& work);
 
 // Runs `work` for all servers at once, each with its index and a client of its own. Returns the
 // failures of the servers in one line, or nothing; any other exception is thrown.

@@ -11,7 +11,7 @@
 namespace leasehold::drill {
 namespace {
 
-// For the writers, the doomed filler, the source and the standard streams.
+// For the writers, the filler that is killed, the source and the standard streams.
 constexpr int kSpareConnections = 128;
 
 constexpr std::string_view kRedisScheme = "redis://";
@@ -111,7 +111,7 @@ void Caches::clear_cache() const {
 }
 
 void Caches::clear_redis() const {
-  const Venue used = venue(client::Strategy::redis_token, kHerdScene);
+  const CacheTarget used = target(client::Strategy::redis_token, kHerdExperiment);
   client::Client redis{redis_};
   for (int row = 0; row < settings_.workload.keys; ++row) redis.invalidate(used.key(row));
 }
@@ -122,11 +122,11 @@ std::optional<std::string> Caches::obstacle(client::Strategy strategy) const {
   return std::nullopt;
 }
 
-Venue Caches::venue(client::Strategy strategy, const std::string& scene) const {
-  Venue venue{strategy == client::Strategy::redis_token ? redis_ : cache_,
-              fmt::format("{}{}:{}:", prefix_, scene, to_string(strategy))};
-  venue.options.strategy = strategy;
-  return venue;
+CacheTarget Caches::target(client::Strategy strategy, const std::string& experiment) const {
+  CacheTarget target{strategy == client::Strategy::redis_token ? redis_ : cache_,
+                     fmt::format("{}{}:{}:", prefix_, experiment, to_string(strategy))};
+  target.options.strategy = strategy;
+  return target;
 }
 
 }  // namespace leasehold::drill

@@ -10,8 +10,8 @@
 
 namespace leasehold::drill {
 
-// Where one strategy plays: its servers, and a key prefix that no other strategy or run shares.
-struct Venue {
+// Where one strategy runs: its servers, and a key prefix that no other strategy or run shares.
+struct CacheTarget {
   client::Options options;
   std::string prefix;
 
@@ -31,7 +31,7 @@ class Caches {
   // Why the strategy cannot run here, if it cannot.
   [[nodiscard]] std::optional<std::string> obstacle(client::Strategy strategy) const;
 
-  [[nodiscard]] Venue venue(client::Strategy strategy, const std::string& scene) const;
+  [[nodiscard]] CacheTarget target(client::Strategy strategy, const std::string& experiment) const;
 
   [[nodiscard]] const std::string& description() const { return description_; }
 
@@ -53,6 +53,6 @@ class Caches {
   std::string description_;
 };
 
-inline constexpr const char* kHerdScene = "herd";
+inline constexpr const char* kHerdExperiment = "herd";
 
 }  // namespace leasehold::drill

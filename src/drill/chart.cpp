@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "drill/wording.h"
+#include "drill/summary.h"
 
 namespace leasehold::drill {
 namespace {

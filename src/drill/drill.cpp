@@ -9,8 +9,8 @@
 #include "drill/herd.h"
 #include "drill/interruption.h"
 #include "drill/story.h"
+#include "drill/summary.h"
 #include "drill/table.h"
-#include "drill/wording.h"
 
 namespace leasehold::drill {
 namespace {
@@ -88,7 +88,7 @@ Outcome run(const Settings& settings, const Console& console) {
   for (const client::Strategy strategy : {client::Strategy::plain, client::Strategy::leases}) {
     if (caches.obstacle(strategy)) continue;
     outcome.stories.push_back(
-        play_stale_set(caches.venue(strategy, "story"), table, console.narration));
+        play_stale_set(caches.target(strategy, "story"), table, console.narration));
   }
 
   console.narration << "The herd\n";
@@ -101,8 +101,8 @@ Outcome run(const Settings& settings, const Console& console) {
                             fmt::format("[{}/{}] {}", outcome.measurements.size() + 1,
                                         chosen.size(), to_string(strategy)),
                             workload.duration};
-    outcome.measurements.push_back(run_herd(workload, caches.venue(strategy, kHerdScene), table,
-                                            [&](Micros elapsed, std::size_t queries) {
+    outcome.measurements.push_back(run_herd(workload, caches.target(strategy, kHerdExperiment),
+                                            table, [&](Micros elapsed, std::size_t queries) {
                                               interruption.check();
                                               line.show(elapsed, queries);
                                             }));

@@ -34,9 +34,9 @@ struct Console {
   bool redraw = false;     // Whether `progress` is a terminal.
 };
 
-// Tells the stale set and runs the herds. Whether it returns, throws or is ended by SIGINT, SIGTERM
-// or SIGHUP, it first removes its table, keys and servers. Call it while the process has one
-// thread.
+// Narrates the stale set and runs the herds. Whether it returns, throws or is ended by SIGINT,
+// SIGTERM or SIGHUP, it first removes its table, keys and servers. Call it while the process has
+// one thread.
 [[nodiscard]] Outcome run(const Settings& settings, const Console& console);
 
 }  // namespace leasehold::drill

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kWriters = 16;
 
-// Something that befalls one filler in each period, from `first` on. Not thread-safe.
+// A fault that hits one filler in each period, from `first` on. Not thread-safe.
 class Fault {
  public:
   Fault(Micros period, Micros first) : period_(period), next_(first) {}
@@ -26,15 +26,15 @@ class Fault {
 
 class Herd {
  public:
-  Herd(const Workload& workload, const Venue& venue, Table& table)
+  Herd(const Workload& workload, const CacheTarget& target, Table& table)
       : workload_(workload),
-        venue_(venue),
+        target_(target),
         table_(table),
         how_{.wait = workload.wait,
              .lease_lifetime = std::chrono::ceil<client::Seconds>(workload.lease_lifetime)},
         readers_(reader_options()),
-        writers_(venue.options),
-        measured_{.strategy = venue.options.strategy},
+        writers_(target.options),
+        measured_{.strategy = target.options.strategy},
         acknowledged_(workload.keys),
         stall_(workload.stall_every, workload.stall_every / 4),
         kill_(workload.kill_every, workload.kill_every * 3 / 5) {}
@@ -42,7 +42,7 @@ class Herd {
   Measurement run(const Watcher& watch) {
     for (int key = 0; key < workload_.keys; ++key) {
       std::ignore =
-          readers_.get(venue_.key(key), [&] { return as_loaded(table_.read(key)); }, how_);
+          readers_.get(target_.key(key), [&] { return as_loaded(table_.read(key)); }, how_);
     }
     loop_.add(read_schedule(workload_), workload_.readers,
               [this](const Arrival& arrival) { read(arrival); });
@@ -72,7 +72,7 @@ class Herd {
   // Each reader stands for a separate process, so none shares a load with another or is held back
   // by another's fallback. What differs between runs is then the strategy alone.
   client::Options reader_options() {
-    client::Options options = venue_.options;
+    client::Options options = target_.options;
     options.coalesce = false;
     options.max_fallbacks = workload_.readers;
     options.max_connections = 2 * options.max_fallbacks;  // Only part of a pool may park.
@@ -87,7 +87,7 @@ class Herd {
     if (dies_filling(arrival.key)) return;
     const std::uint64_t acknowledged = locked([&] { return acknowledged_[arrival.key]; });
     const client::Result result = readers_.get(
-        venue_.key(arrival.key),
+        target_.key(arrival.key),
         [&](const client::Load& load) {
           const std::uint64_t price = query(arrival.key);
           if (!load.fallback) stall_if_due();
@@ -106,7 +106,7 @@ class Herd {
     const std::uint64_t price = table_.write(key);
     client::Invalidation how;
     if (measured_.strategy == client::Strategy::version_check) how.version = price;
-    writers_.invalidate(venue_.key(key), how);
+    writers_.invalidate(target_.key(key), how);
 
     const std::scoped_lock lock{mutex_};
     acknowledged_[key] = std::max(acknowledged_[key], price);
@@ -134,27 +134,27 @@ class Herd {
   // While a kill is due, one reader at a time first asks on a connection of its own. If it is told
   // to fill, it queries the source and that connection closes, with no fill and no release.
   bool dies_filling(int key) {
-    const std::unique_lock turn{doomed_mutex_, std::try_to_lock};
-    if (!turn || !kill_.is_due(loop_.now())) return false;
-    if (!doomed_) doomed_.emplace(venue_.options);
+    const std::unique_lock lock{victim_mutex_, std::try_to_lock};
+    if (!lock || !kill_.is_due(loop_.now())) return false;
+    if (!victim_) victim_.emplace(target_.options);
     client::ReadOptions at_once = how_;
     at_once.wait = {};
-    if (!doomed_->look_up(venue_.key(key), at_once).lease) return false;
+    if (!victim_->look_up(target_.key(key), at_once).lease) return false;
     kill_.strike(loop_.now());
     query(key);
-    doomed_.reset();
+    victim_.reset();
     locked([&] { ++measured_.killed_fillers; });
     return true;
   }
 
   bool is_left_stale(int key) {
-    const client::Lookup found = writers_.look_up(venue_.key(key), {.wait = {}});
+    const client::Lookup found = writers_.look_up(target_.key(key), {.wait = {}});
     if (found.lease) writers_.release(*found.lease);
     return found.answer == client::Answer::hit && price_in(found.value) != table_.read(key);
   }
 
   const Workload& workload_;
-  const Venue& venue_;
+  const CacheTarget& target_;
   Table& table_;
   const client::ReadOptions how_;
   client::Client readers_;
@@ -166,18 +166,18 @@ class Herd {
   std::vector<Micros> latencies_;
   Fault stall_;
 
-  std::mutex doomed_mutex_;
-  Fault kill_;  // Under doomed_mutex_, as is the next.
-  std::optional<client::Client> doomed_;
+  std::mutex victim_mutex_;
+  Fault kill_;  // Under victim_mutex_, as is the next.
+  std::optional<client::Client> victim_;
 
   OpenLoop loop_;  // Last, since its threads use all the rest.
 };
 
 }  // namespace
 
-Measurement run_herd(const Workload& workload, const Venue& venue, Table& table,
+Measurement run_herd(const Workload& workload, const CacheTarget& target, Table& table,
                      const Watcher& watch) {
-  return Herd{workload, venue, table}.run(watch);
+  return Herd{workload, target, table}.run(watch);
 }
 
 }  // namespace leasehold::drill

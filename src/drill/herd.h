@@ -13,7 +13,7 @@ namespace leasehold::drill {
 using Watcher = std::function<void(Micros elapsed, std::size_t queries)>;
 
 // Offers the workload to one strategy, on keys that are cached when it begins.
-[[nodiscard]] Measurement run_herd(const Workload& workload, const Venue& venue, Table& table,
-                                   const Watcher& watch);
+[[nodiscard]] Measurement run_herd(const Workload& workload, const CacheTarget& target,
+                                   Table& table, const Watcher& watch);
 
 }  // namespace leasehold::drill

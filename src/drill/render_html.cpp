@@ -2,7 +2,7 @@
 
 #include "drill/chart.h"
 #include "drill/render.h"
-#include "drill/wording.h"
+#include "drill/summary.h"
 
 namespace leasehold::drill {
 namespace {
@@ -96,7 +96,7 @@ std::string table_section(const Outcome& outcome) {
   return html +
          "</tr></table><p>A stale read returned a value older than a write whose invalidation was "
          "acknowledged before the read began. Latency counts from when each read was due.</p>" +
-         paragraph_of(verdict(outcome)) + paragraph_of(caveats(outcome)) + "</section>\n";
+         paragraph_of(conclusion(outcome)) + paragraph_of(caveats(outcome)) + "</section>\n";
 }
 
 std::string strategies_section(const Outcome& outcome) {

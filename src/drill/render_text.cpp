@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "drill/render.h"
-#include "drill/wording.h"
+#include "drill/summary.h"
 
 namespace leasehold::drill {
 
@@ -31,7 +31,7 @@ std::string render_text(const Outcome& outcome) {
     }
     text += '\n';
   }
-  for (const auto& paragraph : {verdict(outcome), caveats(outcome)}) {
+  for (const auto& paragraph : {conclusion(outcome), caveats(outcome)}) {
     if (!paragraph.empty()) text += '\n';
     for (const std::string& line : paragraph) text += line + '\n';
   }

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "drill/wording.h"
+#include "drill/summary.h"
 #include "leasehold/client.h"
 
 namespace leasehold::drill {
 
-Story play_stale_set(const Venue& venue, Table& table, std::ostream& narration) {
-  Story story{.strategy = venue.options.strategy};
+Story play_stale_set(const CacheTarget& target, Table& table, std::ostream& narration) {
+  Story story{.strategy = target.options.strategy};
   const bool leased = story.strategy == client::Strategy::leases;
   const auto tell = [&](std::string step) {
     narration << "  " << story.steps.size() + 1 << ". " << step << '\n' << std::flush;
@@ -17,9 +17,9 @@ Story play_stale_set(const Venue& venue, Table& table, std::ostream& narration) 
   narration << title_of(story) << '\n';
 
   constexpr int kRow = 0;
-  const std::string key = venue.key(kRow);
-  client::Client reader{venue.options};
-  client::Client writer{venue.options};
+  const std::string key = target.key(kRow);
+  client::Client reader{target.options};
+  client::Client writer{target.options};
 
   const client::Lookup miss = reader.look_up(key);
   if (!miss.lease) throw std::runtime_error("the cache did not miss on the new key " + key);

@@ -49,7 +49,7 @@ std::uint64_t Table::write(int row) {
 }
 
 std::uint64_t Table::ask(const std::string& sql, int row) {
-  Connection& connection = connections_[turn_++ % connections_.size()];
+  Connection& connection = connections_[next_connection_++ % connections_.size()];
   const std::scoped_lock lock{connection.in_use};
   const source::Rows rows = connection.database->query(sql, {std::to_string(row)});
   if (rows.empty()) throw source::Error("a row has vanished from " + name_);

@@ -39,7 +39,7 @@ class Table {
   std::string name_;
   std::ostream& warnings_;
   std::vector<Connection> connections_;
-  std::atomic<std::size_t> turn_{0};
+  std::atomic<std::size_t> next_connection_{0};
 };
 
 // The number in a row, or in its cached copy. Throws if there is none.

@@ -26,12 +26,12 @@ std::vector<Arrival> schedule(const Workload& workload, double rate, unsigned se
   std::exponential_distribution<double> gap{rate};
   std::uniform_int_distribution<int> any_key{0, workload.keys - 1};
   Fractional due{0};
-  for (int turn = 0;; ++turn) {
-    due = workload.random_arrivals ? due + Fractional{gap(random)} : Fractional{turn / rate};
+  for (int index = 0;; ++index) {
+    due = workload.random_arrivals ? due + Fractional{gap(random)} : Fractional{index / rate};
     const auto rounded = std::chrono::round<Micros>(due);
     if (rounded >= workload.duration) return arrivals;
     arrivals.push_back(
-        {rounded, workload.random_arrivals ? any_key(random) : turn % workload.keys});
+        {rounded, workload.random_arrivals ? any_key(random) : index % workload.keys});
   }
 }
 

@@ -33,7 +33,7 @@ struct Changes {
   Outdated outdated;
 };
 
-// Rows may have changed without a word to these servers.
+// Rows may have changed without these servers being told.
 struct Gap {
   Debts debts;
 };
@@ -45,9 +45,9 @@ struct Event {
 };
 
 // What has become of the events read so far.
-struct Settlement {
-  std::optional<Position> waiting;  // The first that a server must still be able to get again.
-  Debts owed;                       // Stands in for whatever is undelivered before that.
+struct DeliveryState {
+  std::optional<Position> waiting;  // The first event that the feed must still be able to repeat.
+  Debts owed;                       // Prefixes that replace the undelivered events before it.
 
   [[nodiscard]] bool covers(Position position) const { return !waiting || position < *waiting; }
 };
@@ -69,7 +69,7 @@ struct Survey {
   std::vector<std::string> faults;  // Each with its remedy.
 };
 
-// Another program is at work on the feed, such as a follower that may have just died.
+// Another program is using the feed, such as a follower that may have just died.
 class InUse : public source::Error {
  public:
   using source::Error::Error;
@@ -94,12 +94,12 @@ class Feed {
   [[nodiscard]] virtual std::vector<Event> read(Steady::time_point deadline,
                                                 const std::stop_token& stop) = 0;
 
-  // Lets the database forget what is settled. Debts outlive this process: the next one reads them
-  // as a gap. Call it several times a second, to keep the connection alive.
-  virtual void acknowledge(const Settlement& settlement) = 0;
+  // Lets the database forget what `delivery` covers. Debts outlive this process: the next one reads
+  // them as a gap. Call it several times a second, to keep the connection alive.
+  virtual void acknowledge(const DeliveryState& delivery) = 0;
 
   // The last acknowledgement.
-  virtual void close(const Settlement& settlement) = 0;
+  virtual void close(const DeliveryState& delivery) = 0;
 
   [[nodiscard]] virtual FeedStatus status() const = 0;
 

@@ -39,7 +39,7 @@ void refuse_proxies(const Settings& settings) {
       greeting.get();
     } catch (const client::Proxied&) {
       throw;
-    } catch (const client::Error&) {  // NOLINT(bugprone-empty-catch): its courier will report it.
+    } catch (const client::Error&) {  // NOLINT(bugprone-empty-catch): its deliverer will report it.
     }
   }
 }
@@ -70,13 +70,13 @@ class Follower {
     const Steady::time_point began = Steady::now();
     while (!stop_.stop_requested()) {
       relay_until(Steady::now() + kAcknowledgeEvery);
-      feed_.acknowledge(settle());
+      feed_.acknowledge(review_delivery());
       failure_.clear();
       publish_progress();
-      // A stream that fails as soon as it starts is no reason to hurry back.
+      // A stream that fails as soon as it starts must not reset the back-off.
       if (Steady::now() - began > 1s) backoff_.reset();
     }
-    feed_.close(settle());
+    feed_.close(review_delivery());
   }
 
   void relay_until(Steady::time_point deadline) {
@@ -89,7 +89,9 @@ class Follower {
     }
   }
 
-  Settlement settle() { return outbox_.settle(Steady::now(), feed_.status().lag_bytes); }
+  DeliveryState review_delivery() {
+    return outbox_.review_delivery(Steady::now(), feed_.status().lag_bytes);
+  }
 
   void recover_from(const source::Error& error) {
     ++source_failures_;
@@ -127,7 +129,7 @@ class Follower {
   const std::stop_token& stop_;
   Outbox outbox_;
   std::string failure_;    // Of the feed, until it works again.
-  bool is_spare_ = false;  // It has waited for another, so its set-up is no mistake.
+  bool is_spare_ = false;  // It has waited for another follower, so errors are retried.
   std::uint64_t source_failures_ = 0;
   Backoff backoff_{100ms, 5s};
   Steady::time_point next_lag_warning_{};

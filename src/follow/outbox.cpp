@@ -6,8 +6,8 @@
 namespace leasehold::follow {
 namespace {
 
-// The queues do the retrying and the keeping.
-client::Options for_couriers(client::Options options) {
+// The queues retry and keep invalidations, so the clients need not.
+client::Options for_deliverers(client::Options options) {
   options.invalidation_attempts = 1;
   options.max_undelivered = 0;
   options.max_connection_age = std::chrono::seconds{5};
@@ -17,9 +17,9 @@ client::Options for_couriers(client::Options options) {
 }  // namespace
 
 Outbox::Outbox(const Settings& settings, const Log& log)
-    : settings_(settings), fleet_(for_couriers(settings.cache)) {
+    : settings_(settings), fleet_(for_deliverers(settings.cache)) {
   for (client::Client& server : fleet_.each_server()) {
-    couriers_.emplace_back(settings, log, std::move(server));
+    deliverers_.emplace_back(settings, log, std::move(server));
   }
 }
 
@@ -28,14 +28,14 @@ void Outbox::post(const Event& event, Steady::time_point now) {
   std::vector<Outdated> shares =
       std::visit([this](const auto& what) { return divide(what); }, event.what);
   for (std::size_t server = 0; server < shares.size(); ++server) {
-    couriers_[server].post({std::move(shares[server]), event.position, now, event.version});
+    deliverers_[server].post({std::move(shares[server]), event.position, now, event.version});
   }
 }
 
 std::vector<Outdated> Outbox::divide(const Changes& changes) const {
-  if (settings_.placement == Placement::all) return {couriers_.size(), changes.outdated};
+  if (settings_.placement == Placement::all) return {deliverers_.size(), changes.outdated};
 
-  std::vector<Outdated> shares(couriers_.size());
+  std::vector<Outdated> shares(deliverers_.size());
   for (const std::size_t rule : changes.outdated.prefixes()) {
     for (Outdated& share : shares) share.add_prefix(rule);
   }
@@ -54,37 +54,37 @@ std::vector<Outdated> Outbox::divide(const Changes& changes) const {
 }
 
 std::vector<Outdated> Outbox::divide(const Gap& gap) const {
-  std::vector<Outdated> shares(couriers_.size());
+  std::vector<Outdated> shares(deliverers_.size());
   for (const auto& [server, rule] : gap.debts) shares[server].add_prefix(rule);
   return shares;
 }
 
 bool Outbox::has_room() const {
   bool any_answers = false;
-  for (const Courier& courier : couriers_) {
-    const std::optional<bool> room = courier.has_room();
+  for (const Deliverer& deliverer : deliverers_) {
+    const std::optional<bool> room = deliverer.has_room();
     if (room.value_or(false)) return true;
     any_answers = any_answers || room.has_value();
   }
   return !any_answers;
 }
 
-Settlement Outbox::settle(Steady::time_point now, std::uint64_t held_bytes) {
-  // While a backlog is drained much is held, but by no server for long.
+DeliveryState Outbox::review_delivery(Steady::time_point now, std::uint64_t held_bytes) {
+  // Draining a backlog holds much of the log, although no server is at fault.
   constexpr Duration kBriefly = std::chrono::seconds{1};
   const bool too_much = held_bytes > settings_.max_hold_bytes;
   const Duration patience = too_much ? std::min(kBriefly, settings_.max_hold) : settings_.max_hold;
-  Settlement settlement;
-  for (std::size_t server = 0; server < couriers_.size(); ++server) {
-    couriers_[server].settle(settlement, server, latest_, now - patience);
+  DeliveryState delivery;
+  for (std::size_t server = 0; server < deliverers_.size(); ++server) {
+    deliverers_[server].report_delivery(delivery, server, latest_, now - patience);
   }
-  return settlement;
+  return delivery;
 }
 
 std::vector<ServerStatus> Outbox::status(Steady::time_point now) const {
   std::vector<ServerStatus> servers;
-  servers.reserve(couriers_.size());
-  for (const Courier& courier : couriers_) servers.push_back(courier.status(now));
+  servers.reserve(deliverers_.size());
+  for (const Deliverer& deliverer : deliverers_) servers.push_back(deliverer.status(now));
   return servers;
 }
 

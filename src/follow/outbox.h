@@ -3,7 +3,7 @@
 #include <deque>
 #include <vector>
 
-#include "follow/courier.h"
+#include "follow/deliverer.h"
 
 namespace leasehold::follow {
 
@@ -20,7 +20,7 @@ class Outbox {
   [[nodiscard]] bool has_room() const;
 
   // Writes off each server that has held the source's log for too long, or too much of it.
-  [[nodiscard]] Settlement settle(Steady::time_point now, std::uint64_t held_bytes);
+  [[nodiscard]] DeliveryState review_delivery(Steady::time_point now, std::uint64_t held_bytes);
 
   [[nodiscard]] std::vector<ServerStatus> status(Steady::time_point now) const;
 
@@ -30,7 +30,7 @@ class Outbox {
 
   const Settings& settings_;
   client::Client fleet_;  // Only places keys.
-  std::deque<Courier> couriers_;
+  std::deque<Deliverer> deliverers_;
   Position latest_{};
 };
 

@@ -25,8 +25,8 @@ class Queue {
   // Replaces waiting keys by prefixes until at most `max_keys` remain.
   void limit(std::size_t max_keys);
 
-  // Moves all that waits on its way, or returns null. The batch does not change until the next
-  // call of one of the two below.
+  // Takes all that waits as the batch to send, or returns null. The batch does not change until
+  // acknowledged() or failed().
   [[nodiscard]] const Batch* begin_sending();
   void acknowledged() { sending_.reset(); }
   void failed();

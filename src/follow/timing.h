@@ -34,33 +34,33 @@ class Backoff {
 class LagMeter {
  public:
   void source_at(std::uint64_t position, Steady::time_point now) {
-    constexpr std::size_t kMaxSightings = 4096;
-    if (sightings_.size() == kMaxSightings) {
-      sightings_.back().position = position;  // Errs towards more lag.
+    constexpr std::size_t kMaxSamples = 4096;
+    if (samples_.size() == kMaxSamples) {
+      samples_.back().position = position;  // Errs towards more lag.
     } else {
-      sightings_.push_back({position, now});
+      samples_.push_back({position, now});
     }
   }
 
   // Positions before and after a reconnection cannot be compared, but the time behind counts on.
   void restart_at(std::uint64_t position, Steady::time_point now) {
-    sightings_ = {{position, sightings_.empty() ? now : sightings_.front().time}};
+    samples_ = {{position, samples_.empty() ? now : samples_.front().time}};
   }
 
   void cache_at(std::uint64_t position) {
-    while (!sightings_.empty() && sightings_.front().position <= position) sightings_.pop_front();
+    while (!samples_.empty() && samples_.front().position <= position) samples_.pop_front();
   }
 
   [[nodiscard]] Steady::duration lag(Steady::time_point now) const {
-    return sightings_.empty() ? Steady::duration::zero() : now - sightings_.front().time;
+    return samples_.empty() ? Steady::duration::zero() : now - samples_.front().time;
   }
 
  private:
-  struct Sighting {
+  struct Sample {
     std::uint64_t position;
     Steady::time_point time;
   };
-  std::deque<Sighting> sightings_;
+  std::deque<Sample> samples_;
 };
 
 }  // namespace leasehold::follow

@@ -8,7 +8,6 @@
 #include <event2/listener.h>
 #include <netdb.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -21,6 +20,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/descriptor.h"
 #include "base/parse.h"
 
 namespace leasehold::monitor {
@@ -147,7 +147,7 @@ struct AdminServer::Parts {
   std::list<Task> tasks;
   std::string url;
   bool on_loopback = false;
-  int stop_descriptor = -1;
+  Descriptor stop;
   std::thread thread;
 };
 
@@ -183,9 +183,8 @@ AdminServer::AdminServer(const std::string& host, std::uint16_t port)
 
 AdminServer::~AdminServer() {
   if (!parts_->thread.joinable()) return;
-  eventfd_write(parts_->stop_descriptor, 1);
+  eventfd_write(parts_->stop.get(), 1);
   parts_->thread.join();
-  close(parts_->stop_descriptor);
 }
 
 void AdminServer::serve_metrics(std::function<void(Metrics&)> write) {
@@ -227,14 +226,11 @@ void AdminServer::repeat(Duration interval, std::function<void()> task) {
 
 void AdminServer::start() {
   event_base* const base = parts_->base.get();
-  parts_->stop_descriptor = eventfd(0, EFD_CLOEXEC);
-  if (parts_->stop_descriptor < 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot serve HTTP");
-  }
+  parts_->stop = Descriptor{checked(eventfd(0, EFD_CLOEXEC), "cannot serve HTTP")};
   const auto on_stop = [](evutil_socket_t, short, void* loop) {
     event_base_loopbreak(static_cast<event_base*>(loop));
   };
-  event_base_once(base, parts_->stop_descriptor, EV_READ, on_stop, base, nullptr);
+  event_base_once(base, parts_->stop.get(), EV_READ, on_stop, base, nullptr);
 
   sigset_t all;
   sigset_t previous;

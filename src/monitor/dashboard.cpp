@@ -24,12 +24,12 @@ std::string json_array(const Range& elements, Write write) {
 // Our own sentences, in which every key is printable() already.
 std::string prose_json(std::string_view prose) { return fmt::format("{:?}", prose); }
 
-std::string verdict_json(const Verdict& verdict) {
+std::string assessment_json(const Assessment& assessment) {
   constexpr std::array kKinds{"stale-set", "herd", "shortage", "protecting", "clean", "unknown"};
   return fmt::format(R"({{"kind":"{}","title":{},"evidence":{},"advice":{},"setting":{}}})",
-                     kKinds.at(static_cast<std::size_t>(verdict.kind)), prose_json(verdict.title),
-                     prose_json(verdict.evidence), prose_json(verdict.advice),
-                     prose_json(verdict.setting));
+                     kKinds.at(static_cast<std::size_t>(assessment.kind)),
+                     prose_json(assessment.title), prose_json(assessment.evidence),
+                     prose_json(assessment.advice), prose_json(assessment.setting));
 }
 
 std::string prefix_json(const PrefixReport& report) {
@@ -90,10 +90,10 @@ std::string history_json(const History& history, Instant now) {
 
 class DashboardState {
  public:
-  void add(Snapshot reading) {
-    history_.add(reading);
-    diagnosis_.add(reading);
-    latest_ = std::move(reading);
+  void add(Snapshot snapshot) {
+    history_.add(snapshot);
+    diagnosis_.add(snapshot);
+    latest_ = std::move(snapshot);
   }
 
   [[nodiscard]] std::string json(std::string_view name) const {
@@ -103,8 +103,8 @@ class DashboardState {
         R"("memory":{},"verdicts":{},"prefixes":{},"contended":{},"incidents":{},"history":{}}})",
         literal(name), latest_.now.at.time_since_epoch().count(), to_string(latest_.default_guard),
         latest_.connections, latest_.items, latest_.evictions, memory_json(latest_.memory),
-        json_array(diagnosis_.verdicts(), verdict_json), json_array(findings.prefixes, prefix_json),
-        json_array(findings.contended, contended_json),
+        json_array(diagnosis_.assessments(), assessment_json),
+        json_array(findings.prefixes, prefix_json), json_array(findings.contended, contended_json),
         json_array(findings.incidents, incident_json), history_json(history_, latest_.now.at));
   }
 

@@ -51,8 +51,8 @@ std::string setting_for(const std::string& prefix, std::string_view name, std::s
   return fmt::format("[prefix.{}]\n{} = \"{}\"", literal(prefix), name, value);
 }
 
-Verdict stale_set_verdict(const std::string& prefix, const PrefixCase& seen, Instant now) {
-  return {Verdict::Kind::stale_set,
+Assessment assess_stale_sets(const std::string& prefix, const PrefixHistory& seen, Instant now) {
+  return {Assessment::Kind::stale_set,
           let_in(seen.since),
           "You have stale sets on " + keys_under(prefix),
           fmt::format("{} cached a value that had been invalidated while it was loading, most "
@@ -62,9 +62,9 @@ Verdict stale_set_verdict(const std::string& prefix, const PrefixCase& seen, Ins
           setting_for(prefix, "guard", "exclusive")};
 }
 
-Verdict herd_verdict(const std::string& prefix, const PrefixCase& seen, Instant now) {
-  Verdict verdict{
-      Verdict::Kind::herd,
+Assessment assess_herd(const std::string& prefix, const PrefixHistory& seen, Instant now) {
+  Assessment assessment{
+      Assessment::Kind::herd,
       seen.since.herd_misses,
       "You have a thundering herd on " + keys_under(prefix),
       fmt::format("{} missed a key that another was already loading, up to {} a second, most "
@@ -74,19 +74,19 @@ Verdict herd_verdict(const std::string& prefix, const PrefixCase& seen, Instant 
       fmt::format("Turn on the guard so that they wait for one load. {}", kChoiceOfMode),
       setting_for(prefix, "guard", "exclusive")};
   if (is_guarded(seen.latest)) {
-    verdict.title = "A herd gets past the guard on " + keys_under(prefix);
-    verdict.advice =
+    assessment.title = "A herd gets past the guard on " + keys_under(prefix);
+    assessment.advice =
         "If loads take longer than guard-wait, raise it, staying under your clients' time-out. "
         "Multi-key reads and keys never cached before cannot wait: those need a client with "
         "leases.";
-    verdict.setting = setting_for(prefix, "guard-wait", "300ms");
+    assessment.setting = setting_for(prefix, "guard-wait", "300ms");
   }
-  return verdict;
+  return assessment;
 }
 
-Verdict protection_verdict(const std::string& prefix, const PrefixCase& seen) {
+Assessment assess_protection(const std::string& prefix, const PrefixHistory& seen) {
   const std::uint64_t stopped = seen.since.stale_sets_stopped + seen.since.fills_refused;
-  return {Verdict::Kind::protecting, stopped + seen.since.queries_spared,
+  return {Assessment::Kind::protecting, stopped + seen.since.queries_spared,
           fmt::format("{} protecting {}", is_guarded(seen.latest) ? "The guard is" : "Leases are",
                       keys_under(prefix)),
           fmt::format("{} spared and {} refused.",
@@ -94,18 +94,18 @@ Verdict protection_verdict(const std::string& prefix, const PrefixCase& seen) {
                       counted(stopped, "outdated fill", "outdated fills"))};
 }
 
-Verdict shortage_verdict(const Shortages::Episode& episode, Instant now) {
+Assessment assess_shortage(const Shortages::Episode& episode, Instant now) {
   const Shortage& shortage = *episode.shortage;
-  return {Verdict::Kind::shortage, 0, std::string{shortage.title},
+  return {Assessment::Kind::shortage, 0, std::string{shortage.title},
           fmt::format("{}, most recently {}.",
                       counted(episode.count, shortage.counted, shortage.counted),
                       ago(now - episode.last_seen)),
           std::string{shortage.effect}};
 }
 
-Verdict quiet_verdict(std::uint64_t misses, GuardMode default_guard, bool any_pooled) {
+Assessment assess_quiet(std::uint64_t misses, GuardMode default_guard, bool any_pooled) {
   if (default_guard == GuardMode::off) {
-    return {Verdict::Kind::unknown,
+    return {Assessment::Kind::unknown,
             0,
             "The guard is off, so herds and stale sets go unseen",
             "Only prefixes with a mode of their own, and clients that take leases, are watched.",
@@ -113,27 +113,27 @@ Verdict quiet_verdict(std::uint64_t misses, GuardMode default_guard, bool any_po
             "--guard observe"};
   }
   if (misses == 0) {
-    return {Verdict::Kind::unknown, 0, "Nothing to judge yet",
+    return {Assessment::Kind::unknown, 0, "Nothing to judge yet",
             "Herds and stale sets both begin with a miss, and none has been seen. Send traffic "
             "here and this page will say whether you have either."};
   }
   if (any_pooled) {
-    return {Verdict::Kind::clean, 0, "No herd, and stale sets are kept short",
+    return {Assessment::Kind::clean, 0, "No herd, and stale sets are kept short",
             fmt::format("No herd was found in {}. “pooled” cannot tell a stale set from a good "
                         "one, so it cuts the life of every suspect value to guard-ttl.",
                         counted(misses, "miss", "misses"))};
   }
-  return {Verdict::Kind::clean, 0, "No herd and no stale set",
+  return {Assessment::Kind::clean, 0, "No herd and no stale set",
           fmt::format("Neither was found in {}. A write that never deletes its key cannot be seen "
                       "from here: “leasehold probe” finds those.",
                       counted(misses, "miss", "misses"))};
 }
 
-PrefixCase carried_forward(PrefixCase seen, const PrefixReport& report, Instant now) {
+PrefixHistory carried_forward(PrefixHistory seen, const PrefixReport& report, Instant now) {
   const bool reset = std::ranges::any_of(
       kPrefixCounts, [&](auto count) { return report.*count < seen.latest.*count; });
   if (reset) seen = {.latest = {.guard = report.guard}};
-  // What came between the two readings may belong to either mode, so it counts for neither.
+  // What came between the two snapshots may belong to either mode, so it counts for neither.
   if (report.guard != seen.latest.guard) return {.latest = report};
 
   const std::uint64_t burst = report.herd_misses - seen.latest.herd_misses;
@@ -147,41 +147,41 @@ PrefixCase carried_forward(PrefixCase seen, const PrefixReport& report, Instant 
 
 }  // namespace
 
-void Diagnosis::add(const Snapshot& reading) {
-  now_ = reading.now.at;
-  default_guard_ = reading.default_guard;
-  leases_granted_ = reading.counters[Counter::lease_grants];
-  shortages_.add(reading.counters, now_);
-  auto earlier = std::exchange(cases_, {});
-  for (const PrefixReport& report : reading.findings.prefixes) {
-    const auto known = earlier.try_emplace(report.prefix, PrefixCase{{.guard = report.guard}});
-    cases_[report.prefix] = carried_forward(known.first->second, report, now_);
+void Diagnosis::add(const Snapshot& snapshot) {
+  now_ = snapshot.now.at;
+  default_guard_ = snapshot.default_guard;
+  leases_granted_ = snapshot.counters[Counter::lease_grants];
+  shortages_.add(snapshot.counters, now_);
+  auto earlier = std::exchange(histories_, {});
+  for (const PrefixReport& report : snapshot.findings.prefixes) {
+    const auto known = earlier.try_emplace(report.prefix, PrefixHistory{{.guard = report.guard}});
+    histories_[report.prefix] = carried_forward(known.first->second, report, now_);
   }
 }
 
-std::vector<Verdict> Diagnosis::verdicts() const {
-  std::vector<Verdict> verdicts;
+std::vector<Assessment> Diagnosis::assessments() const {
+  std::vector<Assessment> assessments;
   std::uint64_t misses = leases_granted_;
   bool any_pooled = false;
-  for (const auto& [prefix, seen] : cases_) {
+  for (const auto& [prefix, seen] : histories_) {
     misses += seen.since.misses;
     any_pooled |= seen.latest.guard == GuardMode::pooled;
     if (!is_guarded(seen.latest) && let_in(seen.since) > 0) {
-      verdicts.push_back(stale_set_verdict(prefix, seen, now_));
+      assessments.push_back(assess_stale_sets(prefix, seen, now_));
     }
-    if (seen.worst_burst >= kHerdSize) verdicts.push_back(herd_verdict(prefix, seen, now_));
-    if (Verdict verdict = protection_verdict(prefix, seen); verdict.weight > 0) {
-      verdicts.push_back(std::move(verdict));
+    if (seen.worst_burst >= kHerdSize) assessments.push_back(assess_herd(prefix, seen, now_));
+    if (Assessment assessment = assess_protection(prefix, seen); assessment.weight > 0) {
+      assessments.push_back(std::move(assessment));
     }
   }
-  if (verdicts.empty()) verdicts.push_back(quiet_verdict(misses, default_guard_, any_pooled));
+  if (assessments.empty()) assessments.push_back(assess_quiet(misses, default_guard_, any_pooled));
   for (const Shortages::Episode& episode : shortages_.current()) {
-    verdicts.push_back(shortage_verdict(episode, now_));
+    assessments.push_back(assess_shortage(episode, now_));
   }
-  std::ranges::stable_sort(verdicts, [](const Verdict& one, const Verdict& other) {
+  std::ranges::stable_sort(assessments, [](const Assessment& one, const Assessment& other) {
     return one.kind != other.kind ? one.kind < other.kind : one.weight > other.weight;
   });
-  return verdicts;
+  return assessments;
 }
 
 }  // namespace leasehold::monitor

@@ -10,7 +10,7 @@
 
 namespace leasehold::monitor {
 
-struct Verdict {
+struct Assessment {
   enum class Kind : std::uint8_t {
     stale_set,
     herd,
@@ -21,7 +21,7 @@ struct Verdict {
   };  // Worst first.
 
   Kind kind = Kind::clean;
-  std::uint64_t weight = 0;  // Orders verdicts of one kind.
+  std::uint64_t weight = 0;  // Orders assessments of one kind.
   std::string title;
   std::string evidence;
   std::string advice;
@@ -29,7 +29,7 @@ struct Verdict {
 };
 
 // What has happened on one prefix since its guard mode last changed.
-struct PrefixCase {
+struct PrefixHistory {
   PrefixReport latest;  // As the cache counts.
   PrefixReport since;   // Only what came under the present mode.
   std::uint64_t worst_burst = 0;
@@ -40,15 +40,15 @@ struct PrefixCase {
 // Says in words which trouble a cache has, where, and what to turn on. Feed it once a second.
 class Diagnosis {
  public:
-  // A herd is this many misses between two readings on keys that were already being loaded.
+  // A herd is this many misses between two snapshots on keys that were already being loaded.
   static constexpr std::uint64_t kHerdSize = 8;
 
-  void add(const Snapshot& reading);
+  void add(const Snapshot& snapshot);
   // Worst first, and never empty.
-  [[nodiscard]] std::vector<Verdict> verdicts() const;
+  [[nodiscard]] std::vector<Assessment> assessments() const;
 
  private:
-  std::map<std::string, PrefixCase> cases_;
+  std::map<std::string, PrefixHistory> histories_;
   Shortages shortages_;
   Instant now_;
   std::uint64_t leases_granted_ = 0;

@@ -6,15 +6,15 @@
 namespace leasehold::monitor {
 namespace {
 
-std::uint64_t all_queries_spared(const Snapshot& reading) {
+std::uint64_t all_queries_spared(const Snapshot& snapshot) {
   std::uint64_t total = 0;
-  for (const PrefixReport& report : reading.findings.prefixes) total += report.queries_spared;
+  for (const PrefixReport& report : snapshot.findings.prefixes) total += report.queries_spared;
   return total;
 }
 
-std::uint64_t all_stale_sets_let_in(const Snapshot& reading) {
-  const std::uint64_t seen = reading.counters[Counter::guard_stale_sets];
-  return seen - std::min(seen, reading.counters[Counter::guard_stale_sets_stopped]);
+std::uint64_t all_stale_sets_let_in(const Snapshot& snapshot) {
+  const std::uint64_t seen = snapshot.counters[Counter::guard_stale_sets];
+  return seen - std::min(seen, snapshot.counters[Counter::guard_stale_sets_stopped]);
 }
 
 void summarize_waits(const WaitHistogram& before, const WaitHistogram& after, Interval& interval) {
@@ -61,13 +61,13 @@ Interval interval_between(const Snapshot& before, const Snapshot& after) {
 
 }  // namespace
 
-void History::add(const Snapshot& reading) {
+void History::add(const Snapshot& snapshot) {
   if (previous_) {
-    if (reading.now.at <= previous_->now.at) return;
-    intervals_.push_back(interval_between(*previous_, reading));
+    if (snapshot.now.at <= previous_->now.at) return;
+    intervals_.push_back(interval_between(*previous_, snapshot));
     if (intervals_.size() > kMaxIntervals) intervals_.pop_front();
   }
-  previous_ = reading;
+  previous_ = snapshot;
 }
 
 }  // namespace leasehold::monitor

@@ -8,7 +8,7 @@
 
 namespace leasehold::monitor {
 
-// What happened between two readings: rates per second, and waits in milliseconds.
+// What happened between two snapshots: rates per second, and waits in milliseconds.
 struct Interval {
   Instant ended;
   double hits = 0;
@@ -33,7 +33,7 @@ class History {
  public:
   static constexpr std::size_t kMaxIntervals = 300;
 
-  void add(const Snapshot& reading);
+  void add(const Snapshot& snapshot);
   [[nodiscard]] const std::deque<Interval>& intervals() const { return intervals_; }
 
  private:

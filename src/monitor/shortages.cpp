@@ -34,7 +34,7 @@ std::vector<std::string> Shortages::add(const Counters& counters, Instant now) {
   std::vector<std::string> lines;
   for (std::size_t kind = 0; kind < kKinds; ++kind) {
     const Shortage& shortage = kShortages.at(kind);
-    auto& [total, episode, log_at] = courses_.at(kind);
+    auto& [total, episode, log_at] = trackers_.at(kind);
     const std::uint64_t latest = counters[shortage.counter];
     const std::uint64_t more = growth(std::exchange(total, latest), latest);
     if (episode && now - episode->last_seen >= kOverAfter) episode.reset();
@@ -51,8 +51,8 @@ std::vector<std::string> Shortages::add(const Counters& counters, Instant now) {
 
 std::vector<Shortages::Episode> Shortages::current() const {
   std::vector<Episode> episodes;
-  for (const Course& course : courses_) {
-    if (course.episode) episodes.push_back(*course.episode);
+  for (const Tracker& tracker : trackers_) {
+    if (tracker.episode) episodes.push_back(*tracker.episode);
   }
   return episodes;
 }

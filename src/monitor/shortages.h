@@ -37,13 +37,13 @@ class Shortages {
   [[nodiscard]] std::vector<Episode> current() const;
 
  private:
-  struct Course {
+  struct Tracker {
     std::uint64_t total = 0;
     std::optional<Episode> episode;
     Instant log_at;
   };
 
-  std::array<Course, kKinds> courses_;
+  std::array<Tracker, kKinds> trackers_;
 };
 
 }  // namespace leasehold::monitor

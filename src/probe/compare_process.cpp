@@ -18,16 +18,16 @@ struct Pipe {
   Pipe() {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) == 0) {
-      reading.reset(fdopen(ends[0], "r"));
-      writing.reset(fdopen(ends[1], "w"));
+      read_end.reset(fdopen(ends[0], "r"));
+      write_end.reset(fdopen(ends[1], "w"));
     }
-    if (!reading || !writing) {
+    if (!read_end || !write_end) {
       throw std::system_error(errno, std::generic_category(), "cannot start --comparer");
     }
   }
 
-  File reading;
-  File writing;
+  File read_end;
+  File write_end;
 };
 
 // docs/probe.md has the protocol. SIGPIPE must be ignored.
@@ -36,16 +36,16 @@ class CompareProcess final : public Comparer {
   CompareProcess(const std::string& command, Duration timeout)
       : timeout_(timeout),
         shell_(command, {},
-               {{STDIN_FILENO, fileno(questions_.reading.get())},
-                {STDOUT_FILENO, fileno(answers_.writing.get())}}) {
-    questions_.reading.reset();
-    answers_.writing.reset();
-    fcntl(fileno(questions_.writing.get()), F_SETFL, O_NONBLOCK);
+               {{STDIN_FILENO, fileno(questions_.read_end.get())},
+                {STDOUT_FILENO, fileno(answers_.write_end.get())}}) {
+    questions_.read_end.reset();
+    answers_.write_end.reset();
+    fcntl(fileno(questions_.write_end.get()), F_SETFL, O_NONBLOCK);
   }
 
   // The end of its input asks it to exit.
   ~CompareProcess() override {
-    questions_.writing.reset();
+    questions_.write_end.reset();
     (void)shell_.await_ending(kTimeToExit);
   }
 
@@ -78,7 +78,7 @@ class CompareProcess final : public Comparer {
   static constexpr Duration kTimeToExit = std::chrono::seconds{1};
 
   void ask(std::string_view question, Deadline deadline) {
-    const int descriptor = fileno(questions_.writing.get());
+    const int descriptor = fileno(questions_.write_end.get());
     while (!question.empty()) {
       const ssize_t written = write(descriptor, question.data(), question.size());
       if (written >= 0) {
@@ -93,7 +93,7 @@ class CompareProcess final : public Comparer {
 
   // All that has come once there is a line's end, or more than any answer has.
   std::string read_answer(Deadline deadline) {
-    const int descriptor = fileno(answers_.reading.get());
+    const int descriptor = fileno(answers_.read_end.get());
     std::array<char, 64> space{};
     std::string answer;
     while (answer.find('\n') == answer.npos && answer.size() < space.size()) {

@@ -12,7 +12,7 @@ namespace leasehold::probe {
 
 // What a finished probe cannot vouch for.
 struct Doubts {
-  std::optional<std::string> error;  // Why it must not pass for clean.
+  std::optional<std::string> error;  // Why the result must not be taken as clean.
   std::vector<std::string> warnings;
 };
 

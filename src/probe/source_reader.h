@@ -20,7 +20,7 @@ class SourceReader {
 
   [[nodiscard]] bool has_own_spelling() const { return own_ != nullptr; }
 
-  // A locked table is tried again until the source's time-out, from outside its queue.
+  // Never queues for a lock: a locked table is tried again until the source's time-out.
   source::Rows query(const std::string& sql, const std::vector<std::string>& parameters = {},
                      Spelling spelling = Spelling::usual);
 

@@ -5,7 +5,7 @@
 #include "drill/open_loop.h"
 #include "drill/outcome.h"
 #include "drill/render.h"
-#include "drill/wording.h"
+#include "drill/summary.h"
 #include "drill/workload.h"
 
 namespace leasehold::drill {

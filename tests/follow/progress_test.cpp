@@ -7,7 +7,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-TEST(Lag, CountsFromTheFirstSightingThatTheCacheLacks) {
+TEST(Lag, CountsFromTheFirstSampleThatTheCacheLacks) {
   const Steady::time_point start;
   LagMeter meter;
   meter.source_at(10, start);

@@ -16,15 +16,15 @@ TEST(Gaps, AreInvalidatedAtOnceAndAgainWhenOpenTransactionsHaveEnded) {
   gaps.open(debts, 50);
   EXPECT_EQ(gaps.take_due(Snapshot("40:51:40"), Position{1}), debts);
   EXPECT_EQ(gaps.take_due(Snapshot("40:60:40"), Position{2}), Debts{});
-  gaps.settle({});
+  gaps.close_delivered({});
   EXPECT_EQ(gaps.debts(), debts);
 
   gaps.open({{0, 0}}, 70);
   EXPECT_EQ(gaps.take_due(Snapshot("40:71:40"), Position{3}), (Debts{{0, 0}}));
   EXPECT_EQ(gaps.take_due(Snapshot("60:71:60"), Position{4}), debts);
-  gaps.settle({.waiting = Position{4}});
+  gaps.close_delivered({.waiting = Position{4}});
   EXPECT_EQ(gaps.debts().size(), 3);
-  gaps.settle({.waiting = Position{5}});
+  gaps.close_delivered({.waiting = Position{5}});
   EXPECT_EQ(gaps.debts(), (Debts{{0, 0}}));
 }
 

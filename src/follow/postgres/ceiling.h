@@ -9,8 +9,8 @@
 
 namespace leasehold::follow::postgres {
 
-// A position that is recorded before anything beyond the last is acknowledged, so that a slot found
-// beyond it was moved by others. Each record is DDL in the application's database, so it runs
+// An upper bound on what is acknowledged, recorded in advance, so that a slot found beyond it must
+// have been moved by others. Each record is DDL in the application's database, so it runs
 // ahead by about two minutes' WAL, and changes about once a minute.
 class Ceiling {
  public:

@@ -31,28 +31,28 @@ class PostgresFeed final : public Feed {
   std::vector<Event> read(Steady::time_point deadline, const std::stop_token& stop) override {
     std::vector<Event> events;
     in_session([&] {
-      if (!session_) session_.emplace(settings_, log_, continuity_, stop);
+      if (!session_) session_.emplace(settings_, log_, feed_state_, stop);
       events = session_->read(deadline);
     });
     return events;
   }
 
-  void acknowledge(const Settlement& settlement) override {
-    if (session_) in_session([&] { session_->acknowledge(settlement, /*is_last=*/false); });
+  void acknowledge(const DeliveryState& delivery) override {
+    if (session_) in_session([&] { session_->acknowledge(delivery, /*is_last=*/false); });
   }
 
-  void close(const Settlement& settlement) override {
-    if (session_) in_session([&] { session_->acknowledge(settlement, /*is_last=*/true); });
+  void close(const DeliveryState& delivery) override {
+    if (session_) in_session([&] { session_->acknowledge(delivery, /*is_last=*/true); });
     session_.reset();
   }
 
   FeedStatus status() const override {
-    FeedStatus status = continuity_.status;
-    status.lag = continuity_.lag.lag(Steady::now());
+    FeedStatus status = feed_state_.status;
+    status.lag = feed_state_.lag.lag(Steady::now());
     return status;
   }
 
-  bool has_begun() const override { return continuity_.acknowledged.has_value(); }
+  bool has_begun() const override { return feed_state_.acknowledged.has_value(); }
 
  private:
   void in_session(const std::function<void()>& work) {
@@ -61,9 +61,9 @@ class PostgresFeed final : public Feed {
     } catch (const source::Error& error) {
       if (session_ && dynamic_cast<const BrokenStream*>(&error)) count_break();
       session_.reset();
-      continuity_.lag.restart_at(std::numeric_limits<Lsn>::max(), Steady::now());
-      if (dynamic_cast<const InUse*>(&error)) continuity_.made_everything = false;
-      if (!has_begun() && continuity_.made_everything) leave_nothing();
+      feed_state_.lag.restart_at(std::numeric_limits<Lsn>::max(), Steady::now());
+      if (dynamic_cast<const InUse*>(&error)) feed_state_.made_everything = false;
+      if (!has_begun() && feed_state_.made_everything) leave_nothing();
       throw;
     }
   }
@@ -74,7 +74,7 @@ class PostgresFeed final : public Feed {
     if (!session_->is_behind() || session_->streamed() > broke_at_) breaks_ = 0;
     broke_at_ = session_->streamed();
     if (++breaks_ < kBreaksAtOnePlace) return;
-    continuity_.is_stuck = true;
+    feed_state_.is_stuck = true;
     breaks_ = 0;
   }
 
@@ -95,7 +95,7 @@ class PostgresFeed final : public Feed {
 
   const Settings& settings_;
   const Log& log_;
-  Continuity continuity_;
+  FeedState feed_state_;
   std::optional<Session> session_;
   Lsn broke_at_ = 0;
   int breaks_ = 0;

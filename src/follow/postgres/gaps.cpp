@@ -29,9 +29,9 @@ Debts Gaps::take_due(const Snapshot& snapshot, Position position) {
   return due;
 }
 
-void Gaps::settle(const Settlement& settlement) {
+void Gaps::close_delivered(const DeliveryState& delivery) {
   std::erase_if(by_rule_, [&](const auto& each) {
-    return each.second.last_event && settlement.covers(*each.second.last_event);
+    return each.second.last_event && delivery.covers(*each.second.last_event);
   });
 }
 

@@ -11,7 +11,7 @@
 
 namespace leasehold::follow::postgres {
 
-// The gaps that are found and not yet settled. Performs no I/O.
+// The gaps that are found and not yet closed. Performs no I/O.
 //
 // A transaction that was open when a gap was found may never be streamed. So its prefixes are
 // invalidated at once, and again when all of those have ended.
@@ -25,7 +25,7 @@ class Gaps {
   // What must be invalidated now, by an event at `position`.
   [[nodiscard]] Debts take_due(const Snapshot& snapshot, Position position);
 
-  void settle(const Settlement& settlement);
+  void close_delivered(const DeliveryState& delivery);
 
   [[nodiscard]] Debts debts() const;
   [[nodiscard]] bool empty() const { return by_rule_.empty(); }

@@ -82,7 +82,7 @@ ServerFacts Primary::read_facts() {
   return facts;
 }
 
-Glance Primary::glance() {
+PrimaryState Primary::current_state() {
   const source::Row row = one_row(R"(
     select pg_current_snapshot(), pg_current_wal_flush_lsn(),
       current_setting('synchronous_standby_names'))");

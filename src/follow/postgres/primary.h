@@ -14,7 +14,7 @@
 
 namespace leasehold::follow::postgres {
 
-// What lasts as long as a connection, or nearly.
+// Read once for each connection, since it seldom changes.
 struct ServerFacts {
   static constexpr int kWithFailoverSlots = 17;
   static constexpr int kWithGeneratedColumns = 18;
@@ -46,7 +46,7 @@ struct Publication {
   Record record;
 };
 
-struct Glance {
+struct PrimaryState {
   Snapshot snapshot;
   Lsn flushed = 0;
 };
@@ -64,7 +64,7 @@ class Primary {
   [[nodiscard]] const ServerFacts& facts() const { return facts_; }
 
   // Takes a fresh snapshot. Throws if the follower has come to count as a synchronous standby.
-  [[nodiscard]] Glance glance();
+  [[nodiscard]] PrimaryState current_state();
   [[nodiscard]] std::uint64_t new_xid();
   [[nodiscard]] Lsn end_of_log();  // At or beyond every visible commit, flushed or not.
   [[nodiscard]] Catalogue catalogue() { return read_catalogue(*database_, settings_); }

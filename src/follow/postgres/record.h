@@ -26,7 +26,7 @@ struct Record {
   // Only letters, digits, spaces and `.:=/`.
   [[nodiscard]] std::string text() const;
 
-  // Then its receipts are worth nothing.
+  // If so, something else has moved the slot, and the receipts are void.
   [[nodiscard]] bool is_exceeded_by(Lsn acknowledged) const {
     return until && acknowledged > *until;
   }

@@ -16,29 +16,29 @@ constexpr std::size_t kMessagesPerRead = 4096;
 
 }  // namespace
 
-Session::Session(const Settings& settings, const Log& log, Continuity& continuity,
+Session::Session(const Settings& settings, const Log& log, FeedState& feed_state,
                  const std::stop_token& stop)
     : settings_(settings),
       log_(log),
-      continuity_(continuity),
-      primary_(connect_to_primary(settings, log, continuity)),
+      feed_state_(feed_state),
+      primary_(connect_to_primary(settings, log, feed_state)),
       stream_(settings, primary_.facts()),
       translator_(settings.rules, settings.max_keys,
-                  prepare_slot(settings, log, continuity, primary_, stream_, stop)),
-      receipts_(settings, stream_.history(), continuity.record),
-      keeper_(primary_, log, continuity.record, stream_.history().timeline),
-      flushed_(primary_.glance().flushed) {
+                  prepare_slot(settings, log, feed_state, primary_, stream_, stop)),
+      receipts_(settings, stream_.history(), feed_state.record),
+      keeper_(primary_, log, feed_state.record, stream_.history().timeline),
+      flushed_(primary_.current_state().flushed) {
   watch_catalogue();
   stream_.start();
-  continuity_.acknowledged = streamed();
-  continuity_.lag.restart_at(flushed_, Steady::now());
+  feed_state_.acknowledged = streamed();
+  feed_state_.lag.restart_at(flushed_, Steady::now());
   log_.info("following " + source::redact(settings.source) + " from " + format_lsn(streamed()));
 }
 
 void Session::watch_catalogue() {
   const std::optional<Publication> publication = primary_.publication();
   if (!publication) throw source::Unavailable("the publication " + settings_.name + " was dropped");
-  continuity_.record = publication->record;
+  feed_state_.record = publication->record;
 
   auto [catalogue, former_publication] = align_publication(primary_, *publication);
   for (const std::string& fault : catalogue.faults) {
@@ -61,7 +61,7 @@ void Session::open_gaps(const Debts& debts) {
   if (debts.empty()) return;
   gaps_.open(debts, primary_.new_xid());
   next_gap_check_ = {};
-  ++continuity_.status.gaps;
+  ++feed_state_.status.gaps;
 
   std::set<std::string> prefixes;
   for (const Debt& debt : debts) prefixes.insert(settings_.rules[debt.rule].key.prefix());
@@ -104,8 +104,8 @@ bool Session::receive() {
     const auto* const relation = std::get_if<Relation>(&message);
     if (relation && !translator_.covers(relation->id)) watch_catalogue();
     if (std::optional<Transaction> transaction = translator_.take(message)) {
-      ++continuity_.status.transactions;
-      continuity_.status.rows += transaction->rows;
+      ++feed_state_.status.transactions;
+      feed_state_.status.rows += transaction->rows;
       if (!transaction->outdated.empty()) invisible_.push_back(std::move(*transaction));
     }
   }
@@ -122,13 +122,13 @@ bool Session::has_room() const {
 // lease, read the old row and cache it for good.
 void Session::yield_visible(std::vector<Event>& events) {
   if (invisible_.empty()) return;
-  const Snapshot snapshot = primary_.glance().snapshot;
+  const Snapshot snapshot = primary_.current_state().snapshot;
   const auto is_visible = [&](const Transaction& each) { return snapshot.sees(each.xid); };
   const auto first = std::ranges::find_if(invisible_, is_visible);
   if (first == invisible_.end()) return;
 
-  const Position event{++continuity_.events};
-  unsettled_.push_back({event, first->resume});
+  const Position event{++feed_state_.events};
+  in_flight_.push_back({event, first->resume});
   Changes changes;
   Lsn end = 0;
   for (Transaction& each : invisible_) {
@@ -144,8 +144,8 @@ void Session::yield_visible(std::vector<Event>& events) {
 void Session::yield_gaps(std::vector<Event>& events) {
   if (!gaps_.needs_snapshot() || Steady::now() < next_gap_check_) return;
   next_gap_check_ = Steady::now() + kCheckGapsEvery;
-  const Position event{++continuity_.events};
-  Debts due = gaps_.take_due(primary_.glance().snapshot, event);
+  const Position event{++feed_state_.events};
+  Debts due = gaps_.take_due(primary_.current_state().snapshot, event);
   if (!due.empty()) events.push_back({event, primary_.end_of_log(), Gap{std::move(due)}});
 }
 
@@ -157,33 +157,33 @@ void Session::watch_slot() {
   next_slot_check_ = Steady::now() + kWatchEvery;
 }
 
-void Session::acknowledge(const Settlement& settlement, bool is_last) {
+void Session::acknowledge(const DeliveryState& delivery, bool is_last) {
   if (Steady::now() >= next_slot_check_) watch_slot();
-  flushed_ = primary_.glance().flushed;
-  gaps_.settle(settlement);
-  const Lsn settled = settled_position(settlement);
+  flushed_ = primary_.current_state().flushed;
+  gaps_.close_delivered(delivery);
+  const Lsn delivered = delivered_position(delivery);
 
   // A pair that is owed something, like a rule that is no longer followed, loses its receipt before
   // its changes are passed over.
   Debts debts = gaps_.debts();
-  debts.insert(settlement.owed.begin(), settlement.owed.end());
-  const bool is_recorded = keeper_.keep(receipts_.all_but(debts), settled, is_last);
-  if (is_recorded) continuity_.acknowledged = settled;
-  stream_.acknowledge(*continuity_.acknowledged);
-  update_status(*continuity_.acknowledged, !is_recorded);
+  debts.insert(delivery.owed.begin(), delivery.owed.end());
+  const bool is_recorded = keeper_.keep(receipts_.all_but(debts), delivered, is_last);
+  if (is_recorded) feed_state_.acknowledged = delivered;
+  stream_.acknowledge(*feed_state_.acknowledged);
+  update_status(*feed_state_.acknowledged, !is_recorded);
 }
 
-Lsn Session::settled_position(const Settlement& settlement) {
-  while (!unsettled_.empty() && settlement.covers(unsettled_.front().event)) unsettled_.pop_front();
-  Lsn settled = invisible_.empty() ? streamed() : invisible_.front().resume;
-  for (const Unsettled& each : unsettled_) settled = std::min(settled, each.resume);
-  return settled;
+Lsn Session::delivered_position(const DeliveryState& delivery) {
+  while (!in_flight_.empty() && delivery.covers(in_flight_.front().event)) in_flight_.pop_front();
+  Lsn delivered = invisible_.empty() ? streamed() : invisible_.front().resume;
+  for (const InFlight& each : in_flight_) delivered = std::min(delivered, each.resume);
+  return delivered;
 }
 
 void Session::update_status(Lsn position, bool is_held_back) {
-  continuity_.lag.source_at(flushed_, Steady::now());
-  continuity_.lag.cache_at(position);
-  FeedStatus& status = continuity_.status;
+  feed_state_.lag.source_at(flushed_, Steady::now());
+  feed_state_.lag.cache_at(position);
+  FeedStatus& status = feed_state_.status;
   status.lag_bytes = flushed_ - std::min(flushed_, position);
   status.invisible = invisible_.size();
   if (silence_ > kLongestSilence) {

@@ -5,7 +5,7 @@
 
 namespace leasehold::follow::postgres {
 
-// What, by changing, shows that a rule's rows may have changed without a word in the stream.
+// A fingerprint of a rule's tables. If it changes, rows may have changed without being streamed.
 struct Shape {
   static constexpr char kPublicationMark = '\1';
 

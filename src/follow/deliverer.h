@@ -15,37 +15,37 @@
 
 namespace leasehold::follow {
 
-// Delivers one server's queue from a thread of its own, so that no other waits for it. It asks the
-// server each second who it is, and gives a new one every prefix. Thread-safe.
-class Courier {
+// Delivers one server's queue from a thread of its own, so that no other waits for it. It checks
+// each second for a restart, and then invalidates every prefix. Thread-safe.
+class Deliverer {
  public:
   // The references must outlive this.
-  Courier(const Settings& settings, const Log& log, client::Client server);
-  Courier(const Courier&) = delete;
-  Courier& operator=(const Courier&) = delete;
-  ~Courier();
+  Deliverer(const Settings& settings, const Log& log, client::Client server);
+  Deliverer(const Deliverer&) = delete;
+  Deliverer& operator=(const Deliverer&) = delete;
+  ~Deliverer();
 
   void post(Batch batch);
 
-  // Whether more can be posted without keys soon giving way to prefixes. Empty while it is failing.
+  // Whether the queue is short enough for more keys. Empty while the server is failing.
   [[nodiscard]] std::optional<bool> has_room() const;
 
-  // Adds this server's part, as number `index`. What has been queued since before `overdue` is
+  // Adds the state of this server, number `index`. What has been queued since before `overdue` is
   // written off, up to `latest`.
-  void settle(Settlement& settlement, std::size_t index, Position latest,
-              Steady::time_point overdue);
+  void report_delivery(DeliveryState& delivery, std::size_t index, Position latest,
+                       Steady::time_point overdue);
 
   [[nodiscard]] ServerStatus status(Steady::time_point now) const;
 
  private:
   void run();
   [[nodiscard]] bool await_work();
-  void ask_who_answers();
+  void check_identity();
   void deliver();
   void send(const Batch& batch);
   void succeeded();
   void failed(const std::string& cause);
-  [[nodiscard]] std::size_t comfortable_keys() const;
+  [[nodiscard]] std::size_t backpressure_keys() const;
 
   const Settings& settings_;
   const Log& log_;
@@ -55,7 +55,7 @@ class Courier {
   client::Client server_;
   std::uint64_t restarts_ = 0;
   Backoff backoff_{std::chrono::milliseconds{50}, std::chrono::seconds{1}};
-  Steady::time_point next_question_{};
+  Steady::time_point next_identity_check_{};
 
   mutable std::mutex mutex_;  // Guards the next four.
   Queue queue_;

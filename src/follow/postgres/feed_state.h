@@ -8,8 +8,8 @@
 
 namespace leasehold::follow::postgres {
 
-// What outlasts a connection to the source.
-struct Continuity {
+// The feed's state that outlasts a connection to the source.
+struct FeedState {
   FeedStatus status;
   LagMeter lag;
   std::uint64_t events = 0;

@@ -36,7 +36,7 @@ using Cells = std::array<std::string, kColumns.size()>;
 [[nodiscard]] std::vector<std::string> describe_workload(const Workload& workload);
 
 // How leases compared with plain look-aside. Empty unless both ran.
-[[nodiscard]] std::vector<std::string> verdict(const Outcome& outcome);
+[[nodiscard]] std::vector<std::string> conclusion(const Outcome& outcome);
 
 // Strategies that were left out, and runs that met errors or a busy machine.
 [[nodiscard]] std::vector<std::string> caveats(const Outcome& outcome);

@@ -1,4 +1,4 @@
-#include "follow/courier.h"
+#include "follow/deliverer.h"
 
 #include <algorithm>
 #include <utility>
@@ -6,7 +6,7 @@
 
 namespace leasehold::follow {
 
-Courier::Courier(const Settings& settings, const Log& log, client::Client server)
+Deliverer::Deliverer(const Settings& settings, const Log& log, client::Client server)
     : settings_(settings),
       log_(log),
       address_(server.servers().front()),
@@ -14,54 +14,54 @@ Courier::Courier(const Settings& settings, const Log& log, client::Client server
       status_{.address = address_},
       thread_([this] { run(); }) {}
 
-Courier::~Courier() {
+Deliverer::~Deliverer() {
   const std::scoped_lock lock(mutex_);
   stopping_ = true;
   posted_.notify_one();
 }
 
-std::size_t Courier::comfortable_keys() const {
+std::size_t Deliverer::backpressure_keys() const {
   constexpr std::size_t kFewest = 4096;
   return std::max(settings_.max_keys, kFewest);
 }
 
-void Courier::post(Batch batch) {
-  constexpr std::size_t kBursts = 4;  // A feed may yield that much after it was told of room.
+void Deliverer::post(Batch batch) {
+  constexpr std::size_t kBursts = 4;  // A feed may yield this much more after has_room().
   {
     const std::scoped_lock lock(mutex_);
     highest_version_ = std::max(highest_version_, batch.version);
     queue_.add(std::move(batch));
-    queue_.limit(status_.failure.empty() ? kBursts * comfortable_keys() : settings_.max_keys);
+    queue_.limit(status_.failure.empty() ? kBursts * backpressure_keys() : settings_.max_keys);
     if (!queue_.has_waiting()) return;
   }
   posted_.notify_one();
 }
 
-std::optional<bool> Courier::has_room() const {
+std::optional<bool> Deliverer::has_room() const {
   const std::scoped_lock lock(mutex_);
   if (!status_.failure.empty()) return std::nullopt;
-  return queue_.waiting_keys() < comfortable_keys();
+  return queue_.waiting_keys() < backpressure_keys();
 }
 
-void Courier::settle(Settlement& settlement, std::size_t index, Position latest,
-                     Steady::time_point overdue) {
+void Deliverer::report_delivery(DeliveryState& delivery, std::size_t index, Position latest,
+                                Steady::time_point overdue) {
   std::unique_lock lock(mutex_);
   const Batch* const oldest = queue_.oldest();
   if (!oldest) return;
   const bool was_written_off = queue_.is_written_off();
   if (!was_written_off && oldest->since >= overdue) {
-    settlement.waiting = std::min(settlement.waiting.value_or(oldest->first), oldest->first);
+    delivery.waiting = std::min(delivery.waiting.value_or(oldest->first), oldest->first);
     return;
   }
   queue_.write_off(latest);
-  for (const std::size_t rule : queue_.rules()) settlement.owed.insert({index, rule});
+  for (const std::size_t rule : queue_.rules()) delivery.owed.insert({index, rule});
   lock.unlock();
   if (!was_written_off) {
     log_.warn(address_ + " no longer holds back the source's log: it is owed what it has missed");
   }
 }
 
-ServerStatus Courier::status(Steady::time_point now) const {
+ServerStatus Deliverer::status(Steady::time_point now) const {
   const std::scoped_lock lock(mutex_);
   ServerStatus status = status_;
   if (const Batch* const oldest = queue_.oldest()) status.lag = now - std::min(oldest->since, now);
@@ -69,10 +69,10 @@ ServerStatus Courier::status(Steady::time_point now) const {
   return status;
 }
 
-void Courier::run() {
+void Deliverer::run() {
   while (await_work()) {
     try {
-      if (Steady::now() >= next_question_) ask_who_answers();
+      if (Steady::now() >= next_identity_check_) check_identity();
       deliver();
       succeeded();
     } catch (const client::Error& error) {
@@ -82,18 +82,18 @@ void Courier::run() {
 }
 
 // Returns false when it is time to stop.
-bool Courier::await_work() {
+bool Deliverer::await_work() {
   std::unique_lock lock(mutex_);
-  posted_.wait_until(lock, next_question_, [this] {
+  posted_.wait_until(lock, next_identity_check_, [this] {
     return stopping_ || (status_.failure.empty() && queue_.has_waiting());
   });
   return !stopping_;
 }
 
 // Another machine may hold old values, and a restarted server has lost its floors.
-void Courier::ask_who_answers() {
+void Deliverer::check_identity() {
   const std::uint64_t restarts = server_.restarts();
-  next_question_ = Steady::now() + std::chrono::seconds{1};
+  next_identity_check_ = Steady::now() + std::chrono::seconds{1};
   if (std::exchange(restarts_, restarts) == restarts) return;
   log_.warn(address_ + " has restarted or been replaced: invalidating every prefix there");
   Batch batch{.since = Steady::now()};
@@ -104,14 +104,14 @@ void Courier::ask_who_answers() {
   ++status_.restarts;
 }
 
-void Courier::deliver() {
+void Deliverer::deliver() {
   std::unique_lock lock(mutex_);
   const Batch* const batch = queue_.begin_sending();
   lock.unlock();
   if (batch) send(*batch);
 }
 
-void Courier::send(const Batch& batch) {
+void Deliverer::send(const Batch& batch) {
   constexpr std::size_t kMaxLongKeys = 1000;  // Of a rule. Each costs a round trip.
   std::set<std::string_view> prefixes;        // Rules may share one.
   for (const std::size_t rule : batch.outdated.prefixes()) {
@@ -141,7 +141,7 @@ void Courier::send(const Batch& batch) {
   status_.prefixes += prefixes.size();
 }
 
-void Courier::succeeded() {
+void Deliverer::succeeded() {
   backoff_.reset();
   std::unique_lock lock(mutex_);
   queue_.acknowledged();
@@ -150,8 +150,8 @@ void Courier::succeeded() {
   if (was_failing) log_.info(address_ + " is back and up to date");
 }
 
-void Courier::failed(const std::string& cause) {
-  next_question_ = Steady::now() + backoff_.next();
+void Deliverer::failed(const std::string& cause) {
+  next_identity_check_ = Steady::now() + backoff_.next();
   std::unique_lock lock(mutex_);
   queue_.failed();
   queue_.limit(settings_.max_keys);

@@ -1,4 +1,4 @@
-#include "drill/wording.h"
+#include "drill/summary.h"
 
 #include <fmt/format.h>
 
@@ -72,7 +72,7 @@ std::vector<std::string> describe_workload(const Workload& workload) {
   return lines;
 }
 
-std::vector<std::string> verdict(const Outcome& outcome) {
+std::vector<std::string> conclusion(const Outcome& outcome) {
   const std::optional<double> ratio = outcome.peak_ratio();
   if (!ratio) return {};
   return {fmt::format("Plain look-aside served {}; leases served {}.",
