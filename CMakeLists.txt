@@ -29,3 +29,9 @@ endif()
 foreach(folder IN LISTS folders)
   add_subdirectory(${folder})
 endforeach()
+
+if(LEASEHOLD_PROGRAMS)
+  # One target for both, since make builds the targets that it is given one after another.
+  add_custom_target(leasehold-programs)
+  add_dependencies(leasehold-programs leasehold-server leasehold)
+endif()

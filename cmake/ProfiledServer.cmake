@@ -33,11 +33,17 @@ target_include_directories(whole_server SYSTEM INTERFACE ${toml_INCLUDE_DIRS})
 target_compile_definitions(whole_server INTERFACE LEASEHOLD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(whole_server INTERFACE leasehold_monitor PkgConfig::uring OpenSSL::SSL)
 
+# Compiles without waiting for the libraries it uses, since the stages below already take turns.
+function(leasehold_server_part target)
+  add_library(${target} OBJECT ${ARGN})
+  leasehold_configure(${target})
+  set_target_properties(${target} PROPERTIES OPTIMIZE_DEPENDENCIES ON EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(${target} PUBLIC whole_server)
+endfunction()
+
 foreach(stage instrumented profiled)
-  add_library(hot_${stage} OBJECT ${hot_unit})
-  leasehold_configure(hot_${stage})
-  set_target_properties(hot_${stage} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
-  target_link_libraries(hot_${stage} PUBLIC whole_server)
+  leasehold_server_part(hot_${stage} ${hot_unit})
+  set_target_properties(hot_${stage} PROPERTIES UNITY_BUILD OFF)
   # GCC names the profile, and identifies the functions in it, after these.
   target_compile_options(hot_${stage} PRIVATE
     "SHELL:-dumpdir ${CMAKE_CURRENT_BINARY_DIR}/" "SHELL:-dumpbase hot")
@@ -59,4 +65,5 @@ target_sources(hot_profiled PRIVATE ${profile_stamp})
 target_compile_options(hot_profiled PRIVATE -include ${profile_stamp}
   -fprofile-use -fprofile-correction -fprofile-partial-training -Werror=missing-profile)
 
-leasehold_program(leasehold-server SOURCES ${cold_sources} LIBS hot_profiled)
+leasehold_server_part(cold ${cold_sources})
+leasehold_program(leasehold-server LIBS cold hot_profiled)

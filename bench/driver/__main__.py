@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import follow, memory, prefixes, probe, recency, speed
+from . import follow, memory, prefixes, probe, recency, speed, threads
 from .lab import CACHES, Lab, Row, markdown
 from .servers import BenchError, Programs
 
@@ -35,6 +35,8 @@ SCENARIOS: dict[str, Callable[[Lab], list[Row]]] = {
         memory.shift,
         speed.connections,
         speed.two_workers,
+        threads.threads,
+        threads.policy_cost,
         speed.epoll,
         memory.evicting,
         follow.follow,

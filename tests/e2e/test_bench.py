@@ -35,6 +35,14 @@ def test_the_main_table_has_a_row_for_each_server_and_depth():
     assert [row["× Redis"] for row in rows[1::4]] == ["1.00", "1.00"]
 
 
+def test_the_cache_is_measured_from_one_thread_and_from_two():
+    rows = tables(*"threads --keys 1000 --seconds 0.05 --rounds 1".split())
+    assert [row["Keys"] for row in rows] == ["Uniform", "One hot key"]
+    for row in rows:
+        one, two = (float(row[name].replace(",", "")) for name in ("One thread", "Two threads"))
+        assert float(row["× one"]) == pytest.approx(two / one, abs=0.01)
+
+
 def test_a_replay_that_fits_misses_each_key_once_despite_pipelining(tmp_path):
     trace = tmp_path / "trace"
     keys = [number // 3 % 100 + 2**31 for number in range(1000)]
