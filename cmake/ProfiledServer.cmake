@@ -64,6 +64,12 @@ target_sources(hot_profiled PRIVATE ${profile_stamp})
 # What training did not reach, such as TLS, is optimised as usual.
 target_compile_options(hot_profiled PRIVATE -include ${profile_stamp}
   -fprofile-use -fprofile-correction -fprofile-partial-training -Werror=missing-profile)
+# A vector load of fields that were just stored one by one stalls the processor.
+target_compile_options(hot_profiled PRIVATE -fno-tree-slp-vectorize)
+# On x86 the profile would turn short copies into `rep movs`, which is slower than calling memcpy.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(hot_profiled PRIVATE -mstringop-strategy=libcall)
+endif()
 
 leasehold_server_part(cold ${cold_sources})
 leasehold_program(leasehold-server LIBS cold hot_profiled)

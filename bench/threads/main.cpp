@@ -59,19 +59,22 @@ class Requester {
     std::size_t requests = 0;
     for (; elapsed < workload.duration; elapsed = std::chrono::steady_clock::now() - start) {
       run_batch(workload);
-      requests += Cache::kBatchSize;
+      requests += cache::kBatchSize;
     }
     return static_cast<double>(requests) / elapsed.count();
   }
 
  private:
   void run_batch(const Workload& workload) {
-    std::array<Key, Cache::kBatchSize> keys;
+    std::array<Key, cache::kBatchSize> keys;
     for (std::size_t slot = 0; slot < keys.size(); ++slot) {
       keys.at(slot) = key(slot, random_() % workload.keys);
     }
-    cache_.prefetch(keys);
-    for (const Key& each : keys) random_() % 100 < workload.get_percent ? get(each) : put(each);
+    cache::Lookahead lookahead = cache_.prefetch(keys);
+    for (const Key& each : keys) {
+      lookahead.advance();
+      random_() % 100 < workload.get_percent ? get(each) : put(each);
+    }
   }
 
   Key key(std::size_t slot, std::size_t number) {
@@ -97,13 +100,14 @@ class Requester {
   cache::Caller caller_;
   cache::Context context_;
   std::mt19937_64 random_;
-  std::array<std::string, Cache::kBatchSize> texts_;
+  std::array<std::string, cache::kBatchSize> texts_;
   const std::string value_ = std::string(kValueBytes, 'v');
 };
 
 double requests_a_second(const Workload& workload) {
   const Moment now = Clock{}.now();
-  const std::size_t memory = (std::size_t{64} << 20) + 3 * workload.keys * (kKeyBytes + kValueBytes);
+  const std::size_t memory =
+      (std::size_t{64} << 20) + 3 * workload.keys * (kKeyBytes + kValueBytes);
   Cache cache{{.memory_bytes = memory, .threads = workload.threads},
               policies_with(workload.policy_prefixes),
               now};
@@ -125,7 +129,8 @@ double requests_a_second(const Workload& workload) {
 
 int main(int argc, char** argv) try {
   using namespace leasehold::bench;
-  if (argc != 6) throw std::invalid_argument("give THREADS KEYS GET_PERCENT POLICY_PREFIXES SECONDS");
+  if (argc != 6)
+    throw std::invalid_argument("give THREADS KEYS GET_PERCENT POLICY_PREFIXES SECONDS");
   const Workload workload{number_argument<unsigned>(argv[1]), number_argument<std::size_t>(argv[2]),
                           number_argument<unsigned>(argv[3]), number_argument<unsigned>(argv[4]),
                           std::chrono::duration<double>{number_argument<double>(argv[5])}};

@@ -59,10 +59,9 @@ Cache::Cache(const CacheOptions& options, Policies policies, Moment start)
   set_policies(std::move(policies));
 }
 
-// A prefetch that misses the TLB holds up the core, so page walks overlap only in a tight loop.
-void Cache::prefetch(std::span<Key> keys) const {
+Lookahead Cache::prefetch(std::span<Key> keys) const {
   const auto store_of = [this](std::uint64_t hash) { return &shard_of(hash).items.store(); };
-  std::array<const void*, kBatchSize> buckets;
+  std::array<const void*, kBatchSize> buckets;  // Found first, to be fetched in a tight loop.
   std::ranges::transform(keys, buckets.begin(),
                          [&](const Key& key) { return store_of(key.hash)->bucket_hint(key.hash); });
   for (const void* bucket : std::span(buckets).first(keys.size())) leasehold::prefetch(bucket);
@@ -76,13 +75,10 @@ void Cache::prefetch(std::span<Key> keys) const {
     }
   }
 
-  std::array<const char*, kBatchSize> items;
-  std::size_t found = 0;
-  for (const Key& key : keys) {
-    items[found] = store_of(key.hash)->item_hint(key.hash);
-    found += items[found] != nullptr ? 1 : 0;
-  }
-  for (const char* item : std::span(items).first(found)) store::Index::warm(item);
+  Lookahead::Hints items{};
+  std::ranges::transform(keys, items.begin(),
+                         [&](const Key& key) { return store_of(key.hash)->item_hint(key.hash); });
+  return Lookahead{items};
 }
 
 // The old value may be a megabyte, so it is copied outside the lock, and the copy is used only if

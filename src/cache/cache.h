@@ -13,6 +13,7 @@
 
 #include "cache/caller.h"
 #include "cache/context.h"
+#include "cache/lookahead.h"
 #include "cache/memory_plan.h"
 #include "cache/operations.h"
 #include "cache/prefix_sweep.h"
@@ -75,17 +76,15 @@ class Cache {
  public:
   Cache(const CacheOptions& options, Policies policies, Moment start);
 
-  static constexpr std::size_t kBatchSize = 32;
-
   [[nodiscard]] Key key(std::string_view text, Database database = 0) const {
     return hasher_(text, database);
   }
   [[nodiscard]] std::size_t max_item_bytes() const { return options_.max_item_bytes; }
   [[nodiscard]] std::size_t shard_count() const { return shards_.size(); }
 
-  // Fetches the buckets and items of up to kBatchSize keys, so that their cache misses overlap.
-  // It also spares most of them a look at the watermarks when they are executed.
-  void prefetch(std::span<Key> keys) const;
+  // Fetches the buckets of up to kBatchSize keys, so that their cache misses overlap, and begins on
+  // their items. It also spares most of them a look at the watermarks when they are executed.
+  Lookahead prefetch(std::span<Key> keys) const;
 
   // Carries out one of requests.h. For several keys at once, see Transaction.
   template <class Request>

@@ -46,12 +46,11 @@ class Index {
     return nullptr;
   }
 
-  // Brings a typical key and value at a hint into the processor's cache, staying in their segment.
-  // These are real loads: an AMD EPYC guest ignored many prefetches in so long a burst.
+  // Prefetches a typical key and value at a hint, staying in their segment.
   static void warm(const char* hint) {
     const std::size_t room = ~reinterpret_cast<std::uintptr_t>(hint) % kSegmentBytes;
     for (const std::size_t offset : {0, 64, 128}) {
-      static_cast<void>(racy_load(hint + std::min(offset, room)));
+      prefetch<CacheLevel::first>(hint + std::min(offset, room));
     }
   }
 

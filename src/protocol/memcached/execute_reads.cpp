@@ -73,11 +73,13 @@ class ReadResult {
 
 cache::ReadOptions options_of(const Execution& execution) {
   const Command& command = execution.command;
-  return {.may_park = execution.may_park && !command.one_of_many,
-          .with_value = !command.omits_value,
-          .with_usage = command.dialect == Dialect::meta,
-          .counts_as_use = !command.keep_recency,
-          .new_expiry = expiry_of(command.exptime, execution.now())};
+  cache::ReadOptions options{.may_park = execution.may_park && !command.one_of_many,
+                             .with_value = !command.omits_value,
+                             .with_usage = command.dialect == Dialect::meta,
+                             .counts_as_use = !command.keep_recency};
+  // Assigned only if it is there: copying an empty optional just written stalls the processor.
+  if (command.exptime) options.new_expiry = expiry_of(*command.exptime, execution.now());
+  return options;
 }
 
 // R asks for a refresh once the TTL is below that, in steps of `precision`. After T, that is the

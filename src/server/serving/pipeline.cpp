@@ -53,8 +53,9 @@ void Pipeline::parse(Session& session, std::size_t turn) {
 
 void Pipeline::execute_batch() {
   const auto batch = std::span(batch_).first(std::exchange(batched_, 0));
-  cache_.prefetch(std::span(keys_).first(std::exchange(keyed_, 0)));
+  cache::Lookahead lookahead = cache_.prefetch(std::span(keys_).first(std::exchange(keyed_, 0)));
   for (const Slot& slot : batch) {
+    lookahead.advance();
     Turn& turn = turns_[slot.turn];
     if (slot.turn != concluded_) advance_to(slot.turn);
     // Judged before a request and not after it, so a turn's last request never causes a rewind.

@@ -33,7 +33,7 @@ class Pipeline {
   void wind_down() { winding_down_ = true; }
 
  private:
-  static constexpr std::size_t kBatchSize = cache::Cache::kBatchSize;
+  static constexpr std::size_t kBatchSize = cache::kBatchSize;
   // A turn ends after this many requests, or once it has written this much.
   static constexpr unsigned kRequestsPerTurn = 256;
   static constexpr std::size_t kBytesPerTurn = std::size_t{256} << 10;
