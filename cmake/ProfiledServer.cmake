@@ -46,7 +46,7 @@ foreach(stage instrumented profiled)
   set_target_properties(hot_${stage} PROPERTIES UNITY_BUILD OFF)
   # GCC names the profile, and identifies the functions in it, after these.
   target_compile_options(hot_${stage} PRIVATE
-    "SHELL:-dumpdir ${CMAKE_CURRENT_BINARY_DIR}/" "SHELL:-dumpbase hot")
+    "SHELL:-dumpdir \"${CMAKE_CURRENT_BINARY_DIR}/\"" "SHELL:-dumpbase hot")
 endforeach()
 
 target_compile_options(hot_instrumented PRIVATE -fprofile-generate)
@@ -55,15 +55,17 @@ leasehold_configure(instrumented-training)
 target_compile_options(instrumented-training PRIVATE -O0)
 target_link_libraries(instrumented-training PRIVATE hot_instrumented -fprofile-generate)
 
+# Where training cannot run, the server is built without a profile. A test notices that.
 add_custom_command(OUTPUT ${profile_stamp}
   COMMAND ${CMAKE_COMMAND} -E rm -f ${profile}
-  COMMAND instrumented-training
+  COMMAND instrumented-training || ${CMAKE_COMMAND} -E rm -f ${profile}
   COMMAND ${CMAKE_COMMAND} -E touch ${profile_stamp}
   DEPENDS instrumented-training COMMENT "Training the server's profile" VERBATIM)
+add_test(NAME profile COMMAND test -s ${profile})
 target_sources(hot_profiled PRIVATE ${profile_stamp})
 # What training did not reach, such as TLS, is optimised as usual.
 target_compile_options(hot_profiled PRIVATE -include ${profile_stamp}
-  -fprofile-use -fprofile-correction -fprofile-partial-training -Werror=missing-profile)
+  -fprofile-use -fprofile-correction -fprofile-partial-training)
 # A vector load of fields that were just stored one by one stalls the processor.
 target_compile_options(hot_profiled PRIVATE -fno-tree-slp-vectorize)
 # On x86 the profile would turn short copies into `rep movs`, which is slower than calling memcpy.

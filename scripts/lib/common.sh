@@ -42,8 +42,9 @@ install_packages() {
 build() {
   local preset=$1
   shift
-  if [[ ! -f $root/build/$preset/cmake_install.cmake ]]; then
+  if [[ $root/CMakePresets.json -nt $root/build/$preset/configured ]]; then
     cmake -S "$root" --preset "$preset" --log-level=WARNING >&2
+    touch "$root/build/$preset/configured"
   fi
   cmake --build "$root/build/$preset" --parallel "$(nproc)" ${1:+--target "$@"} >&2
 }

@@ -70,13 +70,20 @@ bool Cache::try_to_remove_prefix(const Caller& caller, const Key& prefix, const 
   return true;
 }
 
+// It falls due in all shards at once, so that no transaction sees a part of it. The work is then
+// done one shard at a time.
 void Cache::flush(Instant due, Context& context, const Caller* caller) {
+  {
+    const AllShards locks{shards_, context};
+    shards_.front()->statistics.count(Counter::cmd_flush);
+    for (const auto& shard : shards_) {
+      shard->flush_at = due;
+      shard->flush_by = caller != nullptr ? caller->address : nullptr;
+    }
+  }
   for (const auto& shard : shards_) {
     const auto lock = shard->enter(context);
-    if (shard == shards_.front()) shard->statistics.count(Counter::cmd_flush);
-    shard->flush_at = due;
-    shard->flush_by = caller != nullptr ? caller->address : nullptr;
-    if (due <= shard->now.at) shard->flush(context);
+    shard->advance(context);
   }
 }
 

@@ -104,14 +104,14 @@ Extend::Answer Cache::perform(Caller& caller, const Key& key, const Extend& requ
   return NoMemory{};
 }
 
-void Cache::finish(Caller& caller, Context& context) {
-  for (const lease::Miss& miss : caller.displaced_misses) displace(caller, miss, context);
+void Cache::after_unlock(Caller& caller, Context& context) {
+  for (const lease::OpenMiss& miss : caller.displaced_misses) displace(caller, miss, context);
   caller.displaced_misses.clear();
   withdraw(caller, context);
   if (options_.evict && arena_.available() < 0) make_room(0, context);  // Records have grown.
 }
 
-void Cache::displace(const Caller& caller, const lease::Miss& miss, Context& context) {
+void Cache::displace(const Caller& caller, const lease::OpenMiss& miss, Context& context) {
   Shard& shard = shard_of(miss.hash);
   const auto lock = shard.enter(context);
   shard.guard.displace(miss, shard.lease_context(context, caller.id));
@@ -137,11 +137,11 @@ void Cache::disconnect(Caller& caller, Context& context) {
     abandon_wait({shard, caller, parked_key, context});
   }
   withdraw(caller, context);
-  caller.misses.drain([&](const lease::Miss& miss) {
+  caller.misses.drain([&](const lease::OpenMiss& miss) {
     Shard& shard = shard_of(miss.hash);
     const auto lock = shard.enter(context);
     shard.guard.close(miss);
-    shard.guard.settle(miss.hash, shard.lease_context(context));
+    shard.guard.serve_next(miss.hash, shard.lease_context(context));
   });
   for (const HeldLeases::Held& held : caller.leases.take_all()) {
     Shard& shard = shard_of(held.hash);

@@ -70,8 +70,8 @@ struct Maintainer {
   Instant due{};  // Kept by the cache.
 };
 
-// The cache: sharded items and the leases on them. Thread-safe. It performs no I/O, reads no clock
-// and calls no one.
+// The cache: sharded items and the leases on them. Thread-safe. It performs no I/O, calls no one,
+// and is given the time.
 class Cache {
  public:
   Cache(const CacheOptions& options, Policies policies, Moment start);
@@ -161,8 +161,8 @@ class Cache {
 
   // cache.cpp
   // Does what an answered request could not under its shard's lock.
-  void finish(Caller& caller, Context& context);
-  void displace(const Caller& caller, const lease::Miss& miss, Context& context);
+  void after_unlock(Caller& caller, Context& context);
+  void displace(const Caller& caller, const lease::OpenMiss& miss, Context& context);
 
   // bulk_invalidation.cpp
   [[nodiscard]] bool try_to_remove_prefix(const Caller& caller, const Key& prefix,
@@ -211,9 +211,9 @@ template <class Request>
 typename Request::Answer Cache::execute(Caller& caller, const Key& key, const Request& request,
                                         Context& context) {
   auto answer = perform(caller, key, request, context);
-  // A hit leaves nothing to finish, and must not read what all threads write.
+  // A hit leaves nothing to do, and must not read what all threads write.
   const bool finished = holds<Hit>(answer) && !caller.ticket.place;
-  if (!finished && !holds<Deferred>(answer)) finish(caller, context);
+  if (!finished && !holds<Deferred>(answer)) after_unlock(caller, context);
   return answer;
 }
 

@@ -69,7 +69,7 @@ struct Caller {
   std::optional<ParkedRead> parked;
   lease::OpenMisses misses;
   // Pushed out of `misses` by the current request, to be closed under their own shards' locks.
-  std::vector<lease::Miss> displaced_misses;
+  std::vector<lease::OpenMiss> displaced_misses;
   HeldLeases leases;
 };
 

@@ -61,7 +61,7 @@ void keep_as_stale_copy(const Call& call, const Fill& request, const Found& foun
   attributes.flags = request.metadata.flags;
   attributes.stale_since = since;
   std::ignore = call.store().put(call.key, found.item, attributes, request.value, call.now(),
-                                 store::Origin::miss);
+                                 store::WriteCause::miss);
 }
 
 Fill::Answer refuse(const Call& call, const Fill& request, const Found& found,
@@ -123,7 +123,7 @@ Fill::Answer run(Call& call, const Fill& request) {
   const Fill::Answer answer = store_or_refuse(call, request, found, redemption);
   if (redemption.kind != Redemption::Kind::unknown) {
     call.caller.leases.remove(request.token);
-    call.shard.leases.settle(call.key, call.lease_context());
+    call.shard.leases.serve_next(call.key, call.lease_context());
   }
   return answer;
 }

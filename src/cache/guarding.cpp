@@ -6,7 +6,7 @@
 namespace leasehold::cache {
 namespace {
 
-void remember(const Call& call, const lease::Miss& miss) {
+void remember(const Call& call, const lease::OpenMiss& miss) {
   if (const auto displaced = call.caller.misses.add(miss, call.shard.older_misses)) {
     call.caller.displaced_misses.push_back(*displaced);
   }
@@ -39,25 +39,30 @@ void report_stale_set(const Call& call, const SpentMiss& spent, bool stopped) {
 
 }  // namespace
 
-void SpentMiss::close(const lease::Miss& miss) { closed_ = {miss, call_.shard.guard.close(miss)}; }
+void SpentMiss::close(const lease::OpenMiss& miss) {
+  closed_ = {miss, call_.shard.guard.close(miss)};
+}
 
-void SpentMiss::settle() const { call_.shard.guard.settle(call_.key.hash, call_.lease_context()); }
+void SpentMiss::serve_next() const {
+  call_.shard.guard.serve_next(call_.key.hash, call_.lease_context());
+}
 
-void open_miss(const Call& call, lease::Miss::Kind kind) {
+void open_miss(const Call& call, lease::OpenMiss::Kind kind) {
   const PrefixPolicy& rule = call.rule();
   if (rule.policy.guard == GuardMode::off) return;
   count_guarded_miss(call, rule);
   remember(call, call.shard.guard.open(call.key, kind, rule, call.lease_context()));
 }
 
-void adopt_miss(const Call& call, const lease::Miss& miss) {
+void adopt_miss(const Call& call, const lease::OpenMiss& miss) {
   count_guarded_miss(call, call.rule());
   remember(call, miss);
 }
 
 void note_refused_add(const Call& call) {
   if (call.policy().guard == GuardMode::off) return;
-  remember(call, {.hash = call.key.hash, .at = call.now(), .kind = lease::Miss::Kind::refused_add});
+  remember(call,
+           {.hash = call.key.hash, .at = call.now(), .kind = lease::OpenMiss::Kind::refused_add});
 }
 
 bool guard_stops(const Call& call, const SpentMiss& spent) {

@@ -14,40 +14,40 @@ namespace leasehold::cache {
 class SpentMiss {
  public:
   explicit SpentMiss(const Call& call) : SpentMiss(call, call.caller.misses.take(call.key.hash)) {}
-  SpentMiss(const Call& call, const std::optional<lease::Miss>& miss) : call_(call) {
+  SpentMiss(const Call& call, const std::optional<lease::OpenMiss>& miss) : call_(call) {
     if (miss) close(*miss);
   }
   ~SpentMiss() {
-    if (closed_) settle();
+    if (closed_) serve_next();
   }
   SpentMiss(const SpentMiss&) = delete;
   SpentMiss& operator=(const SpentMiss&) = delete;
 
   explicit operator bool() const { return closed_.has_value(); }
-  [[nodiscard]] const lease::Miss& miss() const { return closed_->miss; }
+  [[nodiscard]] const lease::OpenMiss& miss() const { return closed_->miss; }
   [[nodiscard]] const lease::MissOutcome& outcome() const { return closed_->outcome; }
   // Whether it was only the note that a refused add leaves.
   [[nodiscard]] bool was_refused_add() const {
-    return closed_ && miss().kind == lease::Miss::Kind::refused_add;
+    return closed_ && miss().kind == lease::OpenMiss::Kind::refused_add;
   }
 
  private:
   struct Closed {
-    lease::Miss miss;
+    lease::OpenMiss miss;
     lease::MissOutcome outcome;
   };
 
-  void close(const lease::Miss& miss);
-  void settle() const;
+  void close(const lease::OpenMiss& miss);
+  void serve_next() const;
 
   const Call& call_;
   std::optional<Closed> closed_;
 };
 
 // Has the guard watch a plain miss, unless it is off for the key.
-void open_miss(const Call& call, lease::Miss::Kind kind);
+void open_miss(const Call& call, lease::OpenMiss::Kind kind);
 // Takes on a miss that the guard opened for the caller while it was parked.
-void adopt_miss(const Call& call, const lease::Miss& miss);
+void adopt_miss(const Call& call, const lease::OpenMiss& miss);
 void note_refused_add(const Call& call);
 
 // Whether the guard stops this write as a stale set. Counts and reports one either way.

@@ -18,7 +18,7 @@ constexpr std::size_t kMostCandidates = 64;
 void Cache::evict(std::ptrdiff_t wanted, Context& context) {
   const std::size_t size = std::min(shards_.size(), kMostCandidates);
   const std::size_t groups = shards_.size() / size;
-  // Any group will do, so long as each gets its part. The clock counts the segments ever taken.
+  // A pseudo-random group, from the number of segments ever taken.
   const std::size_t first =
       groups > 1 ? std::uint64_t{arena_.clock()} * 0x9e3779b97f4a7c15 >> 48 : 0;
   for (std::size_t tried = 0; tried < groups; ++tried) {

@@ -51,7 +51,7 @@ ParkedRead unpark(const Call& call) {
 void give_back(const Call& call, const lease::Waiter& waiter) {
   if (waiter.grant) {
     std::ignore = call.shard.leases.redeem(call.key, waiter.grant->token, std::nullopt, call.now());
-    call.shard.leases.settle(call.key, call.lease_context());
+    call.shard.leases.serve_next(call.key, call.lease_context());
   }
   const SpentMiss closed{call, waiter.miss};
 }
@@ -71,7 +71,7 @@ std::optional<Parked> park_behind_miss(const Call& call, Duration longest) {
   lease::Waiter& waiter = call.caller.parked->waiter;
   if (waiter.place && call.caller.parked->behind == Behind::lease) {
     if (call.now() >= waiter.resume_at) waiter.resume_at = waiter.deadline;
-    call.shard.leases.settle(call.key, call.lease_context());
+    call.shard.leases.serve_next(call.key, call.lease_context());
   }
   if (waiter.place && may_park && call.now() < waiter.deadline) return Parked{waiter.resume_at};
   return std::nullopt;

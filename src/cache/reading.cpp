@@ -28,7 +28,7 @@ void tell_guard_of_stale_copy(const Call& call, const Found& found, const Policy
   }
 }
 
-void record_plain_miss(const Call& call, const ReadOptions& options, lease::Miss::Kind kind) {
+void record_plain_miss(const Call& call, const ReadOptions& options, lease::OpenMiss::Kind kind) {
   count_miss(call, options);
   if (options.new_expiry && *options.new_expiry <= call.now()) invalidate(call);
   open_miss(call, kind);
@@ -118,7 +118,7 @@ void count_miss(const Call& call, const ReadOptions& options) {
   if (enforces(policy.guard) && options.may_park && !own_miss) {
     if (const auto parked = park_behind_miss(call, policy.guard_wait)) return parked;
   }
-  using enum lease::Miss::Kind;
+  using enum lease::OpenMiss::Kind;
   record_plain_miss(call, options, spent.was_refused_add() ? passive : loading);
   return std::nullopt;
 }
@@ -130,7 +130,7 @@ void miss_after_waiting(const Call& call, const Found& found, const ReadOptions&
     adopt_miss(call, *waiter.miss);
   } else {
     tell_guard_of_stale_copy(call, found, call.policy());
-    record_plain_miss(call, options, lease::Miss::Kind::loading);
+    record_plain_miss(call, options, lease::OpenMiss::Kind::loading);
   }
 }
 

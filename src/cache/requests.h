@@ -15,8 +15,9 @@
 // its bytes. An expiry that has already passed invalidates the key.
 namespace leasehold::cache {
 
-// Which items a request takes for present. Placeholders and marked values are provisional: only
-// the users of public leases expect them.
+// Which items a request takes for present. Two kinds are provisional, and only the users of
+// PublicLeaseGet expect them: a placeholder, which is empty while its key is loaded, and a marked
+// value, which has been invalidated but is still served.
 enum class Visibility : std::uint8_t { current, provisional_too };
 
 // What is stored beside a value.
@@ -129,8 +130,7 @@ struct Extend {
   Visibility visibility = Visibility::current;
 };
 
-// Changes a counter. Its range and spelling are the protocol's own, so that supplies the
-// arithmetic.
+// Changes a counter. The protocol supplies the arithmetic, since ranges and formats differ.
 struct Adjust {
   using Answer = std::variant<Adjusted, NotFound, Conflict, NotNumeric, NoMemory>;
   enum class Direction : std::uint8_t { up, down };
@@ -153,8 +153,8 @@ struct Adjust {
 
 // What a write meant to do, which decides what follows if it cannot be stored.
 enum class Intent : std::uint8_t {
-  overwrite,    // Whatever was there. The old value goes.
-  change,       // The value that was there. That stays, but what fillers have read may be old.
+  overwrite,    // The old value is invalidated.
+  change,       // The old value is kept, but leases and open misses are overtaken.
   conditional,  // Nothing follows.
 };
 
@@ -198,7 +198,7 @@ struct Remove {
   Visibility visibility = Visibility::current;
 };
 
-// Invalidates every key of the database that begins with this one.
+// Invalidates every key of the database that begins with this one, which may be empty.
 struct RemovePrefix {
   using Answer = std::variant<Done, Deferred>;
   FillLimits limits;

@@ -1,7 +1,7 @@
 #include "cache/transaction.h"
 
 #include <algorithm>
-#include <cassert>
+#include <stdexcept>
 #include <utility>
 
 namespace leasehold::cache {
@@ -40,7 +40,7 @@ Transaction::~Transaction() {
   for (Shard* shard : shards_) shard->items.store().set_room_reserved(false);
   locks_.reset();
   reservation_.release(SIZE_MAX);
-  cache_.finish(caller_, context_);
+  cache_.after_unlock(caller_, context_);
 }
 
 std::size_t Transaction::segments_needed(std::span<const Declaration> by_key) const {
@@ -64,9 +64,13 @@ std::size_t Transaction::segments_needed(std::span<const Declaration> by_key) co
   return segments;
 }
 
+bool Transaction::is_locked(const Shard& shard) const {
+  return began() && std::ranges::find(shards_, &shard) != shards_.end();
+}
+
 Call Transaction::call_on(const Key& key) const {
   Shard& shard = cache_.shard_of(key.hash);
-  assert(began() && std::ranges::count(shards_, &shard) == 1);
+  if (!is_locked(shard)) throw std::logic_error("a transaction used a key that it had not locked");
   return {.shard = shard, .caller = caller_, .key = key, .context = context_, .may_wait = false};
 }
 
@@ -80,6 +84,17 @@ Staging Transaction::reserved_staging() const {
 // What has been taken must not also count as reserved, or other threads would evict for it twice.
 void Transaction::note_growth(std::size_t segments_before, std::size_t segments_after) {
   if (segments_after > segments_before) reservation_.release(segments_after - segments_before);
+}
+
+// A later request may fill such a miss, so the guard must know of it by then. Those of other shards
+// wait for the destructor.
+void Transaction::displace_misses() {
+  std::erase_if(caller_.displaced_misses, [&](const lease::OpenMiss& miss) {
+    Shard& shard = cache_.shard_of(miss.hash);
+    if (!is_locked(shard)) return false;
+    shard.guard.displace(miss, shard.lease_context(context_, caller_.id));
+    return true;
+  });
 }
 
 Extend::Answer Transaction::perform(Call& call, const Extend& request) {

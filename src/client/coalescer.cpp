@@ -4,7 +4,7 @@
 
 namespace leasehold::client {
 
-Coalescer::Share Coalescer::share(std::string_view key, Instant deadline, const Work& work) {
+Coalescer::Outcome Coalescer::share(std::string_view key, Instant deadline, const Work& work) {
   std::unique_lock lock{mutex_};
   const auto place = keys_.try_emplace(std::string{key}).first;
   KeyState& state = place->second;
@@ -29,18 +29,18 @@ Coalescer::Share Coalescer::share(std::string_view key, Instant deadline, const 
   ++state.under_way;
   lock.unlock();
 
-  Share share{.led = true};
+  Outcome outcome{.led = true};
   try {
-    share.result = work(alone);
-    if (!alone && share.result && share.result->origin != Origin::stale) {
-      group->result = share.result;
+    outcome.result = work(alone);
+    if (!alone && outcome.result && outcome.result->origin != Origin::stale) {
+      group->result = outcome.result;
     }
   } catch (...) {
     finish(place, *group);
     throw;
   }
   finish(place, *group);
-  return share;
+  return outcome;
 }
 
 void Coalescer::finish(KeyStates::iterator state, Group& group) {

@@ -27,7 +27,7 @@ class Coalescer {
   // again. `alone` says that the leader started at once, with no followers.
   using Work = std::function<std::optional<Result>(bool alone)>;
 
-  struct Share {
+  struct Outcome {
     bool led = false;
     std::optional<Result> result;
   };
@@ -37,7 +37,7 @@ class Coalescer {
   explicit Coalescer(std::chrono::microseconds spacing) : spacing_{spacing} {}
 
   // Leads the key's open group, or follows it until the deadline.
-  [[nodiscard]] Share share(std::string_view key, Instant deadline, const Work& work);
+  [[nodiscard]] Outcome share(std::string_view key, Instant deadline, const Work& work);
 
  private:
   struct Group {

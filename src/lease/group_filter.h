@@ -16,7 +16,11 @@ class GroupFilter {
  public:
   // The member is a key of the group, or a prefix of some.
   void add_group(std::string_view name, std::string_view member) {
-    first_bytes_.set(static_cast<unsigned char>(member.front()));
+    if (member.empty()) {
+      first_bytes_.set();
+    } else {
+      first_bytes_.set(static_cast<unsigned char>(member.front()));
+    }
     const auto [one, other] = bits_of(name);
     bits_.set(one).set(other);
   }
@@ -27,7 +31,7 @@ class GroupFilter {
   }
 
   [[nodiscard]] bool may_cover(std::string_view key, std::string_view group) const {
-    if (!first_bytes_[static_cast<unsigned char>(key.front())]) return false;
+    if (!key.empty() && !first_bytes_[static_cast<unsigned char>(key.front())]) return false;
     bool covered = holds(group);
     lengths_.for_each_candidate(key, [&](std::string_view prefix) { covered |= holds(prefix); });
     return covered;

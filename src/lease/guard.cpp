@@ -39,7 +39,7 @@ template <class Predicate>
 Guard::Entry* Guard::find_if(std::uint64_t hash, Predicate matches) {
   Entry* entry = enforcing_.keys.find_if(hash, matches);
   if (entry == nullptr) entry = observing_.keys.find_if(hash, matches);
-  if (entry != nullptr) judge(*entry);
+  if (entry != nullptr) catch_up(*entry);
   return entry;
 }
 
@@ -47,7 +47,7 @@ Guard::Entry* Guard::find(Key key) {
   return find_if(key.hash, [&](const Entry& entry) { return entry.key().text == key.text; });
 }
 
-void Guard::judge(Entry& entry) {
+void Guard::catch_up(Entry& entry) {
   if (!bulk_.any_after(entry.judged_tick)) return;
   if (const Watermark mark = bulk_.after(entry.judged_tick, entry.key())) {
     entry.suspicion.invalidate(mark.first_at, mark.latest_at);
@@ -80,7 +80,7 @@ void Guard::shed(Table& table, const Entry* kept, Instant now) {
   for (int left = kMostAtOnce; left > 0 && table.share.full(); --left) {
     Entry* const oldest = table.keys.least_recently_used();
     if (oldest == nullptr || oldest == kept) return;
-    judge(*oldest);
+    catch_up(*oldest);
     approximate(*oldest, now);
     table.keys.erase(*oldest);
   }
@@ -104,9 +104,9 @@ void Guard::approximate(const Entry& entry, Instant now) {
   }
 }
 
-Miss Guard::open(Entry& entry, Miss::Kind kind, Instant now) {
+OpenMiss Guard::open(Entry& entry, OpenMiss::Kind kind, Instant now) {
   ++entry.open_misses;
-  if (kind == Miss::Kind::loading) ++entry.loaders;
+  if (kind == OpenMiss::Kind::loading) ++entry.loaders;
   entry.suspicion.loading_until = now + entry.suspicion.lifetime;
   return {entry.key().hash, sequence_.next(), now, kind, entry.mode == GuardMode::exclusive};
 }
@@ -117,13 +117,14 @@ void Guard::count_herd(Key key, const PrefixPolicy& rule, std::uint32_t misses) 
   statistics_.note_collisions(key.text, misses);
 }
 
-Miss Guard::open(Key key, Miss::Kind kind, const PrefixPolicy& rule, const CallContext& call) {
+OpenMiss Guard::open(Key key, OpenMiss::Kind kind, const PrefixPolicy& rule,
+                     const CallContext& call) {
   const Instant now = call.now.at;
   Entry& entry = obtain(key, enforces(rule.policy.guard), now);
   entry.mode = rule.policy.guard;
   const bool pooled = entry.mode == GuardMode::pooled;
   entry.suspicion.lifetime = pooled ? rule.policy.lease_lifetime : Duration::zero();
-  if (kind == Miss::Kind::loading && entry.loaders > 0) {
+  if (kind == OpenMiss::Kind::loading && entry.loaders > 0) {
     // Lookups of a key that never gets a value are no herd, so on a cold key wait for the proof.
     if (now < entry.had_value_until) {
       count_herd(key, rule, 1);
@@ -134,8 +135,8 @@ Miss Guard::open(Key key, Miss::Kind kind, const PrefixPolicy& rule, const CallC
   return open(entry, kind, now);
 }
 
-MissOutcome Guard::close(const Miss& miss) {
-  if (miss.kind == Miss::Kind::refused_add) return {};
+MissOutcome Guard::close(const OpenMiss& miss) {
+  if (miss.kind == OpenMiss::Kind::refused_add) return {};
   Entry* entry = find_if(miss.hash, [&](const Entry& candidate) {
     return candidate.since_tick < miss.tick && candidate.open_misses > 0;
   });
@@ -148,19 +149,19 @@ MissOutcome Guard::close(const Miss& miss) {
     --entry->overtaken_misses;
     outcome.overtaken_at = entry->overtaken_at;
     outcome.overtaken_by = entry->overtaken_by;
-  } else if (miss.kind == Miss::Kind::loading && !outcome.refilled) {
+  } else if (miss.kind == OpenMiss::Kind::loading && !outcome.refilled) {
     --entry->loaders;
   }
   return outcome;
 }
 
-void Guard::displace(const Miss& miss, const CallContext& call) {
+void Guard::displace(const OpenMiss& miss, const CallContext& call) {
   const Instant now = call.now.at;
   const MissOutcome outcome = close(miss);
   if (miss.exclusive) {
     approximate_misses_.add(pair_hash(miss.hash, call.caller), now + kApproximatedFor, now);
   }
-  if (!outcome.known || miss.kind == Miss::Kind::refused_add) return;
+  if (!outcome.known || miss.kind == OpenMiss::Kind::refused_add) return;
   if (miss.exclusive) {
     statistics_.count(Counter::guard_approximated);
     approximate_misses_.add(miss.hash, now + kApproximatedFor, now);
@@ -168,7 +169,7 @@ void Guard::displace(const Miss& miss, const CallContext& call) {
   }
   Entry& entry = *find_if(miss.hash, [](const Entry&) { return true; });
   if (entry.mode == GuardMode::observe) statistics_.count(Counter::guard_forgotten);
-  settle(entry, call);
+  serve_next(entry, call);
 }
 
 bool Guard::may_have_missed(Key key, const CallContext& call) const {
@@ -183,11 +184,11 @@ Instant Guard::approximates_until() const {
   return std::max(approximate_misses_.until(), approximate_suspicions_.until());
 }
 
-void Guard::settle(Entry& entry, const CallContext& call) {
+void Guard::serve_next(Entry& entry, const CallContext& call) {
   const Instant now = call.now.at;
   KeyTable<State>& keys = table_of(entry).keys;
   if (!entry.waiters.empty() && entry.loaders == 0) {
-    entry.waiters.wake_first(call).miss = open(entry, Miss::Kind::loading, now);
+    entry.waiters.wake_first(call).miss = open(entry, OpenMiss::Kind::loading, now);
   }
   keys.set_pinned(entry, !entry.waiters.empty());
   if (entry.open_misses == 0 && entry.waiters.empty() && now >= entry.had_value_until &&
@@ -196,8 +197,8 @@ void Guard::settle(Entry& entry, const CallContext& call) {
   }
 }
 
-void Guard::settle(std::uint64_t hash, const CallContext& call) {
-  if (Entry* entry = find_if(hash, [](const Entry&) { return true; })) settle(*entry, call);
+void Guard::serve_next(std::uint64_t hash, const CallContext& call) {
+  if (Entry* entry = find_if(hash, [](const Entry&) { return true; })) serve_next(*entry, call);
 }
 
 // This alone is no reason to evict items, so it does not take the enforcing share.
@@ -245,7 +246,7 @@ void Guard::overtake(Key key, bool may_be_fill, const CallContext& call) {
     approximate_misses_.overtake(key.hash, call.now.at);
   if (Entry* entry = find(key)) {
     overtake_misses(*entry, call.now.at, call.address());
-    settle(*entry, call);
+    serve_next(*entry, call);
   }
 }
 
@@ -256,7 +257,7 @@ void Guard::invalidate(Key key, const CallContext& call) {
   if (Entry* entry = find(key)) {
     entry->suspicion.invalidate(now, now);
     overtake_misses(*entry, now, call.address());
-    settle(*entry, call);
+    serve_next(*entry, call);
   }
 }
 
@@ -264,8 +265,8 @@ void Guard::wake_prefix(std::string_view prefix, const CallContext& call) {
   for (Table* table : {&observing_, &enforcing_}) {
     table->keys.for_each_pinned([&](Entry& entry) {
       if (!entry.key().text.starts_with(prefix)) return;
-      judge(entry);
-      settle(entry, call);
+      catch_up(entry);
+      serve_next(entry, call);
     });
   }
 }
@@ -287,7 +288,7 @@ void Guard::note_stored(Key key, const std::shared_ptr<const Delivery>& delivery
   entry->parking_ended = false;
   entry->had_value_until = {};
   entry->waiters.deliver(delivery, kEveryone, call);
-  settle(*entry, call);
+  serve_next(*entry, call);
 }
 
 bool Guard::is_suspect(Key key, Instant now) {
@@ -302,8 +303,8 @@ bool Guard::sweep(const SweepStep& step, const CallContext& call) {
   bool more = false;
   for (Table* table : {&observing_, &enforcing_}) {
     more |= table->sweep.step(table->keys, step, [&](Entry& entry) {
-      judge(entry);
-      settle(entry, call);
+      catch_up(entry);
+      serve_next(entry, call);
     });
   }
   shed_records(step.now);

@@ -40,15 +40,15 @@ class Guard {
   Guard(Sequence& sequence, const BulkInvalidations& bulk, const RecentPrefixes& recent_prefixes,
         Statistics& statistics, Share& observing, Share& enforcing);
 
-  [[nodiscard]] Miss open(Key key, Miss::Kind kind, const PrefixPolicy& rule,
-                          const CallContext& call);
-  // Follow with settle(), once the request that spent the miss has had its effect.
-  MissOutcome close(const Miss& miss);
+  [[nodiscard]] OpenMiss open(Key key, OpenMiss::Kind kind, const PrefixPolicy& rule,
+                              const CallContext& call);
+  // Follow with serve_next(), once the request that spent the miss has had its effect.
+  MissOutcome close(const OpenMiss& miss);
   // If nobody is loading the key any more, wakes one parked reader to do it.
-  void settle(std::uint64_t hash, const CallContext& call);
+  void serve_next(std::uint64_t hash, const CallContext& call);
 
   // Closes a miss that the caller has no room for, though it may yet fill it.
-  void displace(const Miss& miss, const CallContext& call);
+  void displace(const OpenMiss& miss, const CallContext& call);
   // `exclusive`: whether the caller may have a displaced miss on the key,
   [[nodiscard]] bool may_have_missed(Key key, const CallContext& call) const;
   // and whether such a miss, or one whose record was given up, may have been overtaken.
@@ -64,7 +64,7 @@ class Guard {
   [[nodiscard]] bool has_waiters(Key key);
 
   void invalidate(Key key, const CallContext& call);
-  // Follows a bulk invalidation of the prefix, for the keys that cannot wait to learn of it.
+  // Applies a bulk invalidation of the prefix at once to the keys that have parked readers.
   void wake_prefix(std::string_view prefix, const CallContext& call);
   void flush(const CallContext& call);
   // A write by somebody who had no exact miss. If it may be the fill of their displaced one, it
@@ -128,19 +128,19 @@ class Guard {
   [[nodiscard]] Table& table_of(const Entry& entry) {
     return entry.in_enforcing ? enforcing_ : observing_;
   }
-  // Entries are reached only through these two, which judge them first.
+  // Entries are reached only through these two, which first apply any bulk invalidations.
   template <class Predicate>
   [[nodiscard]] Entry* find_if(std::uint64_t hash, Predicate matches);
   [[nodiscard]] Entry* find(Key key);
-  void judge(Entry& entry);
+  void catch_up(Entry& entry);
 
   Entry& obtain(Key key, bool enforcing, Instant now);
   void shed(Table& table, const Entry* kept, Instant now);
   void approximate(const Entry& entry, Instant now);
-  Miss open(Entry& entry, Miss::Kind kind, Instant now);
+  OpenMiss open(Entry& entry, OpenMiss::Kind kind, Instant now);
   void count_herd(Key key, const PrefixPolicy& rule, std::uint32_t misses);
   void overtake_misses(Entry& entry, Instant at, const Address& by);
-  void settle(Entry& entry, const CallContext& call);  // May erase the entry.
+  void serve_next(Entry& entry, const CallContext& call);  // May erase the entry.
 
   Sequence& sequence_;
   const BulkInvalidations& bulk_;

@@ -38,7 +38,7 @@ Instant Leases::next_grant(State& state, Instant now) {
 }
 
 // A key with parked readers is judged at once, so any who park now came after the invalidation.
-void Leases::judge(Entry& entry) {
+void Leases::catch_up(Entry& entry) {
   if (!bulk_.any_after(entry.judged_tick)) return;
   if (const Watermark mark = bulk_.after(entry.judged_tick, entry.key())) {
     const bool flushed = entry.judged_tick < bulk_.flush_tick();
@@ -49,7 +49,7 @@ void Leases::judge(Entry& entry) {
 
 Leases::Entry* Leases::find(Key key) {
   Entry* const entry = table_.find(key);
-  if (entry != nullptr) judge(*entry);
+  if (entry != nullptr) catch_up(*entry);
   return entry;
 }
 
@@ -130,7 +130,7 @@ void Leases::serve_waiters(Entry& entry, const CallContext& call) {
   table_.set_pinned(entry, false);
 }
 
-void Leases::settle(Entry& entry, const CallContext& call) {
+void Leases::serve_next(Entry& entry, const CallContext& call) {
   const Instant now = call.now.at;
   std::erase_if(entry.leases, [&](const Lease& lease) { return now >= lease.forgotten_at; });
   serve_waiters(entry, call);
@@ -139,8 +139,8 @@ void Leases::settle(Entry& entry, const CallContext& call) {
   }
 }
 
-void Leases::settle(Key key, const CallContext& call) {
-  if (Entry* entry = find(key)) settle(*entry, call);
+void Leases::serve_next(Key key, const CallContext& call) {
+  if (Entry* entry = find(key)) serve_next(*entry, call);
 }
 
 std::optional<Grant> Leases::ask(Key key, const Terms& terms, const CallContext& call) {
@@ -193,7 +193,7 @@ bool Leases::park(Key key, Waiter& waiter, const CallContext& call) {
 void Leases::unpark(Key key, Waiter& waiter, const CallContext& call) {
   Entry& entry = *find(key);
   entry.waiters.remove(waiter);
-  settle(entry, call);
+  serve_next(entry, call);
 }
 
 bool Leases::has_waiters(Key key) {
@@ -243,15 +243,15 @@ void Leases::overtake(Entry& entry, Cause cause, Instant at) {
 void Leases::overtake(Key key, Cause cause, const CallContext& call) {
   if (Entry* entry = find(key)) {
     overtake(*entry, cause, call.now.at);
-    settle(*entry, call);
+    serve_next(*entry, call);
   }
 }
 
 void Leases::wake_prefix(std::string_view prefix, const CallContext& call) {
   table_.for_each_pinned([&](Entry& entry) {
     if (!entry.key().text.starts_with(prefix)) return;
-    judge(entry);
-    settle(entry, call);
+    catch_up(entry);
+    serve_next(entry, call);
   });
 }
 
@@ -260,7 +260,7 @@ bool Leases::release(Key key, std::uint64_t token, const CallContext& call) {
   if (entry == nullptr || find_lease(*entry, token, call.now.at) == nullptr) return false;
   std::erase_if(entry->leases, [&](const Lease& lease) { return lease.token == token; });
   statistics_.count(Counter::lease_releases);
-  settle(*entry, call);
+  serve_next(*entry, call);
   return true;
 }
 
@@ -271,15 +271,15 @@ void Leases::disconnect(std::uint64_t hash, std::uint64_t token, const CallConte
     return lease != nullptr && lease->holder == call.caller;
   });
   if (entry == nullptr) return;
-  judge(*entry);
+  catch_up(*entry);
   lease->disconnected = true;
-  settle(*entry, call);
+  serve_next(*entry, call);
 }
 
 bool Leases::sweep(const SweepStep& step, const CallContext& call) {
   return sweep_.step(table_, step, [&](Entry& entry) {
-    judge(entry);
-    settle(entry, call);
+    catch_up(entry);
+    serve_next(entry, call);
   });
 }
 

@@ -83,14 +83,14 @@ class Leases {
   bool deliver(Key key, const std::shared_ptr<const Delivery>& delivery, std::uint64_t before,
                const CallContext& call);
 
-  // Spends the token. Follow with settle(), once parked readers have been given what is theirs.
+  // Spends the token. Follow with serve_next(), once parked readers have been given what is theirs.
   [[nodiscard]] Redemption redeem(Key key, std::uint64_t token,
                                   std::optional<std::uint64_t> version, Instant now);
   // Gives a grant that has fallen due to the longest-waiting reader.
-  void settle(Key key, const CallContext& call);
+  void serve_next(Key key, const CallContext& call);
 
   void overtake(Key key, Cause cause, const CallContext& call);
-  // Follows a bulk invalidation of the prefix, for the keys that cannot wait to learn of it.
+  // Applies a bulk invalidation of the prefix at once to the keys that have parked readers.
   void wake_prefix(std::string_view prefix, const CallContext& call);
   bool release(Key key, std::uint64_t token, const CallContext& call);
   // The caller's connection closed: it no longer works on the lease, which stays valid.
@@ -130,17 +130,17 @@ class Leases {
 
   [[nodiscard]] static Lease* find_lease(State& state, std::uint64_t token, Instant now);
   [[nodiscard]] static Instant next_grant(State& state, Instant now);
-  // Entries are reached only through these two, which judge them first.
+  // Entries are reached only through these two, which first apply any bulk invalidations.
   [[nodiscard]] Entry* find(Key key);
   Entry& obtain(Key key, Instant now);
-  void judge(Entry& entry);
+  void catch_up(Entry& entry);
   Lease& remember(Entry& entry, std::uint64_t token, Instant now);
   Lease& public_lease(Entry& entry, std::uint64_t token, TokenScope scope, Instant now);
   Grant hand_out(Entry& entry, Lease& lease, CallerId holder, const Terms& terms, Instant now);
   Grant grant(Entry& entry, CallerId holder, const Terms& terms, Instant now);
   void overtake(Entry& entry, Cause cause, Instant at);
   void serve_waiters(Entry& entry, const CallContext& call);
-  void settle(Entry& entry, const CallContext& call);  // May erase the entry.
+  void serve_next(Entry& entry, const CallContext& call);  // May erase the entry.
 
   Sequence& sequence_;
   const BulkInvalidations& bulk_;

@@ -14,8 +14,8 @@
 
 namespace leasehold::lease {
 
-// An unseen lease: a plain read that missed.
-struct Miss {
+// A plain read that missed and may yet fill.
+struct OpenMiss {
   enum class Kind : std::uint8_t {
     loading,
     // Django follows a refused `add` with a read that never fills. The refusal leaves a note,
@@ -38,19 +38,19 @@ class OpenMisses {
  public:
   static constexpr std::size_t kMostOlder = 4096;
 
-  [[nodiscard]] std::optional<Miss> take(std::uint64_t hash) {
+  [[nodiscard]] std::optional<OpenMiss> take(std::uint64_t hash) {
     if (count_ == 0) return std::nullopt;
-    std::vector<Miss>& group = group_of(hash);
-    const auto found = std::ranges::find(group, hash, &Miss::hash);
+    std::vector<OpenMiss>& group = group_of(hash);
+    const auto found = std::ranges::find(group, hash, &OpenMiss::hash);
     if (found != group.end()) return remove(group, found);
     auto* const older = older_ ? older_->find({.hash = hash}) : nullptr;
     return older != nullptr ? std::optional{remove(*older)} : std::nullopt;
   }
 
   // Returns the miss that had to go to make room, if any. The share must be thread-safe.
-  [[nodiscard]] std::optional<Miss> add(const Miss& miss, Share& share) {
-    std::vector<Miss>& group = group_of(miss.hash);
-    std::optional<Miss> displaced;
+  [[nodiscard]] std::optional<OpenMiss> add(const OpenMiss& miss, Share& share) {
+    std::vector<OpenMiss>& group = group_of(miss.hash);
+    std::optional<OpenMiss> displaced;
     if (group.size() == kGroupSize) displaced = keep_older(remove(group, group.begin()), share);
     group.push_back(miss);
     ++count_;
@@ -58,14 +58,14 @@ class OpenMisses {
   }
 
   // The oldest of those in the share, if it came before that time.
-  [[nodiscard]] std::optional<Miss> take_older(Instant before) {
+  [[nodiscard]] std::optional<OpenMiss> take_older(Instant before) {
     if (!older_ || older_->least_recently_used()->at >= before) return std::nullopt;
     return remove(*older_->least_recently_used());
   }
 
   template <class Visit>
   void drain(Visit visit) {
-    for (std::vector<Miss>& group : groups_) {
+    for (std::vector<OpenMiss>& group : groups_) {
       while (!group.empty()) visit(remove(group, group.begin()));
     }
     while (older_) visit(remove(*older_->least_recently_used()));
@@ -74,36 +74,36 @@ class OpenMisses {
  private:
   static constexpr std::size_t kGroupSize = 16;
 
-  std::vector<Miss>& group_of(std::uint64_t hash) { return groups_[hash % groups_.size()]; }
+  std::vector<OpenMiss>& group_of(std::uint64_t hash) { return groups_[hash % groups_.size()]; }
 
-  Miss remove(std::vector<Miss>& group, std::vector<Miss>::iterator place) {
-    const Miss miss = *place;
+  OpenMiss remove(std::vector<OpenMiss>& group, std::vector<OpenMiss>::iterator place) {
+    const OpenMiss miss = *place;
     group.erase(place);
     --count_;
     return miss;
   }
 
-  Miss remove(KeyTable<Miss>::Entry& entry) {
-    const Miss miss = static_cast<const Miss&>(entry);
+  OpenMiss remove(KeyTable<OpenMiss>::Entry& entry) {
+    const OpenMiss miss = static_cast<const OpenMiss&>(entry);
     older_->erase(entry);
     if (older_->size() == 0) older_.reset();
     --count_;
     return miss;
   }
 
-  std::optional<Miss> keep_older(const Miss& miss, Share& share) {
+  std::optional<OpenMiss> keep_older(const OpenMiss& miss, Share& share) {
     if (!miss.exclusive) return miss;
     const bool full = (older_ && older_->size() == kMostOlder) || share.full();
     if (full && !older_) return miss;
-    if (!older_) older_ = std::make_unique<KeyTable<Miss>>(share);
+    if (!older_) older_ = std::make_unique<KeyTable<OpenMiss>>(share);
     older_->add({.hash = miss.hash}, miss);
     ++count_;
     return full ? std::optional{remove(*older_->least_recently_used())} : std::nullopt;
   }
 
   std::size_t count_ = 0;
-  std::unique_ptr<KeyTable<Miss>> older_;     // Null while it would be empty.
-  std::array<std::vector<Miss>, 16> groups_;  // Each oldest first.
+  std::unique_ptr<KeyTable<OpenMiss>> older_;     // Null while it would be empty.
+  std::array<std::vector<OpenMiss>, 16> groups_;  // Each oldest first.
 };
 
 }  // namespace leasehold::lease

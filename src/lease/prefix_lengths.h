@@ -12,14 +12,13 @@ namespace leasehold::lease {
 // up: usually one or two, however many prefixes there are.
 class PrefixLengths {
  public:
-  // The prefix must not be empty.
   void add(std::string_view prefix) {
     auto place = std::ranges::lower_bound(lengths_, prefix.size(), {}, &Length::bytes);
     if (place == lengths_.end() || place->bytes != prefix.size()) {
       place = lengths_.insert(place, Length{prefix.size()});
     }
     ++place->prefixes;
-    place->last_bytes.set(static_cast<unsigned char>(prefix.back()));
+    place->last_bytes.set(last_byte(prefix));
   }
 
   void remove(std::string_view prefix) {
@@ -34,9 +33,8 @@ class PrefixLengths {
   void for_each_candidate(std::string_view key, Visit visit) const {
     for (const Length& length : lengths_) {
       if (length.bytes > key.size()) return;
-      if (length.last_bytes[static_cast<unsigned char>(key[length.bytes - 1])]) {
-        visit(std::string_view{key.data(), length.bytes});
-      }
+      const std::string_view beginning{key.data(), length.bytes};
+      if (length.last_bytes[last_byte(beginning)]) visit(beginning);
     }
   }
 
@@ -46,6 +44,10 @@ class PrefixLengths {
     std::size_t prefixes = 0;
     std::bitset<256> last_bytes;
   };
+
+  [[nodiscard]] static unsigned char last_byte(std::string_view text) {
+    return text.empty() ? 0 : static_cast<unsigned char>(text.back());
+  }
 
   std::vector<Length> lengths_;  // Shortest first.
 };

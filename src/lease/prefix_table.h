@@ -25,7 +25,7 @@ class PrefixTable {
 
   [[nodiscard]] Entry* find(Key prefix) const { return entries_.find(prefix); }
 
-  // The prefix must be absent, and not empty.
+  // The prefix must be absent.
   Entry& add(Key prefix, State state) {
     lengths_.add(prefix.text);
     return entries_.add(prefix, std::move(state));

@@ -52,7 +52,7 @@ struct Waiter {
   // The answers. Whoever sets one takes the waiter out of its queue and wakes it.
   std::shared_ptr<const Delivery> delivery;
   std::optional<Grant> grant;
-  std::optional<Miss> miss;  // The unseen lease that it now holds.
+  std::optional<OpenMiss> miss;  // Opened for it, so that it loads the key.
 };
 
 // The readers parked on one key, longest-waiting first.

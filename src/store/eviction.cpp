@@ -25,7 +25,7 @@ void publish_if_changed(std::atomic<T>& published, T value) {
 bool Store::make_room(Instant now) {
   policy_.trim(index_.size());
   const bool worked = index_.shrink() || reclaim_step(now) || evict_step(now);
-  publish();
+  update_hints();
   return worked;
 }
 
@@ -40,7 +40,7 @@ float Store::eviction_priority(Instant now) const {
   return std::max(age(Queue::small) / policy_.age_ratio(), age(Queue::main));
 }
 
-void Store::publish() {
+void Store::update_hints() {
   const bool reclaimable = log_.first_purgeable() != kNoSegment || worth_compacting() != kNoSegment;
   publish_if_changed(hints_.reclaimable_at, reclaimable ? Instant{} : log_.first_expiry().first);
   for (const Queue queue : {Queue::small, Queue::main}) {

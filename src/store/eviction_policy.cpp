@@ -15,13 +15,13 @@ void AgeRatio::favour(Queue queue, std::size_t items) {
   ratio_.store(std::clamp(ratio, kLowestAgeRatio, kHighestAgeRatio), std::memory_order_relaxed);
 }
 
-Standing EvictionPolicy::place(Key key, Origin origin) {
+Standing EvictionPolicy::place(Key key, WriteCause cause) {
   std::uint16_t& missed = recent_miss(key.hash);
   if (missed == Ghosts::fingerprint_of(key.hash)) {
     missed = 0;
-    origin = Origin::miss;
+    cause = WriteCause::miss;
   }
-  const bool unread = origin != Origin::miss;
+  const bool unread = cause != WriteCause::miss;
   const bool sampled = (key.hash >> 16) % kSampledOneIn == 0;
   const bool main =
       ghosts_.take(key.hash) || (unread && (!has_evicted() || sampled || score_of(key.text) >= 0));

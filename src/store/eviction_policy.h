@@ -18,7 +18,7 @@
 namespace leasehold::store {
 
 // Why a value is written, as far as its writer knows.
-enum class Origin : std::uint8_t { unknown, miss };
+enum class WriteCause : std::uint8_t { unknown, miss };
 
 // An item's place in eviction.
 struct Standing {
@@ -53,7 +53,7 @@ class EvictionPolicy {
   // They divide keys into groups.
   void set_policies(std::shared_ptr<const Policies> policies) { policies_ = std::move(policies); }
 
-  [[nodiscard]] Standing place(Key key, Origin origin);
+  [[nodiscard]] Standing place(Key key, WriteCause cause);
 
   void note_miss(std::uint64_t hash, std::size_t items);
   // Of an unread item in the main queue.

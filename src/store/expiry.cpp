@@ -19,7 +19,7 @@ bool Store::maintain(Instant now, const Retire& retire) {
   for (int step = 0; step < 8 && compact_if_wasteful(); ++step) worked = true;
   if (index_.shrink()) worked = true;
   policy_.trim(index_.size());
-  publish();
+  update_hints();
   return worked;
 }
 

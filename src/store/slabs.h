@@ -14,16 +14,20 @@ namespace leasehold::store {
 class Slabs {
  public:
   static constexpr std::size_t kStepBytes = 32;
-  static constexpr std::size_t kLargestBytes =
-      kMaxKeyBytes + 512;  // A key and what is known of it.
+  static constexpr std::size_t kLongStepBytes = 768;
+  // A key and what is known of it.
+  static constexpr std::size_t kLargestBytes = kMaxKeyBytes + 512;
+  static_assert(kLargestBytes % kLongStepBytes == 0);
 
   explicit Slabs(Arena& arena) : arena_(arena) {}
   ~Slabs() { trim(); }  // Every block must have been freed.
   Slabs(const Slabs&) = delete;
   Slabs& operator=(const Slabs&) = delete;
 
+  // Each size in use holds a segment, so the rare long ones come in few sizes.
   [[nodiscard]] static constexpr std::size_t rounded(std::size_t bytes) {
-    return (bytes + kStepBytes - 1) / kStepBytes * kStepBytes;
+    const std::size_t step = bytes <= kLongStepBytes ? kStepBytes : kLongStepBytes;
+    return (bytes + step - 1) / step * step;
   }
 
   // Like Arena::take, it never fails: the caller makes room afterwards.

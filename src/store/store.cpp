@@ -72,7 +72,7 @@ void Store::set_policies(std::shared_ptr<const Policies> policies) {
 }
 
 bool Store::put(Key key, Item old, const Attributes& attributes, const Value& value, Instant now,
-                Origin origin) {
+                WriteCause cause) {
   assert(key.text.size() <= kMaxKeyBytes && value.tail.size() <= kMaxTailBytes);
   const Record::Shape shape{key, value.tail.size(),
                             Record::fields_for(attributes) | (value.shared ? Record::kShared : 0)};
@@ -80,7 +80,7 @@ bool Store::put(Key key, Item old, const Attributes& attributes, const Value& va
   if (record && !is_near_eviction(record) && overwrite(record, shape, attributes, value, now)) {
     return true;
   }
-  Standing standing = policy_.place(key, origin);
+  Standing standing = policy_.place(key, cause);
   if (record) {
     standing.queue = std::max(standing.queue, log_.queue_of(record));
     standing.frequency = record.frequency();
@@ -94,7 +94,7 @@ bool Store::put(Key key, Item old, const Attributes& attributes, const Value& va
   } else {
     stored = record && overwrite(record, shape, attributes, value, now);
   }
-  publish();
+  update_hints();
   return stored;
 }
 
@@ -104,14 +104,15 @@ bool Store::update(Key key, Item item, const Attributes& attributes, Instant now
     count(record, -1);
     record.set_attributes(attributes);
     count(record, +1);
-    publish();
+    update_hints();
     return true;
   }
   std::array<char, kMaxKeyBytes> text;
   const Key own_key{{text.data(), key.text.copy(text.data(), text.size())}, key.hash, key.database};
   std::array<char, kMaxTailBytes> scratch;
   const Record::Usage usage = record.usage();
-  if (!put(own_key, item, attributes, read(item, scratch.data()), now, Origin::miss)) return false;
+  if (!put(own_key, item, attributes, read(item, scratch.data()), now, WriteCause::miss))
+    return false;
   index_.find(own_key).set_usage(usage);
   return true;
 }
@@ -128,7 +129,7 @@ void Store::make_stale(Item item, Instant since, bool expired) {
 void Store::erase(Key key, Item item) {
   note_removal(key.hash, item.record_);
   remove(key.hash, item.record_);
-  publish();
+  update_hints();
 }
 
 void Store::clear() {
@@ -138,7 +139,7 @@ void Store::clear() {
   shared_ = {};
   stats_.items = stats_.item_bytes = stats_.stale_items = stats_.stale_bytes = 0;
   reprieve_debt_ = 0;
-  publish();
+  update_hints();
 }
 
 std::uint64_t Store::scan(std::uint64_t cursor, const std::function<void(Item)>& visit) {
@@ -195,12 +196,12 @@ bool Store::overwrite(Record record, Record::Shape shape, const Attributes& attr
   tail::overwrite(record, value.tail);
   if (!recount) {
     log_.note_times(record);
-    if (attributes.expires_at != kNever) publish();
+    if (attributes.expires_at != kNever) update_hints();
     return true;
   }
   if (value.shared) record.set_shared(shared_.add(value.shared));
   count(record, +1);
-  publish();
+  update_hints();
   return true;
 }
 

@@ -100,7 +100,7 @@ class Store {
   // this store if the arena has none. A failure leaves the old item, though perhaps moved. `key`
   // must not point into the store.
   [[nodiscard]] bool put(Key key, Item old, const Attributes& attributes, const Value& value,
-                         Instant now, Origin origin = Origin::unknown);
+                         Instant now, WriteCause cause = WriteCause::unknown);
   // While set, writes neither evict nor fail: their caller holds a Reservation for their Demand.
   void set_room_reserved(bool reserved) { room_is_reserved_ = reserved; }
   // Changes attributes only, and fails as put() does.
@@ -178,7 +178,7 @@ class Store {
   [[nodiscard]] bool is_near_eviction(Record record) const;
   void note_first_read(Record record);
   void note_removal(std::uint64_t hash, Record record);
-  void publish();
+  void update_hints();
   [[nodiscard]] SegmentId worth_compacting() const;
   [[nodiscard]] bool reclaim_step(Instant now);
   [[nodiscard]] bool evict_step(Instant now);

@@ -93,6 +93,30 @@ TEST_F(CacheKeys, DatabasesHaveTheirOwnLeasesFloorsAndPrefixes) {
   EXPECT_EQ(ana.peek(cache.key("user:2", 1)), std::nullopt);
 }
 
+TEST_F(CacheKeys, TheEmptyPrefixCoversOneWholeDatabase) {
+  for (const Database database : {Database{0}, Database{1}}) {
+    for (const char* text : {"", "k"}) ASSERT_TRUE(ana.put(cache.key(text, database), "v"));
+  }
+  std::ignore = ben.ask(cache.key("", 1), RemovePrefix{{.floor = 7}});
+  for (const char* text : {"", "k"}) {
+    std::array keys{cache.key(text, 0), cache.key(text, 1)};
+    cache.prefetch(keys);
+    EXPECT_EQ(ana.peek(keys[0]), "v");
+    EXPECT_EQ(std::get<Granted>(ana.ask(keys[1], LeaseGet{})).lease.floor, 7);
+  }
+}
+
+TEST_F(CacheKeys, MissesOfManyLongKeysStayExact) {
+  const Policies exclusive{{.guard = GuardMode::exclusive}};
+  Cache small{{.memory_bytes = 4 << 20, .threads = 1}, exclusive, kStart};
+  Direct direct{small};
+  for (std::size_t bytes = 800; bytes <= kMaxKeyBytes; bytes += 32) {
+    const std::string text(bytes, 'k');
+    ASSERT_TRUE(holds<Miss>(direct.ask(small.key(text), Get{})));
+  }
+  EXPECT_EQ(small.stats().counters[Counter::guard_approximated], 0);
+}
+
 TEST_F(CacheKeys, AListingIsOfOneDatabase) {
   ana.put(cache.key("a", 0), "v");
   ana.put(cache.key("b", 3), "v");

@@ -62,6 +62,30 @@ TEST(Transactions, AreSeenWholeAndNeverDeadlock) {
   }
 }
 
+TEST(Transactions, SeeAllOfAFlushOrNone) {
+  Cache cache{{.memory_bytes = 32 << 20, .threads = 4}, Policies{}, kStart};
+  const Batch batch{cache, "k", 64, Declaration::Use::write, 1};
+  Direct direct{cache};
+  const std::jthread flusher{[&](const std::stop_token& stop) {
+    for (Context context{.now = kStart}; !stop.stop_requested();) cache.flush(kStart.at, context);
+  }};
+  for (int round = 0; round < 100; ++round) {
+    ASSERT_TRUE(put_all(direct, batch, "v"));
+    Transaction reading{cache, direct.caller, batch.declared, direct.context};
+    const auto present = std::ranges::count_if(batch.declared, [&](const Declaration& each) {
+      return holds<Hit>(reading.execute(each.key, Peek{}));
+    });
+    ASSERT_TRUE(present == 0 || present == 64) << present;
+  }
+}
+
+TEST(Transactions, RefuseAKeyThatTheyHaveNotLocked) {
+  Cache cache{{}, Policies{}, kStart};
+  Direct direct{cache};
+  Transaction transaction{cache, direct.caller, {}, direct.context};
+  EXPECT_THROW(std::ignore = transaction.execute(cache.key("k"), Get{}), std::logic_error);
+}
+
 TEST(Transactions, WithoutEvictionStoreAllOrNothing) {
   for (const std::size_t bytes : {100, 9000, 70'000}) {
     Cache cache{{.memory_bytes = 8 << 20, .threads = 2, .evict = false}, Policies{}, kStart};
@@ -130,6 +154,26 @@ TEST(Transactions, NeverPark) {
     EXPECT_TRUE(holds<Wait>(transaction.execute(key, patient)));
   }
   EXPECT_TRUE(holds<Parked>(reader.ask(key, patient)));
+}
+
+TEST(Transactions, LetNoStaleSetPastTheGuardByPushingOutItsMiss) {
+  Cache cache{{}, Policies{{.guard = GuardMode::exclusive}}, kStart};
+  Direct filler{cache, 1};
+  Direct writer{cache, 2};
+  const Key key = cache.key("row");
+  ASSERT_TRUE(holds<Miss>(filler.ask(key, Get{})));
+  std::ignore = writer.ask(key, Remove{});
+  {
+    const Batch others{cache, "k", 6000, Declaration::Use::read, 0};
+    std::vector<Declaration> declared = others.declared;
+    declared.push_back({key, Declaration::Use::write, 3});
+    Transaction transaction{cache, filler.caller, declared, filler.context};
+    for (const Declaration& each : others.declared) {
+      ASSERT_TRUE(holds<Miss>(transaction.execute(each.key, Get{})));
+    }
+    std::ignore = transaction.execute(key, Put{{.tail = "old"}});
+  }
+  EXPECT_EQ(writer.peek(key), std::nullopt);
 }
 
 TEST(Transactions, CloseEveryMissThatTheyPushOut) {

@@ -122,7 +122,7 @@ class History {
     if (action < 3) {
       const std::size_t size = action == 2 ? item.value_bytes() : below(largest);
       const Entry entry{any_attributes(), pattern(size, random_())};
-      rig_.origin = below(2) == 0 ? Origin::miss : Origin::unknown;
+      rig_.cause = below(2) == 0 ? WriteCause::miss : WriteCause::unknown;
       if (stored(key, rig_.set(key, entry.value, entry.attributes))) model_[key] = entry;
     } else if (action == 3) {
       const Attributes attributes = any_attributes();

@@ -51,13 +51,13 @@ struct Rig {
 
   bool set(const std::string& key, const std::string& bytes, const Attributes& attributes = {}) {
     if (bytes.size() <= kMaxTailBytes) {
-      return store.put(hasher(key), find(key), attributes, {nullptr, bytes}, now, origin);
+      return store.put(hasher(key), find(key), attributes, {nullptr, bytes}, now, cause);
     }
     Draft draft{arena, bytes.size()};
     make_available(draft.segments_missing());
     if (!draft.grow(draft.segments_missing())) return false;
     draft.write(bytes);
-    return store.put(hasher(key), find(key), attributes, draft.value(), now, origin);
+    return store.put(hasher(key), find(key), attributes, draft.value(), now, cause);
   }
 
   // Sets the keys from `first` up to `last`, each to its own pattern.
@@ -107,7 +107,7 @@ struct Rig {
   AgeRatio age_ratio{1};
   Store store;
   Instant now{Duration{1000}};
-  Origin origin = Origin::miss;
+  WriteCause cause = WriteCause::miss;
   std::vector<char> scratch = std::vector<char>(Arena::segment_bytes());
 };
 

@@ -44,7 +44,7 @@ std::size_t Dispatcher::resume(Session& session, std::string_view input, bool ma
   if (pending.stage == PendingRequest::Stage::listing) {
     continue_listing(session, output);
   } else {
-    finish(session, execute_kept(session, may_park), output);
+    answer_or_wait(session, execute_kept(session, may_park), output);
   }
   return 0;
 }
@@ -54,7 +54,7 @@ Result Dispatcher::execute_kept(Session& session, bool may_park) {
   return execute(session, command, shared_.cache.key(command.key), may_park);
 }
 
-void Dispatcher::finish(Session& session, const Result& result, Output& output) {
+void Dispatcher::answer_or_wait(Session& session, const Result& result, Output& output) {
   if (!result.answered()) return wait(session, result);
   memcached::write_result(session.pending->request.get(), result, context_.now, output);
   session.pending.reset();

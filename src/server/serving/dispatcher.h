@@ -69,7 +69,7 @@ class Dispatcher {
   void wait(Session& session, PendingRequest::Stage stage, Instant resume_at);
   [[nodiscard]] memcached::Result execute_kept(Session& session, bool may_park);
   // Answers Session::pending, or lets it wait on.
-  void finish(Session& session, const memcached::Result& result, protocol::Output& output);
+  void answer_or_wait(Session& session, const memcached::Result& result, protocol::Output& output);
   void administer(Session& session, const memcached::Request& request, protocol::Output& output);
   void report_stats(const memcached::Request& request, protocol::Output& output) const;
   void limit_memory(const memcached::Request& request, protocol::Output& output);

@@ -147,7 +147,7 @@ void Server::Parts::admit(Descriptor socket, const net::Endpoint& peer, std::siz
   const cache::CallerId id = admitted.get();
   const net::Endpoint& named = peer.family() == AF_UNIX ? listeners[listener].endpoint : peer;
   workers[id % workers.size()]->adopt(std::make_unique<Session>(
-      std::move(socket), context.get(), Origin{id, named.to_string(), listener}, rule.parsing));
+      std::move(socket), context.get(), Peer{id, named.to_string(), listener}, rule.parsing));
 }
 
 std::size_t Server::Parts::session_count() const {
@@ -312,10 +312,10 @@ std::vector<ConnectionInfo> Server::connections() const {
   const net::Time now = parts_->shared.clock.now().at.time_since_epoch();
   for (const auto& worker : parts_->workers) {
     worker->visit_sessions([&](const Session& session) {
-      const std::size_t listener = session.origin.listener;
+      const std::size_t listener = session.peer.listener;
       const auto idle = std::max(now - session.last_active(), net::Time{0});
       list.push_back({session.descriptor(),
-                      with_scheme(parts_->listeners[listener].endpoint, session.origin.address),
+                      with_scheme(parts_->listeners[listener].endpoint, session.peer.address),
                       list[listener].address, state_of(session.activity()),
                       static_cast<std::uint64_t>(idle / std::chrono::seconds{1})});
     });

@@ -35,7 +35,7 @@ struct PendingRequest {
 };
 
 // Who is at the other end of a connection.
-struct Origin {
+struct Peer {
   cache::CallerId id = 0;
   std::string address;
   std::size_t listener = 0;
@@ -43,17 +43,17 @@ struct Origin {
 
 // One client's connection, and all that the server remembers about it.
 struct Session : net::Connection {
-  Session(Descriptor socket, const net::TlsContext* tls, Origin from,
+  Session(Descriptor socket, const net::TlsContext* tls, Peer from,
           const memcached::ParserOptions& parsing)
       : net::Connection(std::move(socket), tls),
         parser(parsing),
         caller(from.id, from.address),
-        origin(std::move(from)) {}
+        peer(std::move(from)) {}
 
   memcached::Parser parser;
   std::unique_ptr<PendingRequest> pending;  // While set, the requests behind it wait.
   cache::Caller caller;
-  const Origin origin;
+  const Peer peer;
 };
 
 }  // namespace leasehold::server

@@ -47,7 +47,7 @@ std::size_t Dispatcher::continue_upload(Session& session, std::string_view input
     memcached::fail_upload(request, memcached::Failure::no_memory);
     session.parser.skip(draft.bytes_missing());
   }
-  finish(session, execute_kept(session, false), output);
+  answer_or_wait(session, execute_kept(session, false), output);
   return consumed;
 }
 

@@ -101,7 +101,7 @@ void Worker::run(net::Loop& loop) {
     for (net::Connection* connection : loop.begin_round()) {
       auto& session = static_cast<Session&>(*connection);
       if (session.closed()) {
-        retire(session, loop, dispatcher);
+        end_session(session, loop, dispatcher);
       } else if (loop.begin_turn(session)) {
         pipeline.serve(session);
       } else {
@@ -111,13 +111,13 @@ void Worker::run(net::Loop& loop) {
     pipeline.finish_round();
   }
   loop.flush();
-  while (!sessions_.empty()) retire(*sessions_.begin()->second, loop, dispatcher);
+  while (!sessions_.empty()) end_session(*sessions_.begin()->second, loop, dispatcher);
 }
 
 void Worker::read_mail(net::Loop& loop) {
   for (std::unique_ptr<Session>& session : arrivals_.take().messages) {
     loop.add(*session);
-    const cache::CallerId id = session->origin.id;
+    const cache::CallerId id = session->peer.id;
     const std::scoped_lock lock(sessions_mutex_);
     sessions_.emplace(id, std::move(session));
   }
@@ -133,12 +133,12 @@ void Worker::wake_all(net::Loop& loop) {
   for (const auto& [id, session] : sessions_) loop.wake(*session);
 }
 
-void Worker::retire(Session& session, net::Loop& loop, Dispatcher& dispatcher) {
+void Worker::end_session(Session& session, net::Loop& loop, Dispatcher& dispatcher) {
   if (const char* failure = session.handshake_failure()) {
     counters_.handshake_errors.add();
-    failed_handshake_.raise("TLS handshake with " + session.origin.address + " failed: " + failure);
+    failed_handshake_.raise("TLS handshake with " + session.peer.address + " failed: " + failure);
   } else if (session.evicted()) {
-    stuck_client_.raise("closed " + session.origin.address +
+    stuck_client_.raise("closed " + session.peer.address +
                         ": it stopped sending a request or reading its replies, and others "
                         "needed the memory");
   }
@@ -147,7 +147,7 @@ void Worker::retire(Session& session, net::Loop& loop, Dispatcher& dispatcher) {
   dispatcher.disconnect(session);
   loop.remove(session);
   --session_count_;  // Before the peer sees the close, so that it can connect again at once.
-  const cache::CallerId id = session.origin.id;
+  const cache::CallerId id = session.peer.id;
   const std::scoped_lock lock(sessions_mutex_);
   sessions_.erase(id);
 }

@@ -35,14 +35,14 @@ class Worker {
 
   [[nodiscard]] std::size_t session_count() const { return session_count_; }
   [[nodiscard]] const WorkerCounters& counters() const { return counters_; }
-  // The visitor may read a session's origin, and what net::Connection allows any thread.
+  // The visitor may read a session's peer, and what net::Connection allows any thread.
   void visit_sessions(const std::function<void(const Session&)>& visitor) const;
 
  private:
   void run(net::Loop& loop);
   void read_mail(net::Loop& loop);
   void wake_all(net::Loop& loop);
-  void retire(Session& session, net::Loop& loop, Dispatcher& dispatcher);
+  void end_session(Session& session, net::Loop& loop, Dispatcher& dispatcher);
 
   WorkerCounters counters_;
   SharedState& shared_;

@@ -135,7 +135,7 @@ int main() {
     training::train(server::IoBackend::epoll, 64, guarded, traffic);
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
-    log_line("training failed (-DLEASEHOLD_PROFILE=OFF builds without it):", error.what());
+    log_line("training failed, so the server will be a little slower:", error.what());
     return EXIT_FAILURE;
   }
 }
