@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "cache/call.h"
+#include "cache/reading.h"
 #include "lease/waiter.h"
 
 // A read that waits on the server, from parking to the end of its wait.
@@ -22,6 +23,22 @@ struct WaitOutcome {
   lease::Waiter waiter;
 };
 [[nodiscard]] WaitOutcome end_wait(const Call& call);
+
+// Runs a read again that parked behind a miss. Kept out of line, off the path of a hit.
+template <typename Request, typename AnswerHit>
+[[gnu::noinline]] typename Request::Answer resume_behind_miss(const Call& call,
+                                                              const Request& request,
+                                                              AnswerHit answer_hit) {
+  if (const auto parked = keep_waiting(call, request.options.may_park)) return *parked;
+  const auto [found, waiter] = end_wait(call);
+  if (found.current()) return answer_hit(call, found, request);
+  if (waiter.delivery) {
+    count_hit(call, request.options);
+    return Hit{read_delivery(call, *waiter.delivery)};
+  }
+  miss_after_waiting(call, found, request.options, waiter);
+  return Miss{};
+}
 
 // For a parked caller that has gone.
 void abandon_wait(const Call& call);

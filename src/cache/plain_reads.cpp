@@ -17,22 +17,10 @@ Get::Answer answer_hit(const Call& call, const Found& found, const Get& request)
   return Hit{std::move(entry)};
 }
 
-[[gnu::noinline]] Get::Answer resume(const Call& call, const Get& request) {
-  if (const auto parked = keep_waiting(call, request.options.may_park)) return *parked;
-  const auto [found, waiter] = end_wait(call);
-  if (found.current()) return answer_hit(call, found, request);
-  if (waiter.delivery) {
-    count_hit(call, request.options);
-    return Hit{read_delivery(call, *waiter.delivery)};
-  }
-  miss_after_waiting(call, found, request.options, waiter);
-  return Miss{};
-}
-
 }  // namespace
 
 [[gnu::flatten]] Get::Answer run(Call& call, const Get& request) {
-  if (call.caller.parked) return resume(call, request);
+  if (call.caller.parked) return resume_behind_miss(call, request, answer_hit);
   const Found found = call.find();
   if (found.current()) {
     if (const auto deferred = borrow_value(call, found, request.options)) return *deferred;

@@ -104,22 +104,10 @@ PublicLeaseGet::Answer answer_provisional(const Call& call, const PublicLeaseGet
   return Miss{};
 }
 
-[[gnu::noinline]] PublicLeaseGet::Answer resume(const Call& call, const PublicLeaseGet& request) {
-  if (const auto parked = keep_waiting(call, request.options.may_park)) return *parked;
-  const auto [found, waiter] = end_wait(call);
-  if (found.current()) return answer_hit(call, found, request);
-  if (waiter.delivery) {
-    count_hit(call, request.options);
-    return Hit{read_delivery(call, *waiter.delivery)};
-  }
-  miss_after_waiting(call, found, request.options, waiter);
-  return Miss{};
-}
-
 }  // namespace
 
 PublicLeaseGet::Answer run(Call& call, const PublicLeaseGet& request) {
-  if (call.caller.parked) return resume(call, request);
+  if (call.caller.parked) return resume_behind_miss(call, request, answer_hit);
   const Found found = call.find();
   if (is_visible(found, Visibility::provisional_too)) {
     if (const auto deferred = borrow_value(call, found, request.options)) return *deferred;
