@@ -30,6 +30,7 @@ foreach(name IN ITEMS text meta binary)
 endforeach()
 
 leasehold_fuzzer(key_template src/source/key_template.cpp)
-leasehold_fuzzer(replication src/source/key_template.cpp src/client/keys.cpp src/follow/outdated.cpp
-  src/follow/rule.cpp src/follow/postgres/dates.cpp src/follow/postgres/messages.cpp
-  src/follow/postgres/translator.cpp)
+leasehold_fuzzer(replication src/source/key_template.cpp src/client/connections/keys.cpp
+  src/follow/outdated.cpp src/follow/rule.cpp src/follow/postgres/dates.cpp
+  src/follow/postgres/messages.cpp src/follow/postgres/translator.cpp)
+target_link_libraries(replication_fuzzer PRIVATE OpenSSL::Crypto)

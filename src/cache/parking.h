@@ -25,10 +25,10 @@ struct WaitOutcome {
 [[nodiscard]] WaitOutcome end_wait(const Call& call);
 
 // Runs a read again that parked behind a miss. Kept out of line, off the path of a hit.
-template <typename Request, typename AnswerHit>
-[[gnu::noinline]] typename Request::Answer resume_behind_miss(const Call& call,
-                                                              const Request& request,
-                                                              AnswerHit answer_hit) {
+template <typename Request>
+[[gnu::noinline]] typename Request::Answer resume_behind_miss(
+    const Call& call, const Request& request,
+    typename Request::Answer (*answer_hit)(const Call&, const Found&, const Request&)) {
   if (const auto parked = keep_waiting(call, request.options.may_park)) return *parked;
   const auto [found, waiter] = end_wait(call);
   if (found.current()) return answer_hit(call, found, request);
