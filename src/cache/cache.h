@@ -169,7 +169,7 @@ class Cache {
                                           const FillLimits& limits, Context& context);
 
   // maintenance.cpp
-  [[nodiscard]] Instant maintain_shared(Context& context);
+  [[nodiscard]] Instant maintain_shared(const Maintainer& maintainer, Context& context);
   // True when more is waiting.
   bool trim_shared_memory(Context& context);
 
@@ -197,11 +197,12 @@ class Cache {
   Prefixes prefixes_;
   std::vector<std::unique_ptr<Shard>> shards_;  // A power of two.
 
-  // Taken before any shard's. Guards the next three.
+  // Taken before any shard's. Guards the next four.
   alignas(64) std::mutex maintenance_mutex_;
   PrefixSweep prefix_sweep_;
   Instant sweep_at_;
   Instant trim_at_;
+  std::size_t last_maintainer_ = 0;
 
   std::atomic<std::size_t> limit_bytes_;
   std::atomic<std::uint64_t> samples_taken_ = 0;

@@ -14,7 +14,7 @@ Duration pause_after(bool more_is_waiting) { return Duration{more_is_waiting ? 1
 
 Instant Cache::maintain(Maintainer& maintainer, Context& context) {
   const Instant now = context.now.at;
-  const Instant shared_due = maintain_shared(context);
+  const Instant shared_due = maintain_shared(maintainer, context);
   if (now >= maintainer.due) {
     bool more = false;
     for (std::size_t index = maintainer.number; index < shards_.size(); index += maintainer.count) {
@@ -26,11 +26,14 @@ Instant Cache::maintain(Maintainer& maintainer, Context& context) {
   return std::min(maintainer.due, shared_due);
 }
 
-// Every thread comes when this is due, and the first does it. So it falls to the least busy.
-Instant Cache::maintain_shared(Context& context) {
+// Only the thread that last did this work is woken for more. The others come at their own pace, and
+// take it over if they find it late.
+Instant Cache::maintain_shared(const Maintainer& maintainer, Context& context) {
   const Instant now = context.now.at;
   const std::unique_lock lock{maintenance_mutex_, std::try_to_lock};
   if (!lock) return now + Duration{2};
+  if (now >= std::min(sweep_at_, trim_at_)) last_maintainer_ = maintainer.number;
+  if (last_maintainer_ != maintainer.number) return kNever;
   if (now >= sweep_at_) sweep_at_ = prefix_sweep_.step(shards_, context);
   if (now >= trim_at_) trim_at_ = now + pause_after(trim_shared_memory(context));
   return std::min(sweep_at_, trim_at_);

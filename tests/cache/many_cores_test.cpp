@@ -63,4 +63,21 @@ TEST(ManyCores, EachMaintainerHasItsOwnShards) {
   EXPECT_EQ(cache.stats().store.items, 0);
 }
 
+TEST(ManyCores, OneMaintainerAtATimeIsWokenForTheSweep) {
+  Cache cache{{.threads = 2}, Policies{}, kStart};
+  Direct direct{cache};
+  std::ignore = direct.ask(cache.key("user:"), RemovePrefix{});
+  Maintainer first{0, 2};
+  Maintainer second{1, 2};
+  const auto pause_of = [&](Maintainer& maintainer) {
+    return cache.maintain(maintainer, direct.context) - direct.context.now.at;
+  };
+  EXPECT_LE(pause_of(first), 2ms);
+  EXPECT_EQ(pause_of(second), 100ms);
+
+  direct.context.now += 100ms;  // The first is held up.
+  EXPECT_LE(pause_of(second), 2ms);
+  EXPECT_EQ(pause_of(first), 100ms);
+}
+
 }  // namespace leasehold::cache
