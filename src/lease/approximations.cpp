@@ -1,22 +1,31 @@
 #include "lease/approximations.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace leasehold::lease {
+namespace {
+
+std::uint64_t second_hash(std::uint64_t hash) { return std::rotl(hash, 32) * 0x94d049bb133111eb; }
+
+}  // namespace
 
 RecentPrefixes::RecentPrefixes(const Hasher& hasher, Share& share)
-    : hasher_(hasher), prefixes_(share, 16) {}
+    : hasher_(hasher), prefixes_(share, 8) {}
 
 std::size_t RecentPrefixes::add(Key prefix, Instant until, Instant now) {
   until_ = std::max(until_, until);
   lengths_.add(prefix.text);
-  return prefixes_.add(prefix.hash, until, now);
+  std::size_t forgotten = prefixes_.add(prefix.hash, until, now);
+  forgotten += prefixes_.add(second_hash(prefix.hash), until, now);
+  return (forgotten + 1) / 2;
 }
 
 bool RecentPrefixes::may_cover(Key key, Instant now) const {
   bool covered = false;
   lengths_.for_each_candidate(key.text, [&](std::string_view beginning) {
-    covered = covered || prefixes_.contains(hasher_(beginning, key.database).hash, now);
+    const std::uint64_t hash = hasher_(beginning, key.database).hash;
+    covered |= prefixes_.contains(hash, now) && prefixes_.contains(second_hash(hash), now);
   });
   return covered;
 }

@@ -16,6 +16,9 @@ namespace leasehold::lease {
 
 // The prefixes invalidated while some keys were known only by their hashes, and so could not be
 // matched against them. The cache has one of these, for all its shards.
+//
+// A mistaken prefix would harm every such key under it at once. So each is kept as two hashes,
+// which makes that rarer than one lookup in a million.
 class RecentPrefixes {
  public:
   RecentPrefixes(const Hasher& hasher, Share& share);

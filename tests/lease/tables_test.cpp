@@ -6,6 +6,7 @@
 #include <string>
 
 #include "lease/aging_filter.h"
+#include "lease/approximations.h"
 #include "lease/key_table.h"
 #include "lease/share.h"
 #include "model/hasher.h"
@@ -96,6 +97,26 @@ TEST(AgingFilters, StayExactToOneInAThousandUnderAnyLoadAndSayWhatTheyForget) {
   int mistaken = 0;
   for (int count = 0; count < 500'000; ++count) mistaken += filter.contains(random(), {}) ? 1 : 0;
   EXPECT_LT(mistaken, 500);
+}
+
+TEST(RecentPrefixes, WhenFullStillCoverOnlyTheirOwnKeys) {
+  Share share{1 << 20};
+  const Hasher hasher{1};
+  RecentPrefixes recent{hasher, share};
+  const auto tenant = [](int number) { return "tenant:" + std::to_string(100'000 + number) + ":"; };
+  const auto covered = [&](int first, int end) {
+    int count = 0;
+    for (int number = first; number < end; ++number) {
+      count += recent.may_cover(hasher(tenant(number) + "user:7"), {}) ? 1 : 0;
+    }
+    return count;
+  };
+  constexpr int kInvalidated = 50'000;
+  for (int number = 0; number < kInvalidated; ++number) {
+    ASSERT_EQ(recent.add(hasher(tenant(number)), Instant{60s}, {}), 0);
+  }
+  EXPECT_EQ(covered(0, kInvalidated), kInvalidated);
+  EXPECT_EQ(covered(kInvalidated, 3 * kInvalidated), 0);
 }
 
 }  // namespace
