@@ -7,6 +7,7 @@ from harness import SERVER, TOOL, Service, eventually, free_port
 from application import require_unharmed
 from pooler import Pooler
 from postgres import Postgres
+from resp import RedisConnection
 from twemproxy import start_twemproxy
 
 
@@ -34,6 +35,21 @@ def starter(command_for, announcement=""):
 def start_server():
     """Starts leasehold-server with extra arguments."""
     yield from starter(lambda port, arguments: [SERVER, "-p", port, *arguments], "listening on")
+
+
+@pytest.fixture
+def start_redis_server(start_server):
+    """Likewise, with a Redis port too. `redis()` connects to that."""
+
+    def start(*arguments):
+        port = free_port()
+        service = start_server("--redis-port", port, *arguments)
+        service.redis_port = port
+        service.redis_url = f"redis://127.0.0.1:{port}"
+        service.redis = lambda: RedisConnection(port)
+        return service
+
+    return start
 
 
 @pytest.fixture
