@@ -9,17 +9,25 @@ as_root() {
 
 # Installs the Debian packages named in scripts/packages/LIST.txt that are missing.
 install_packages() {
+  local list package packages=()
+  for list in "$@"; do
+    while read -r package _; do
+      [[ -z $package || $package == \#* ]] || packages+=("$package")
+    done <"$root/scripts/packages/$list.txt"
+  done
+  install_missing "${packages[@]}"
+}
+
+# install_missing PACKAGE... installs those of the Debian packages that are missing.
+install_missing() {
   if ! command -v dpkg-query >/dev/null; then
     echo "Not a Debian system: install the equivalents of scripts/packages/ yourself." >&2
     return
   fi
-  local list package missing=()
-  for list in "$@"; do
-    while read -r package _; do
-      [[ -z $package || $package == \#* ]] && continue
-      [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
-        missing+=("$package")
-    done <"$root/scripts/packages/$list.txt"
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
   done
   ((${#missing[@]})) || return 0
 
@@ -36,6 +44,19 @@ install_packages() {
       as_root systemctl disable --now "$package.service" >&2
     fi
   done
+}
+
+# install_node_packages PACKAGE_JSON FOLDER installs into FOLDER/node_modules, unless that is done.
+install_node_packages() {
+  cmp -s "$1" "$2/installed" && return
+  # Other builds of Node.js include npm, and conflict with Debian's package of it.
+  command -v npm >/dev/null || install_missing npm
+  echo "Installing: the npm packages of $1" >&2
+  mkdir -p "$2"
+  cp "$1" "$2/package.json"
+  npm install --prefix "$2" --ignore-scripts --no-package-lock --no-audit --no-fund \
+    --no-update-notifier --loglevel error >&2
+  cp "$1" "$2/installed"
 }
 
 # build PRESET [TARGET...] writes its progress to standard error.
