@@ -5,7 +5,9 @@
     POST /price/7?cents=N     changes it, then deletes the cached copy
     GET  /queries             how many times the database has been asked for a price
 
-Run it as: python3 shop.py CACHE_HOST:PORT HTTP_PORT
+Run it as: python3 shop.py CACHE HTTP_PORT
+
+CACHE is HOST:PORT for the memcached protocol, or redis://HOST:PORT/DB, which needs Django 4.
 """
 
 import sys
@@ -50,7 +52,9 @@ urlpatterns = [
 ]
 
 
-def serve(cache_address: str, http_port: int, database: str) -> None:
+def serve(location: str, http_port: int, database: str) -> None:
+    is_redis = location.startswith(("redis://", "rediss://"))
+    backend = "redis.RedisCache" if is_redis else "memcached.PyMemcacheCache"
     settings.configure(
         ROOT_URLCONF=__name__,
         ALLOWED_HOSTS=["127.0.0.1"],
@@ -58,8 +62,8 @@ def serve(cache_address: str, http_port: int, database: str) -> None:
         DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": database}},
         CACHES={
             "default": {
-                "BACKEND": "django.core.cache.backends.memcached.PyMemcacheCache",
-                "LOCATION": cache_address,
+                "BACKEND": f"django.core.cache.backends.{backend}",
+                "LOCATION": location,
                 "KEY_PREFIX": "shop",
             }
         },
