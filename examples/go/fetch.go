@@ -23,7 +23,7 @@ func NewPool(url string) *redis.Pool {
 }
 
 // Fetch returns the value cached under key, or else calls load and caches its result for ttl.
-// Writers send DEL after they commit. The only errors are load's: a cache that is down costs a load.
+// Writers send DEL after they commit. Its only errors are load's: a dead cache just costs a load.
 func Fetch(ctx context.Context, pool *redis.Pool, key string, ttl time.Duration,
 	load func(context.Context) ([]byte, error)) ([]byte, error) {
 	// Kept until the fill: if it closed, the server would soon give the lease to another caller.
