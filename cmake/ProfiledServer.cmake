@@ -6,7 +6,7 @@
 
 find_package(OpenSSL 3 REQUIRED)
 
-set(hot_folders model store lease cache protocol protocol/memcached net server/serving)
+set(hot_folders model store lease cache protocol protocol/memcached protocol/redis net server/serving)
 set(cold_folders server/config server/stats server)
 
 function(leasehold_sources_of variable)

@@ -34,6 +34,13 @@ struct Hit {
   Entry entry;
 };
 struct Miss {};
+struct Description {
+  std::size_t value_bytes = 0;
+  std::size_t total_bytes = 0;
+  std::uint32_t flags = 0;
+  Instant expires_at = kNever;
+  Instant expiry_limit = kNever;  // Set by the guard. No change of TTL passes it.
+};
 // The caller loads the value, and fills.
 struct Granted {
   Lease lease;
@@ -76,6 +83,9 @@ struct Touched {
   std::uint32_t flags = 0;
   std::uint64_t cas = 0;
   Instant expires_at = kNever;
+};
+struct Admitted {
+  bool fills_miss = false;
 };
 struct Done {};
 struct NotFound {};

@@ -22,8 +22,10 @@ Duration floor_time_of(std::string_view prefix, const Policies& policies) {
 
 RemovePrefix::Answer Cache::perform(Caller& caller, const Key& prefix, const RemovePrefix& request,
                                     Context& context) {
-  caller.prefix_delayed = !try_to_remove_prefix(caller, prefix, request.limits, context);
-  if (!caller.prefix_delayed) return Done{};
+  if (const AllShards locks{shards_, context}; has_room_for_prefix(caller, prefix)) {
+    remove_prefix(caller, prefix, request.limits, context);
+    return Done{};
+  }
   // The threads that maintain may all be asleep.
   if (const std::unique_lock lock{maintenance_mutex_, std::try_to_lock}) {
     sweep_at_ = prefix_sweep_.step(shards_, context);
@@ -31,15 +33,18 @@ RemovePrefix::Answer Cache::perform(Caller& caller, const Key& prefix, const Rem
   return Deferred{context.now.at + Duration{1}};
 }
 
-bool Cache::try_to_remove_prefix(const Caller& caller, const Key& prefix, const FillLimits& limits,
-                                 Context& context) {
-  const AllShards locks{shards_, context};
+bool Cache::has_room_for_prefix(Caller& caller, const Key& prefix) {
+  const bool has_room = prefixes_.watermarks.has_room_for(prefix);
+  if (!std::exchange(caller.prefix_delayed, !has_room) && !has_room) {
+    shards_.front()->statistics.count(Counter::prefix_invalidations_delayed);
+  }
+  return has_room;
+}
+
+void Cache::remove_prefix(const Caller& caller, const Key& prefix, const FillLimits& limits,
+                          Context& context) {
   Shard& first = *shards_.front();
   const Instant now = first.now.at;
-  if (!prefixes_.watermarks.has_room_for(prefix)) {
-    if (!caller.prefix_delayed) first.statistics.count(Counter::prefix_invalidations_delayed);
-    return false;
-  }
   first.statistics.count(Counter::prefix_invalidations);
 
   // Before anything wakes a parked reader, whose lease must carry it.
@@ -67,7 +72,6 @@ bool Cache::try_to_remove_prefix(const Caller& caller, const Key& prefix, const 
     shard->leases.wake_prefix(prefix.text, call);
     shard->guard.wake_prefix(prefix.text, call);
   }
-  return true;
 }
 
 // It falls due in all shards at once, so that no transaction sees a part of it. The work is then

@@ -60,7 +60,8 @@ struct CacheStats {
 struct ListCursor {
   Database database = 0;
   std::size_t shard = 0;
-  std::uint64_t position = 0;
+  std::uint64_t position = 0;  // Its low 32 bits are always 0.
+  std::size_t visited = 0;     // Items so far, listed or not.
 };
 
 // One of `count` threads that share the background work.
@@ -97,6 +98,12 @@ class Cache {
   // Makes room for more of an upload that is not complete.
   [[nodiscard]] std::variant<Done, NoMemory, Deferred> grow(Caller& caller, Upload& upload,
                                                             Context& context);
+  // Fills an upload from the front of `input`, which it shortens, and then from `read`, for a
+  // bounded time. After Done, see whether it is complete.
+  [[nodiscard]] std::variant<Done, NoMemory, Deferred> receive(Caller& caller, Upload& upload,
+                                                               std::string_view& input,
+                                                               const Upload::Read& read,
+                                                               Context& context);
   // Gives up a deferred request's place in the queue. It may be executed again later.
   void withdraw(Caller& caller, Context& context) {
     if (caller.ticket.place) transfers_.leave(caller.ticket, context);
@@ -113,8 +120,8 @@ class Cache {
   // Ends the caller's parked read and its work on leases. Its tokens stay valid.
   void disconnect(Caller& caller, Context& context);
 
-  // Invalidates every key of every database at that time, or at once if it has come. Replaces a
-  // pending flush.
+  // Invalidates every key of database 0 at that time, or at once if it has come. Replaces a pending
+  // flush. For other databases, see Transaction.
   void flush(Instant due, Context& context, const Caller* caller = nullptr);
 
   // A bounded slice of background work. Returns when to call again.
@@ -132,6 +139,7 @@ class Cache {
   [[nodiscard]] bool set_memory_limit(std::size_t bytes);
 
   [[nodiscard]] CacheStats stats() const;
+  [[nodiscard]] store::DatabaseStats database_stats(Database database) const;
   // The idle time of the item nearest to eviction.
   [[nodiscard]] std::uint32_t oldest_idle_seconds() const;
   [[nodiscard]] Findings findings() const;
@@ -165,8 +173,10 @@ class Cache {
   void displace(const Caller& caller, const lease::OpenMiss& miss, Context& context);
 
   // bulk_invalidation.cpp
-  [[nodiscard]] bool try_to_remove_prefix(const Caller& caller, const Key& prefix,
-                                          const FillLimits& limits, Context& context);
+  // These two need every shard's lock.
+  [[nodiscard]] bool has_room_for_prefix(Caller& caller, const Key& prefix);
+  void remove_prefix(const Caller& caller, const Key& prefix, const FillLimits& limits,
+                     Context& context);
 
   // maintenance.cpp
   [[nodiscard]] Instant maintain_shared(const Maintainer& maintainer, Context& context);

@@ -33,8 +33,9 @@ Fill::Answer store_value(const Call& call, const Fill& request, Author author) {
 // It must be older than the item, and from after the last flush, and pass the key's floor.
 bool may_keep_as_marked(const Call& call, const Fill& request, const Found& found) {
   const Shard& shard = call.shard;
-  const bool flushed = request.token > shard.sequence.number(0) &&
-                       request.token < shard.sequence.number(shard.bulk.flush_tick());
+  const bool flushed =
+      request.token > shard.sequence.number(0) &&
+      request.token < shard.sequence.number(shard.bulk.flush_tick(call.key.database));
   return request.token < shard.cas_of(found.attributes) && !flushed &&
          request.version >= shard.fences.around(call.key, call.now()).floor_at(call.now());
 }

@@ -10,12 +10,15 @@ namespace {
 
 // One step of a scan, under the shard's lock. Returns the next cursor.
 std::uint64_t list_current(Shard& shard, std::uint64_t cursor, const Key& prefix,
-                           std::vector<ListedItem>& items) {
+                           std::vector<ListedItem>& items, std::size_t& visited) {
   const Moment now = shard.now;
-  return shard.items.store().scan(cursor, [&](store::Item item) {
+  store::Store& store = shard.items.store();
+  if (store.databases().records(prefix.database) == 0) return 0;
+  return store.scan(cursor, [&](store::Item item) {
+    ++visited;
     const store::Attributes attributes = item.attributes();
     if (attributes.state != store::State::current || item.database() != prefix.database ||
-        !item.key().starts_with(prefix.text) ||
+        !item.key().starts_with(prefix.text) || store.is_flushed(item) ||
         shard.items.end_of(item.unhashed_key(), attributes) <= now.at) {
       return;
     }
@@ -37,7 +40,8 @@ bool Cache::list(ListCursor& cursor, std::vector<ListedItem>& items, Context& co
   if (cursor.shard >= shards_.size()) return false;
   Shard& shard = *shards_[cursor.shard];
   const auto lock = shard.enter(context);
-  cursor.position = list_current(shard, cursor.position, {.database = cursor.database}, items);
+  cursor.position =
+      list_current(shard, cursor.position, {.database = cursor.database}, items, cursor.visited);
   if (cursor.position == 0) ++cursor.shard;
   return cursor.shard < shards_.size();
 }
@@ -47,11 +51,12 @@ std::vector<ListedItem> Cache::sample(std::size_t count, const Key& prefix, Cont
   std::mt19937_64 random{options_.seed + samples_taken_++};
   std::vector<ListedItem> items;
   const std::size_t first_shard = random();
+  std::size_t visited = 0;
   for (std::size_t step = 0; step < kMaxSteps && items.size() < count; ++step) {
     Shard& shard = *shards_[(first_shard + step) % shards_.size()];
     {
       const auto lock = shard.enter(context);
-      list_current(shard, random(), prefix, items);
+      list_current(shard, random(), prefix, items, visited);
     }
     if (items.size() < count && step + 1 < kMaxSteps) continue;
     std::ranges::sort(items, {}, &ListedItem::key);
@@ -85,6 +90,15 @@ CacheStats Cache::stats() const {
   }
   stats.lease_bytes = reserved + records;
   stats.used_bytes = arena_.used_bytes() + reserved + (options_.evict ? 0 : records);
+  return stats;
+}
+
+store::DatabaseStats Cache::database_stats(Database database) const {
+  store::DatabaseStats stats;
+  for (const auto& shard : shards_) {
+    const std::lock_guard lock{shard->mutex};
+    stats += shard->items.store().databases().stats(database);
+  }
   return stats;
 }
 

@@ -16,6 +16,7 @@ void Items::retire(Key key, const Found& found, Instant since, const Policy& pol
 }
 
 void Items::retire_if_ended(store::Item item, const Policies& policies, Instant now) {
+  if (store_.is_flushed(item)) return store_.erase(hasher_(item.key(), item.database()), item);
   const Found found{item, item.attributes()};
   if (found.is(store::State::stale)) return;
   const Instant end = end_of(item.unhashed_key(), found.attributes);
@@ -50,6 +51,12 @@ std::uint64_t Items::sweep(std::uint64_t cursor, std::size_t items, const Polici
 bool Items::maintain(const Policies& policies, Instant now) {
   vanished_.expire(now);
   return store_.maintain(now, [&](store::Item item) { retire_if_ended(item, policies, now); });
+}
+
+void Items::flush(Database database, std::uint64_t tick, Instant now) {
+  if (store_.databases().records(database) == 0) return;
+  if (store_.holds_only(database)) return clear(now);
+  store_.flush(database, tick, now);
 }
 
 void Items::clear(Instant now) {

@@ -65,10 +65,12 @@ class Items {
   // A bounded slice of the store's background work. True when more is waiting.
   bool maintain(const Policies& policies, Instant now);
 
-  void clear(Instant now);
+  // Drops a database's items, stale copies too. The tick is later than any of them.
+  void flush(Database database, std::uint64_t tick, Instant now);
   [[nodiscard]] VanishedKeys& vanished() { return vanished_; }
 
  private:
+  void clear(Instant now);
   void retire_if_ended(store::Item item, const Policies& policies, Instant now);
 
   const Hasher& hasher_;

@@ -82,6 +82,28 @@ std::variant<Done, NoMemory, Deferred> Cache::grow(Caller& caller, Upload& uploa
   return NoMemory{};
 }
 
+std::variant<Done, NoMemory, Deferred> Cache::receive(Caller& caller, Upload& upload,
+                                                      std::string_view& input,
+                                                      const Upload::Read& read, Context& context) {
+  constexpr std::size_t kMostRead = std::size_t{1} << 20;
+  store::Draft& draft = upload.draft;
+  for (std::size_t bytes_read = 0; !draft.complete();) {
+    if (draft.room().empty()) {
+      if (const auto grown = grow(caller, upload, context); !holds<Done>(grown)) return grown;
+    }
+    if (!input.empty()) {
+      input.remove_prefix(draft.write(input));
+      continue;
+    }
+    if (bytes_read >= kMostRead) break;
+    const std::size_t bytes = read(draft.room());
+    draft.advance(bytes);
+    bytes_read += bytes;
+    if (!draft.room().empty()) break;
+  }
+  return Done{};
+}
+
 bool Cache::set_memory_limit(std::size_t bytes) {
   const std::size_t least =
       plan_.set_aside + std::max(2 * options_.max_item_bytes, shards_.size() << 18);

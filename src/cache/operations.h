@@ -14,7 +14,9 @@ namespace leasehold::cache {
 // plain_reads.cpp
 [[nodiscard]] Get::Answer run(Call& call, const Get& request);
 [[nodiscard]] Peek::Answer run(Call& call, const Peek& request);
+[[nodiscard]] Describe::Answer run(Call& call, const Describe& request);
 [[nodiscard]] Touch::Answer run(Call& call, const Touch& request);
+[[nodiscard]] TouchIf::Answer run(Call& call, const TouchIf& request);
 // leased_reads.cpp
 [[nodiscard]] LeaseGet::Answer run(Call& call, const LeaseGet& request);
 // public_leases.cpp
@@ -24,6 +26,8 @@ namespace leasehold::cache {
 [[nodiscard]] Release::Answer run(Call& call, const Release& request);
 // writes.cpp
 [[nodiscard]] Put::Answer run(Call& call, const Put& request);
+[[nodiscard]] ForcedPut::Answer run(Call& call, const ForcedPut& request);
+[[nodiscard]] CheckAdd::Answer run(Call& call, const CheckAdd& request);
 [[nodiscard]] CompareAndSet::Answer run(Call& call, const CompareAndSet& request);
 FailedWrite::Answer run(Call& call, const FailedWrite& request);
 // removals.cpp
@@ -45,6 +49,7 @@ using Joined = std::variant<Value, TooLarge, NoMemory>;
 
 // What a write comes to if there is no room for its value.
 [[nodiscard]] FailedWrite without_memory(const Put& request);
+[[nodiscard]] FailedWrite without_memory(const ForcedPut& request);
 [[nodiscard]] FailedWrite without_memory(const CompareAndSet& request);
 [[nodiscard]] FailedWrite without_memory(const Fill& request);
 

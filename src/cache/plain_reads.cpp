@@ -35,9 +35,18 @@ Get::Answer answer_hit(const Call& call, const Found& found, const Get& request)
 Peek::Answer run(Call& call, const Peek& request) {
   const Found found = call.find();
   if (!found.current()) return Miss{};
-  const ReadOptions options{.with_value = request.with_value, .with_usage = true};
+  const ReadOptions options{
+      .with_value = request.with_value, .with_usage = true, .counts_as_use = request.counts_as_use};
   if (const auto deferred = borrow_value(call, found, options)) return *deferred;
-  return Hit{read_entry(call, found, options)};
+  return Hit{use_entry(call, found, options)};
+}
+
+Describe::Answer run(Call& call, const Describe& request) {
+  const Found found = call.find();
+  if (!found.current()) return NotFound{};
+  if (request.counts_as_use) call.store().note_read(found.item, call.now());
+  return Description{found.item.value_bytes(), found.item.total_bytes(), found.attributes.flags,
+                     found.attributes.expires_at, found.attributes.expiry_limit};
 }
 
 Touch::Answer run(Call& call, const Touch& request) {
@@ -51,6 +60,14 @@ Touch::Answer run(Call& call, const Touch& request) {
   const std::optional<Instant> expires_at = change_expiry(call, found, request.expires_at);
   if (!expires_at) return NoMemory{};
   return Touched{found.attributes.flags, call.shard.cas_of(found.attributes), *expires_at};
+}
+
+TouchIf::Answer run(Call& call, const TouchIf& request) {
+  const Found found = call.find();
+  const Instant expiry = found.attributes.expires_at;
+  if (found.current() && (expiry < request.earliest || expiry > request.latest)) return NotStored{};
+  return std::visit([](const auto& answer) { return TouchIf::Answer{answer}; },
+                    run(call, Touch{request.expires_at}));
 }
 
 }  // namespace leasehold::cache

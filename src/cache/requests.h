@@ -25,6 +25,7 @@ struct Metadata {
   std::uint32_t flags = 0;
   Instant expires_at = kNever;
   std::optional<std::uint64_t> chosen_cas;  // Otherwise the cache numbers the item.
+  Instant expiry_limit = kNever;            // Of a value that is moved: see Description.
 };
 
 struct ReadOptions {
@@ -45,10 +46,17 @@ struct Get {
   ReadOptions options;
 };
 
-// A read that changes nothing.
+// A read that leases, the guard and the counters know nothing of.
 struct Peek {
   using Answer = std::variant<Hit, Miss, Deferred>;
   bool with_value = true;
+  bool counts_as_use = false;
+};
+
+// The same, for all but the value.
+struct Describe {
+  using Answer = std::variant<Description, NotFound>;
+  bool counts_as_use = false;
 };
 
 // A read whose miss is granted a lease, with a token that only its holder learns.
@@ -80,6 +88,14 @@ struct Touch {
   Instant expires_at = kNever;
 };
 
+// A Touch of an item whose expiry is now within these bounds, inclusive. Otherwise NotStored.
+struct TouchIf {
+  using Answer = std::variant<Touched, NotFound, NotStored, NoMemory>;
+  Instant expires_at = kNever;
+  Instant earliest = Instant::min();
+  Instant latest = kNever;
+};
+
 // A write with no token. The guard judges it, unless it needs the key to be present.
 struct Put {
   using Answer = std::variant<Stored, NotStored, NoMemory>;
@@ -89,6 +105,20 @@ struct Put {
   Metadata metadata;
   Condition condition = Condition::always;
   Visibility visibility = Visibility::current;
+};
+
+// A Put that the guard never stops, since its caller could not be told. `guard-ttl` still applies.
+struct ForcedPut {
+  using Answer = std::variant<Stored, NoMemory>;
+  Value value;
+  Metadata metadata;
+  bool fills_miss = false;  // As Admitted said, if it follows a CheckAdd.
+};
+
+// The first half of a Put `if_absent`, so that a Transaction can judge several before it stores
+// any. The second is a ForcedPut.
+struct CheckAdd {
+  using Answer = std::variant<Admitted, NotStored>;
 };
 
 struct CompareAndSet {
@@ -123,6 +153,8 @@ struct Extend {
 
   Value added;
   Side side = Side::back;
+  // Instead of a side: they replace the bytes from there on, and any gap is filled with zeros.
+  std::optional<std::size_t> offset;
   std::size_t max_value_bytes = 0;
   std::optional<Metadata> if_absent;  // Creates the item. Otherwise it must be present.
   std::optional<std::uint64_t> expected_cas;

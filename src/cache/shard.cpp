@@ -19,13 +19,20 @@ Shard::Shard(const Parts& parts, lease::Sequence numbering)
 
 void Shard::advance(Context& context) {
   now = context.now;
-  if (now.at >= flush_at) flush(context);
+  if (now.at < flush_at) return;
+  flush_at = kNever;
+  flush(0, flush_by, context);
 }
 
 [[gnu::noinline]] Found Shard::find_outdated(Key key, const Found& found) {
-  if (found.attributes.expired || (found.current() && found.attributes.expires_at <= now.at)) {
-    statistics.count(Counter::get_expired);
+  if (items.store().is_flushed(found.item)) {
+    if (found.current()) items.vanished().add(key.hash, Counter::get_flushed, now.at);
+    items.store().erase(key, found.item);
+    return {};
   }
+  const bool expires_now = found.current() && found.attributes.expires_at <= now.at;
+  if (expires_now) items.store().note_expiry();
+  if (expires_now || found.attributes.expired) statistics.count(Counter::get_expired);
   retire(key, found, items.end_of(key, found.attributes));
   return items.look(key);
 }
@@ -57,13 +64,13 @@ void Shard::note_lost_value(Key key, const Policy& policy) {
   if (enforces(policy.guard)) guard.note_lost_value(key, now.at, now.at);
 }
 
-void Shard::flush(Context& context) {
-  const lease::CallContext flusher = lease_context(context, 0, &flush_by);
-  flush_at = kNever;
-  bulk.note_flush(sequence.next(), flusher);
-  items.clear(now.at);
+void Shard::flush(Database database, const lease::Address& by, Context& context) {
+  const lease::CallContext flusher = lease_context(context, 0, &by);
+  const std::uint64_t tick = sequence.next();
+  bulk.note_flush(database, tick, flusher);
+  items.flush(database, tick, now.at);
   leases.wake_prefix({}, flusher);
-  guard.flush(flusher);
+  guard.flush(database, flusher);
 }
 
 bool Shard::sweep_records(std::uint64_t needed_tick, Context& context) {

@@ -63,7 +63,8 @@ struct alignas(64) Shard {
   [[nodiscard]] Found find(Key key) {
     Found found = items.look(key);
     const bool live = !found.item || (found.attributes.state != store::State::stale &&
-                                      now.at < items.end_of(key, found.attributes));
+                                      now.at < items.end_of(key, found.attributes) &&
+                                      !items.store().is_flushed(found.item));
     if (!live) found = find_outdated(key, found);
     return found;
   }
@@ -77,7 +78,7 @@ struct alignas(64) Shard {
   // Takes the key's value out of service, as outdated at `since`.
   void retire(Key key, const Found& found, Instant since);
   void note_lost_value(Key key, const Policy& policy);
-  void flush(Context& context);
+  void flush(Database database, const lease::Address& by, Context& context);
 
   // Bounded slices of background work. True when more is waiting.
   bool maintain(Context& context);
@@ -103,7 +104,7 @@ struct alignas(64) Shard {
   lease::Guard guard;
   std::shared_ptr<const Policies> policies;
   std::size_t parked_readers = 0;
-  Instant flush_at = kNever;
+  Instant flush_at = kNever;  // Of database 0.
   lease::Address flush_by;
   // Taken before `mutex`, so that Extends, which copy outside it, do not undo each other's work.
   std::mutex extend_mutex;

@@ -1,5 +1,7 @@
 #include "cache/staging.h"
 
+#include <algorithm>
+
 namespace leasehold::cache {
 
 std::optional<Value> Staging::stage(const Value& front, const Value& back) {
@@ -18,7 +20,18 @@ std::optional<Value> Staging::stage(const Value& front, const Value& back) {
   return draft.value();
 }
 
+Joined Staging::patch(const Original& original, const Extend& request) {
+  const std::size_t end = *request.offset + request.added.size();
+  if (end > request.max_value_bytes) return TooLarge{};
+  std::string bytes = original.value.to_string();
+  bytes.resize(std::max(bytes.size(), end));
+  bytes.replace(*request.offset, request.added.size(), request.added.to_string());
+  if (const std::optional<Value> patched = stage({.tail = bytes})) return *patched;
+  return NoMemory{};
+}
+
 Joined Staging::join(const Original& original, const Extend& request) {
+  if (request.offset) return patch(original, request);
   if (original.value.size() + request.added.size() > request.max_value_bytes) return TooLarge{};
   const std::optional<Value> joined = request.side == Extend::Side::back
                                           ? stage(original.value, request.added)

@@ -27,6 +27,8 @@ class Staging {
   [[nodiscard]] Joined join(const Original& original, const Extend& request);
 
  private:
+  [[nodiscard]] Joined patch(const Original& original, const Extend& request);
+
   store::Arena& arena_;
   Grow grow_;
   std::string bytes_;

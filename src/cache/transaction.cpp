@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <unordered_map>
 #include <utility>
 
 namespace leasehold::cache {
@@ -9,22 +10,20 @@ namespace leasehold::cache {
 // An update's size is known only under the lock, and room is made only outside it. So it locks to
 // learn what it needs, and starts again if it has to make room.
 Transaction::Transaction(Cache& cache, Caller& caller, std::span<const Declaration> declarations,
-                         Context& context)
+                         Context& context, Reach reach)
     : cache_(cache), caller_(caller), context_(context), reservation_(cache.arena_) {
   constexpr int kAttempts = 8;  // Other threads may take the room that this one made.
-  std::vector<Declaration> by_key(declarations.begin(), declarations.end());
-  std::ranges::stable_sort(by_key, {}, [&](const Declaration& declared) {
-    return std::pair{cache.shard_number(declared.key.hash), declared.key.hash};
-  });
-  for (const Declaration& declared : by_key) {
-    Shard* const shard = &cache.shard_of(declared.key.hash);
-    if (shards_.empty() || shards_.back() != shard) shards_.push_back(shard);
+  if (reach == Reach::whole_cache) chosen_.set();
+  for (const Declaration& declared : declarations)
+    chosen_.set(cache.shard_number(declared.key.hash));
+  for (std::size_t number = 0; number < cache.shards_.size(); ++number) {
+    if (chosen_[number]) shards_.push_back(cache.shards_[number].get());
   }
 
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     locks_.emplace(shards_, context);
-    const std::size_t needed = segments_needed(by_key);
-    if (reservation_.add(needed)) {
+    const std::size_t needed = measure(declarations);
+    if (needed == 0 || reservation_.add(needed)) {
       for (Shard* shard : shards_) shard->items.store().set_room_reserved(needed > 0);
       return;
     }
@@ -43,35 +42,80 @@ Transaction::~Transaction() {
   cache_.after_unlock(caller_, context_);
 }
 
-std::size_t Transaction::segments_needed(std::span<const Declaration> by_key) const {
-  std::size_t segments = 0;
-  auto next = by_key.begin();
-  for (Shard* shard : shards_) {
-    store::Demand demand;
-    std::size_t longest = 0;  // That the key's value can be by now.
-    for (; next != by_key.end() && &cache_.shard_of(next->key.hash) == shard; ++next) {
-      if (next == by_key.begin() || std::prev(next)->key.hash != next->key.hash) {
-        const store::Item item = shard->items.store().find(next->key);
-        longest = item ? item.value_bytes() : 0;
-      }
-      if (next->use == Declaration::Use::read) continue;
-      const std::size_t bytes = next->bytes + (next->use == Declaration::Use::update ? longest : 0);
-      demand.add(next->key, bytes);
-      longest = std::max(longest, bytes);
-    }
-    segments += demand.segments();
+std::size_t Transaction::measure(std::span<const Declaration> declarations) {
+  using Use = Declaration::Use;
+  const auto builds_on_value = [](const Declaration& declared) {
+    return declared.returns_value || declared.use > Use::write;
+  };
+  const bool tracks_values = std::ranges::any_of(declarations, builds_on_value);
+  std::unordered_map<std::uint64_t, std::size_t> written;  // The longest value, by key.
+  const auto longest_value = [&](const Key& key) {
+    if (const auto found = written.find(key.hash); found != written.end()) return found->second;
+    const store::Item item = cache_.shard_of(key.hash).items.store().find(key);
+    return item ? item.value_bytes() : 0;
+  };
+
+  std::vector<store::Demand> demands;  // By shard.
+  returned_bytes_ = 0;
+  std::size_t longest = 0;
+  for (const Declaration& declared : declarations) {
+    const std::size_t previous =
+        std::exchange(longest, tracks_values ? longest_value(declared.key) : 0);
+    if (declared.returns_value) returned_bytes_ += longest;
+    if (declared.use == Use::read) continue;
+    std::size_t bytes = declared.bytes;
+    if (declared.use == Use::update) bytes += longest;
+    if (declared.use == Use::copy) bytes = previous;
+    if (declared.use == Use::touch) bytes = std::min(longest, store::kMaxTailBytes);
+    demands.resize(cache_.shards_.size());
+    demands[cache_.shard_number(declared.key.hash)].add(declared.key, bytes);
+    if (tracks_values && bytes > longest) written[declared.key.hash] = bytes;
   }
+  std::size_t segments = 0;
+  for (const store::Demand& demand : demands) segments += demand.segments();
   return segments;
 }
 
-bool Transaction::is_locked(const Shard& shard) const {
-  return began() && std::ranges::find(shards_, &shard) != shards_.end();
+bool Transaction::has_room_for_prefix(const Key& prefix) {
+  require_whole_cache();
+  return cache_.has_room_for_prefix(caller_, prefix);
+}
+
+RemovePrefix::Answer Transaction::execute(const Key& prefix, const RemovePrefix& request) {
+  require_whole_cache();
+  cache_.remove_prefix(caller_, prefix, request.limits, context_);
+  return Done{};
+}
+
+void Transaction::flush(std::span<const Database> databases) {
+  require_whole_cache();
+  shards_.front()->statistics.count(Counter::cmd_flush);
+  for (Shard* shard : shards_) {
+    for (const Database database : databases) shard->flush(database, caller_.address, context_);
+  }
+}
+
+store::DatabaseStats Transaction::database_stats(Database database) const {
+  require_whole_cache();
+  store::DatabaseStats stats;
+  for (const Shard* shard : shards_) stats += shard->items.store().databases().stats(database);
+  return stats;
+}
+
+void Transaction::require_whole_cache() const {
+  if (!began() || shards_.size() != cache_.shards_.size()) {
+    throw std::logic_error("a transaction used shards that it had not locked");
+  }
 }
 
 Call Transaction::call_on(const Key& key) const {
-  Shard& shard = cache_.shard_of(key.hash);
-  if (!is_locked(shard)) throw std::logic_error("a transaction used a key that it had not locked");
-  return {.shard = shard, .caller = caller_, .key = key, .context = context_, .may_wait = false};
+  if (!is_locked(key.hash))
+    throw std::logic_error("a transaction used a key that it had not locked");
+  return {.shard = cache_.shard_of(key.hash),
+          .caller = caller_,
+          .key = key,
+          .context = context_,
+          .may_wait = false};
 }
 
 Staging Transaction::reserved_staging() const {
@@ -90,8 +134,8 @@ void Transaction::note_growth(std::size_t segments_before, std::size_t segments_
 // wait for the destructor.
 void Transaction::displace_misses() {
   std::erase_if(caller_.displaced_misses, [&](const lease::OpenMiss& miss) {
+    if (!is_locked(miss.hash)) return false;
     Shard& shard = cache_.shard_of(miss.hash);
-    if (!is_locked(shard)) return false;
     shard.guard.displace(miss, shard.lease_context(context_, caller_.id));
     return true;
   });

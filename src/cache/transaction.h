@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -17,13 +18,19 @@ struct Declaration {
   enum class Use : std::uint8_t {
     read,    // Nothing is stored: a read that changes no expiry, or a Remove that leaves Gone.
     write,   // A value of up to `bytes` is stored.
-    update,  // The value that is there grows by up to `bytes`, or changes its expiry or state.
+    update,  // The value that is there grows by up to `bytes`, or changes its state.
+    touch,   // The value that is there changes its expiry.
+    copy,    // The value of the key declared just before it is stored.
   };
 
   Key key;
   Use use = Use::read;
   std::size_t bytes = 0;
+  bool returns_value = false;  // The value that was there counts towards returned_bytes().
 };
+
+// What a transaction locks.
+enum class Reach : std::uint8_t { declared_keys, whole_cache };
 
 // Requests on several keys that no other caller's request comes between.
 //
@@ -34,7 +41,7 @@ struct Declaration {
 class Transaction {
  public:
   Transaction(Cache& cache, Caller& caller, std::span<const Declaration> declarations,
-              Context& context);
+              Context& context, Reach reach = Reach::declared_keys);
   ~Transaction();
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
@@ -43,8 +50,10 @@ class Transaction {
   // The keys are untouched: to drop their old values, follow with a FailedWrite for each.
   [[nodiscard]] bool began() const { return locks_.has_value(); }
 
-  // Any request but RemovePrefix, as its key was declared. Use the value in one answer before the
-  // next request.
+  // The most that the values which it returns can come to.
+  [[nodiscard]] std::size_t returned_bytes() const { return returned_bytes_; }
+
+  // Any request, as its key was declared. Use the value in one answer before the next request.
   template <class Request>
   [[nodiscard]] typename Request::Answer execute(const Key& key, const Request& request) {
     Call call = call_on(key);
@@ -55,7 +64,17 @@ class Transaction {
     return answer;
   }
 
+  // The rest need Reach::whole_cache.
+
+  // Ask this first: it then takes any number of prefixes, beyond the reserve if it must.
+  [[nodiscard]] bool has_room_for_prefix(const Key& prefix);
+  RemovePrefix::Answer execute(const Key& prefix, const RemovePrefix& request);
+  void flush(std::span<const Database> databases);
+  [[nodiscard]] store::DatabaseStats database_stats(Database database) const;
+
  private:
+  static constexpr std::size_t kMostShards = std::size_t{1} << kShardBits;
+
   template <class Request>
   typename Request::Answer perform(Call& call, const Request& request) {
     return run(call, request);
@@ -69,8 +88,12 @@ class Transaction {
   }
   Extend::Answer perform(Call& call, const Extend& request);
 
-  [[nodiscard]] std::size_t segments_needed(std::span<const Declaration> by_key) const;
-  [[nodiscard]] bool is_locked(const Shard& shard) const;
+  // Returns the segments that the writes can take, and sets returned_bytes_.
+  [[nodiscard]] std::size_t measure(std::span<const Declaration> declarations);
+  [[nodiscard]] bool is_locked(std::uint64_t hash) const {
+    return began() && chosen_[cache_.shard_number(hash)];
+  }
+  void require_whole_cache() const;
   [[nodiscard]] Call call_on(const Key& key) const;
   [[nodiscard]] Staging reserved_staging() const;
   void note_growth(std::size_t segments_before, std::size_t segments_after);
@@ -79,7 +102,9 @@ class Transaction {
   Cache& cache_;
   Caller& caller_;
   Context& context_;
-  std::vector<Shard*> shards_;  // Ascending.
+  std::bitset<kMostShards> chosen_;
+  std::vector<Shard*> shards_;  // Those, ascending.
+  std::size_t returned_bytes_ = 0;
   store::Reservation reservation_;
   std::optional<ShardLocks<Shard*>> locks_;
 };

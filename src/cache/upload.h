@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <span>
 
 #include "cache/transfers.h"
 #include "store/draft.h"
@@ -11,6 +13,9 @@ namespace leasehold::cache {
 // the room. Once the draft is complete, its value can be written.
 class Upload {
  public:
+  // Puts the next bytes that have arrived in that room, and returns how many they were.
+  using Read = std::function<std::size_t(std::span<const std::span<char>> room)>;
+
   Upload(store::Arena& arena, std::size_t value_bytes, std::size_t trailer_bytes)
       : draft(arena, value_bytes, trailer_bytes) {}
 

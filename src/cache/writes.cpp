@@ -26,6 +26,14 @@ Stored drop_stale_set(const Call& call, const Put& request) {
   return stored;
 }
 
+bool refuses_add(const Call& call, const SpentMiss& spent, Visibility visibility) {
+  if (!is_visible(call.find(), visibility) && !guard_stops(call, spent)) return false;
+  note_refused_add(call);
+  return true;
+}
+
+bool is_fill(const SpentMiss& spent) { return spent && !spent.was_refused_add(); }
+
 }  // namespace
 
 Put::Answer run(Call& call, const Put& request) {
@@ -38,17 +46,28 @@ Put::Answer run(Call& call, const Put& request) {
       }
       break;
     case Put::Condition::if_absent:
-      if (is_visible(call.find(), request.visibility) || guard_stops(call, spent)) {
-        note_refused_add(call);
-        return NotStored{};
-      }
+      if (refuses_add(call, spent, request.visibility)) return NotStored{};
       break;
     case Put::Condition::if_present:
       if (is_visible(call.find(), request.visibility)) return put(call, request, Author::writer);
       leave_unwritten(call, Intent::change);
       return NotStored{};
   }
-  return put(call, request, spent && !spent.was_refused_add() ? Author::filler : Author::unknown);
+  return put(call, request, is_fill(spent) ? Author::filler : Author::unknown);
+}
+
+ForcedPut::Answer run(Call& call, const ForcedPut& request) {
+  call.count(Counter::cmd_set);
+  const SpentMiss spent{call};
+  return stored_or_no_memory<ForcedPut::Answer>(
+      write(call, request.value, attributes_of(request.metadata),
+            request.fills_miss ? Author::filler : Author::writer, Intent::overwrite));
+}
+
+CheckAdd::Answer run(Call& call, const CheckAdd& /*request*/) {
+  const SpentMiss spent{call};
+  if (refuses_add(call, spent, Visibility::current)) return NotStored{};
+  return Admitted{is_fill(spent)};
 }
 
 CompareAndSet::Answer run(Call& call, const CompareAndSet& request) {
@@ -79,6 +98,10 @@ FailedWrite::Answer run(Call& call, const FailedWrite& request) {
 
 FailedWrite without_memory(const Put& request) {
   return {FailedWrite::Cause::no_memory, intent_of(request)};
+}
+
+FailedWrite without_memory(const ForcedPut& /*request*/) {
+  return {FailedWrite::Cause::no_memory, Intent::overwrite};
 }
 
 FailedWrite without_memory(const CompareAndSet& /*request*/) {

@@ -19,7 +19,8 @@ enum class Author : std::uint8_t {
 [[nodiscard]] inline store::Attributes attributes_of(const Metadata& metadata) {
   return {.flags = metadata.flags,
           .expires_at = metadata.expires_at,
-          .chosen_cas = metadata.chosen_cas};
+          .chosen_cas = metadata.chosen_cas,
+          .expiry_limit = metadata.expiry_limit};
 }
 
 // Stores a current value: parked readers get it, and it overtakes leases and misses. Nothing if

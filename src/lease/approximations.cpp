@@ -51,7 +51,7 @@ void ApproximateKeys::mark_overtaken(std::uint64_t hash, Instant now) {
 
 bool ApproximateKeys::may_be_overtaken(Key key, Instant now) const {
   return may_contain(key.hash, now) &&
-         (overtaken_.contains(key.hash, now) || now < all_overtaken_until_ ||
+         (overtaken_.contains(key.hash, now) || now < all_overtaken_until_[key.database] ||
           prefixes_.may_cover(key, now));
 }
 

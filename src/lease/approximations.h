@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "lease/aging_filter.h"
@@ -48,7 +49,7 @@ class ApproximateKeys {
   void overtake(std::uint64_t hash, Instant now) {
     if (may_contain(hash, now)) mark_overtaken(hash, now);
   }
-  void overtake_all() { all_overtaken_until_ = until_; }
+  void overtake_all(Database database) { all_overtaken_until_[database] = until_; }
   [[nodiscard]] bool may_be_overtaken(Key key, Instant now) const;
 
   // It knows nothing from this time on.
@@ -61,7 +62,7 @@ class ApproximateKeys {
   const RecentPrefixes& prefixes_;
   Statistics& statistics_;
   Instant until_;
-  Instant all_overtaken_until_;
+  std::array<Instant, kDatabases> all_overtaken_until_{};
   AgingFilter keys_;
   AgingFilter overtaken_;
 };

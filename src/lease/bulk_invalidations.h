@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "lease/call_context.h"
@@ -13,27 +14,35 @@ class BulkInvalidations {
  public:
   explicit BulkInvalidations(const Watermarks& prefixes) : prefixes_(prefixes) {}
 
-  void note_flush(std::uint64_t tick, const CallContext& call) {
-    earlier_flush_tick_ = flush_.tick;
-    flush_ = {tick, call.now.at, call.now.at, call.address()};
+  void note_flush(Database database, std::uint64_t tick, const CallContext& call) {
+    flushes_[database] = {{tick, call.now.at, call.now.at, call.address()}, flush_tick(database)};
+    newest_flush_tick_ = tick;
   }
-  [[nodiscard]] std::uint64_t flush_tick() const { return flush_.tick; }
+  [[nodiscard]] std::uint64_t flush_tick(Database database) const {
+    return flushes_[database].latest.tick;
+  }
 
   [[nodiscard]] bool any_after(std::uint64_t tick) const {
-    return tick < flush_.tick || tick < prefixes_.newest_tick();
+    return tick < newest_flush_tick_ || tick < prefixes_.newest_tick();
   }
   // All that invalidated the key after the tick.
   [[nodiscard]] Watermark after(std::uint64_t tick, Key key) const {
     Watermark all = prefixes_.after(tick, key);
-    if (tick < flush_.tick) all.join(flush_);
-    if (tick < earlier_flush_tick_) all.first_at = {};  // Its time is no longer known.
+    const Flushes& flushes = flushes_[key.database];
+    if (tick < flushes.latest.tick) all.join(flushes.latest);
+    if (tick < flushes.earlier_tick) all.first_at = {};  // Its time is no longer known.
     return all;
   }
 
  private:
+  struct Flushes {
+    Watermark latest;
+    std::uint64_t earlier_tick = 0;
+  };
+
   const Watermarks& prefixes_;
-  Watermark flush_;
-  std::uint64_t earlier_flush_tick_ = 0;
+  std::uint64_t newest_flush_tick_ = 0;
+  std::array<Flushes, kDatabases> flushes_;
 };
 
 }  // namespace leasehold::lease

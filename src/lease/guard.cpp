@@ -271,9 +271,9 @@ void Guard::wake_prefix(std::string_view prefix, const CallContext& call) {
   }
 }
 
-void Guard::flush(const CallContext& call) {
-  approximate_misses_.overtake_all();
-  approximate_suspicions_.overtake_all();
+void Guard::flush(Database database, const CallContext& call) {
+  approximate_misses_.overtake_all(database);
+  approximate_suspicions_.overtake_all(database);
   wake_prefix({}, call);
 }
 

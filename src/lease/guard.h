@@ -66,7 +66,7 @@ class Guard {
   void invalidate(Key key, const CallContext& call);
   // Applies a bulk invalidation of the prefix at once to the keys that have parked readers.
   void wake_prefix(std::string_view prefix, const CallContext& call);
-  void flush(const CallContext& call);
+  void flush(Database database, const CallContext& call);
   // A write by somebody who had no exact miss. If it may be the fill of their displaced one, it
   // must not make their own next write look stale, so it overtakes only exact misses.
   void overtake(Key key, bool may_be_fill, const CallContext& call);

@@ -41,7 +41,7 @@ Instant Leases::next_grant(State& state, Instant now) {
 void Leases::catch_up(Entry& entry) {
   if (!bulk_.any_after(entry.judged_tick)) return;
   if (const Watermark mark = bulk_.after(entry.judged_tick, entry.key())) {
-    const bool flushed = entry.judged_tick < bulk_.flush_tick();
+    const bool flushed = entry.judged_tick < bulk_.flush_tick(entry.key().database);
     overtake(entry, flushed ? Cause::newer_value : Cause::invalidation, mark.first_at);
   }
   entry.judged_tick = sequence_.last();

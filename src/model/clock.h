@@ -32,10 +32,13 @@ struct Moment {
 // The system's clocks. The engine never reads one: it is handed a Moment, which tests make up.
 class Clock {
  public:
+  Clock();
   [[nodiscard]] Moment now() const;
 
  private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  // On a whole millisecond of the wall clock. The two then tick together, so a Unix time that
+  // became an Instant reads back the same.
+  std::chrono::steady_clock::time_point start_;
 };
 
 }  // namespace leasehold

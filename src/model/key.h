@@ -11,6 +11,7 @@ inline constexpr std::size_t kMaxKeyBytes = 4096;
 
 // Keys of different databases share nothing but memory and the policy that their text selects.
 using Database = std::uint8_t;
+inline constexpr Database kDatabases = 16;
 
 // A key with its hash, computed once per request. The same text never has the same hash in two
 // databases.

@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "base/descriptor.h"
+#include "base/published.h"
 #include "net/budget.h"
 #include "net/buffers.h"
 #include "net/driver.h"
-#include "net/published.h"
 #include "net/tls.h"
 
 namespace leasehold::net {

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/published.h"
 #include "net/budget.h"
 #include "net/connection.h"
 #include "net/driver.h"
-#include "net/published.h"
 #include "net/wakers.h"
 
 namespace leasehold::net {

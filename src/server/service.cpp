@@ -16,6 +16,7 @@
 #include "server/serving/server.h"
 #include "server/stats/admin_pages.h"
 #include "server/stats/incident_log.h"
+#include "server/stats/redis_info.h"
 #include "server/stats/stats.h"
 
 namespace leasehold::server {
@@ -97,6 +98,8 @@ class Service {
   Hooks hooks(const Observed& observed) {
     Hooks hooks;
     hooks.stats = [observed](std::string_view group) { return stats_group(observed, group); };
+    hooks.redis_info = [observed](redis::Words sections) { return redis_info(observed, sections); };
+    hooks.redis_config = [observed] { return redis_config(observed); };
     if (!options_.auth_file.empty()) {
       hooks.login = [this](std::string_view user, std::string_view password) {
         return credentials_.accepts(user, password);
@@ -127,6 +130,8 @@ class Service {
       log_message("warning: the dashboard shows keys and client addresses, and asks for no login");
     }
     if (admin_) log_message("dashboard and metrics at " + admin_->url());
+    if (!settings.redis_addresses.empty())
+      log_message("Redis protocol at " + comma_separated(server_.redis_addresses()));
     log_message(fmt::format("listening on {} (version {}, {} MiB, {} threads, {}, guard {})",
                             comma_separated(server_.addresses()), LEASEHOLD_VERSION,
                             options_.settings.memory_bytes >> 20, options_.settings.threads,

@@ -41,7 +41,8 @@ float Store::eviction_priority(Instant now) const {
 }
 
 void Store::update_hints() {
-  const bool reclaimable = log_.first_purgeable() != kNoSegment || worth_compacting() != kNoSegment;
+  const bool reclaimable =
+      log_.first_purgeable() != kNoSegment || worth_compacting() != kNoSegment || is_much_flushed();
   publish_if_changed(hints_.reclaimable_at, reclaimable ? Instant{} : log_.first_expiry().first);
   for (const Queue queue : {Queue::small, Queue::main}) {
     const SegmentId id = log_.oldest(queue);
@@ -94,12 +95,13 @@ SegmentId Store::worth_compacting() const {
   return log_.most_wasteful(evict_ ? kWorthCompactingBytes : 0);
 }
 
-// Frees what no one will miss: holes, stale copies and expired items. Where those are spread too
-// thin to be worth compacting, it looks at only so many segments before something is evicted.
+// Frees what no one will miss: holes, stale copies, and expired or flushed items. Where those are
+// spread too thin to be worth compacting, it looks at only so many segments before something is
+// evicted.
 bool Store::reclaim_step(Instant now) {
   constexpr int kMostPurges = 64;
   for (int purges = 0; purges < kMostPurges; ++purges) {
-    if (compact(worth_compacting())) return true;
+    if (compact(worth_compacting()) || (is_much_flushed() && sweep_flushed())) return true;
     const auto [expiry, expiring] = log_.first_expiry();
     if (log_.first_purgeable() != kNoSegment) {
       purge(log_.first_purgeable(), now);

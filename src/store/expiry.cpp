@@ -1,5 +1,5 @@
-// How a Store reclaims expired items and old stale copies without a read. Each segment knows the
-// earliest time in it, so a sweep reads only the segments where something may be due.
+// How a Store reclaims expired and flushed items, and old stale copies, without a read. Each
+// segment knows the earliest time in it, so a sweep reads only those where something may be due.
 
 #include <algorithm>
 #include <chrono>
@@ -16,6 +16,7 @@ constexpr Duration kFullSweepInterval = std::chrono::hours{24};
 
 bool Store::maintain(Instant now, const Retire& retire) {
   bool worked = sweep(now, retire);
+  for (int step = 0; step < 8 && sweep_flushed(); ++step) worked = true;
   for (int step = 0; step < 8 && compact_if_wasteful(); ++step) worked = true;
   if (index_.shrink()) worked = true;
   policy_.trim(index_.size());
@@ -72,6 +73,15 @@ bool Store::sweep(Instant now, const Retire& retire) {
     }
     log_.keep_times(log_.segment(id).earliest);
   }
+  return true;
+}
+
+// One step round the index. False if no flushed item is left.
+bool Store::sweep_flushed() {
+  if (databases_.flushed_records() == 0) return false;
+  flush_cursor_ = index_.scan(flush_cursor_, [&](Record record) {
+    if (databases_.is_flushed(record)) remove(record.hash(hasher_), record);
+  });
   return true;
 }
 

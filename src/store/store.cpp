@@ -54,6 +54,7 @@ StoreStats& StoreStats::operator+=(const StoreStats& other) {
   }
   reclaimed += other.reclaimed;
   expired_unfetched += other.expired_unfetched;
+  expired_on_read += other.expired_on_read;
   compactions += other.compactions;
   return *this;
 }
@@ -137,8 +138,14 @@ void Store::clear() {
   index_.clear();
   policy_.clear();
   shared_ = {};
+  databases_ = {};
   stats_.items = stats_.item_bytes = stats_.stale_items = stats_.stale_bytes = 0;
   reprieve_debt_ = 0;
+  update_hints();
+}
+
+void Store::flush(Database database, std::uint64_t sequence, Instant now) {
+  databases_.flush(database, sequence, now);
   update_hints();
 }
 
@@ -177,9 +184,10 @@ void Store::reset_stats() {
 bool Store::overwrite(Record record, Record::Shape shape, const Attributes& attributes,
                       const Value& value, Instant now) {
   const Record::Shape old = record.shape();
-  const bool was_stale = record.state() == State::stale;
-  const bool recount =
-      shape != old || value.shared || was_stale != (attributes.state == State::stale);
+  const bool recount = shape != old || value.shared || record.state() != State::current ||
+                       attributes.state != State::current || databases_.flushed_records() != 0;
+  const bool retimed = !recount && record.has(Record::kExpiry);
+  if (retimed) databases_.count(record, -1);
   if (recount) {
     if (shape != old && (shape.fragmented() || old.fragmented())) return false;
     const Record::Shared shared = record.shared();
@@ -194,6 +202,7 @@ bool Store::overwrite(Record record, Record::Shape shape, const Attributes& attr
   record.start(shape, std::max(record.frequency(), renewed ? 1U : 0U), false, now);
   record.set_attributes(attributes);
   tail::overwrite(record, value.tail);
+  if (retimed) databases_.count(record, +1);
   if (!recount) {
     log_.note_times(record);
     if (attributes.expires_at != kNever) update_hints();
@@ -261,6 +270,7 @@ void Store::count(Record record, int sign) {
   const bool stale = record.state() == State::stale;
   (stale ? stats_.stale_items : stats_.items) += static_cast<std::uint64_t>(sign);
   (stale ? stats_.stale_bytes : stats_.item_bytes) += static_cast<std::uint64_t>(bytes);
+  databases_.count(record, sign);
   if (stale) log_.count_stale(record, sign);
   if (sign > 0) log_.note_times(record);
 }

@@ -14,6 +14,7 @@
 #include "model/policy.h"
 #include "model/value.h"
 #include "store/arena.h"
+#include "store/databases.h"
 #include "store/eviction_policy.h"
 #include "store/index.h"
 #include "store/item.h"
@@ -37,6 +38,7 @@ struct StoreStats {
   Instant last_eviction;
   std::uint64_t reclaimed = 0;  // Expired, and found so without a read.
   std::uint64_t expired_unfetched = 0;
+  std::uint64_t expired_on_read = 0;  // The others, as note_expiry() was told.
   std::uint64_t compactions = 0;
 
   StoreStats& operator+=(const StoreStats& other);
@@ -84,6 +86,7 @@ class Store {
   }
   // Counts a read that found no value, for eviction.
   void note_miss(std::uint64_t hash) { policy_.note_miss(hash, index_.size()); }
+  void note_expiry() { ++stats_.expired_on_read; }
   // Copies the tail to `scratch`, which holds Arena::segment_bytes(), and shares the rest.
   [[nodiscard]] Value read(Item item, char* scratch) const {
     return {item.large() ? shared(item) : nullptr, read_tail(item, scratch)};
@@ -110,6 +113,15 @@ class Store {
   void erase(Key key, Item item);
   // Drops everything at once, in time proportional to the segments held.
   void clear();
+  // Ends one database's items, which are all older than that sequence number, without visiting
+  // them. find() and the scans still meet them until maintain() has removed them.
+  void flush(Database database, std::uint64_t sequence, Instant now);
+  [[nodiscard]] bool is_flushed(Item item) const { return databases_.is_flushed(item.record_); }
+  [[nodiscard]] const Databases& databases() const { return databases_; }
+  // Whether clear() would lose nothing that flushing this database would keep.
+  [[nodiscard]] bool holds_only(Database database) const {
+    return databases_.records(database) + databases_.flushed_records() == index_.size();
+  }
 
   // Works towards giving the arena a segment back, by compacting or else evicting. Bounded work;
   // false when this store has nothing more to give.
@@ -192,6 +204,11 @@ class Store {
 
   // expiry.cpp: reclaiming without a read.
   bool sweep(Instant now, const Retire& retire);
+  bool sweep_flushed();
+  // Whether sweep_flushed() frees memory fast enough for a write to wait for it.
+  [[nodiscard]] bool is_much_flushed() const {
+    return databases_.flushed_records() > index_.size() / 16;
+  }
   void purge(SegmentId id, Instant now);
   void count_expiry(Record record);
   template <typename Keep>
@@ -204,6 +221,8 @@ class Store {
   Log log_;
   SharedValues shared_;
   StoreStats stats_;
+  Databases databases_;
+  std::uint64_t flush_cursor_ = 0;
   // As of the last change: the age of the oldest segment, and the stamps of the small queue's
   // youngest.
   Stamp longest_age_ = 0;

@@ -33,7 +33,7 @@ mutant(hand_off_to_everyone cache/fills.cpp "redemption.overtaken_tick" "lease::
 mutant(hand_off_to_no_one lease/leases.cpp "redemption.overtaken_tick = lease->overtaken_tick" "")
 mutant(floor_ignored lease/leases.cpp "version < lease->floor" "false")
 mutant(floor_forgotten lease/fences.cpp "widened_.raise(key, fence, policies, now)" "")
-mutant(prefix_spares_leases lease/leases.cpp "!bulk_.any_after(entry.judged_tick)" "entry.judged_tick >= bulk_.flush_tick()")
+mutant(prefix_spares_leases lease/leases.cpp "!bulk_.any_after(entry.judged_tick)" "entry.judged_tick >= bulk_.flush_tick(0)")
 mutant(prefix_dropped_early lease/watermarks.cpp "oldest.tick > swept_tick" "false")
 mutant(stale_age_renewed lease/leases.cpp "redemption.overtaken_at = lease->overtaken_at" "redemption.overtaken_at = now")
 mutant(forgotten_miss_trusted lease/guard.cpp "approximate_misses_.may_be_overtaken(key, now)" "false")

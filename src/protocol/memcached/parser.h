@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "protocol/memcached/request.h"
+#include "protocol/step.h"
 
 namespace leasehold::memcached {
 
@@ -25,16 +26,8 @@ struct ParserOptions {
   std::size_t longest_inline_value = std::numeric_limits<std::size_t>::max();
 };
 
-// What one call of Parser::parse came to.
-struct Step {
-  std::size_t consumed = 0;  // Bytes to drop from the input, with or without a request.
-  // Zero when the request was filled. Otherwise all that could be used is consumed, and the parser
-  // needs an input of at least this many bytes, counted after those consumed. It never exceeds
-  // max_item_bytes + kMaxLineBytes.
-  std::size_t needed = 0;
-
-  [[nodiscard]] bool has_request() const { return needed == 0; }
-};
+// `needed` never exceeds max_item_bytes + kMaxLineBytes.
+using protocol::Step;
 
 // What is left to discard of a refused request, once ParserState::skip_bytes have gone.
 enum class Skip : std::uint8_t {

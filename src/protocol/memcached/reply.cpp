@@ -18,8 +18,10 @@ void write_line(const Request& request, std::string_view line, Output& output) {
   ReplyWriter{output, line.size()}.write(line, "\r\n");
 }
 
-// The command that reads this key. Base64 is kept for keys that need it or that it can carry.
+// The command that reads this key, if there is one: another protocol may have stored it. Base64 is
+// kept for keys that need it or that it can carry.
 void write_mgdump_line(std::string_view key, Output& output) {
+  if (key.empty() || key.size() > kMaxMemcachedKeyBytes) return;
   const bool splits = key.find_first_of(" \r\n") != std::string_view::npos;
   ReplyWriter writer{output};
   if (is_plain_key(key) || (!splits && !fits_base64_key(key)))

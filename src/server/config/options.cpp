@@ -20,6 +20,7 @@ namespace {
 // Options, with the parts that only make sense once every flag has been read.
 struct OptionsDraft : Options {
   std::optional<std::uint16_t> port;
+  std::optional<std::uint16_t> redis_port;
   std::vector<std::string> hosts;
   bool tls_enabled = false;
   TlsSettings tls;
@@ -70,42 +71,45 @@ auto up_to(std::uint32_t most) {
 
 FlagGroup listening_flags(OptionsDraft& draft) {
   Settings& settings = draft.settings;
-  return {"Listening",
-          {{'p', "port", "PORT", "TCP port, or 0 or -1 for any free one (11211)",
-            reads(draft.port, port_number)},
-           {'l', "listen", "HOST[:PORT]",
-            "addresses, by commas or repeated; * is all (127.0.0.1).\n"
-            "Each may follow notls:, btls: or mtls:, and proto[NAME]:",
-            [&](std::string_view text) {
-              std::string list{text};
-              std::ranges::replace(list, ';', ',');
-              const auto hosts = split_list(list, ',');
-              if (hosts.empty()) throw std::invalid_argument("expected an address");
-              draft.hosts.insert(draft.hosts.end(), hosts.begin(), hosts.end());
-            }},
-           {'s', "unix-socket", "FILE", "listen on a Unix socket instead of TCP",
-            reads(settings.unix_path, absolute_path)},
-           {'a', "unix-mask", "MODE", "that socket's permissions (0700)",
-            reads(settings.unix_mask, permission_bits)},
-           {'c', "conn-limit", "N", "most connections at once (1024)",
-            reads(settings.max_connections, up_to(1 << 24))},
-           {'b', "listen-backlog", "N", "connections waiting to be accepted (1024)",
-            [&](std::string_view text) {
-              settings.backlog = static_cast<int>(up_to(INT32_MAX)(text));
-            }},
-           {'B', "protocol", "NAME", "auto, ascii or binary (auto)",
-            [&](std::string_view name) {
-              using enum WireProtocol;
-              settings.protocol = one_of<WireProtocol>(
-                  name, {{"auto", automatic}, {"ascii", text}, {"binary", binary}});
-            }},
-           {'t', "threads", "N", "worker threads (4)", reads(settings.threads, up_to(256))},
-           {0, "io", "NAME", "uring, epoll, or auto: uring where the kernel allows it (auto)",
-            [&](std::string_view text) {
-              using enum IoBackend;
-              settings.io = one_of<IoBackend>(
-                  text, {{"auto", automatic}, {"uring", uring}, {"epoll", epoll}});
-            }}}};
+  return {
+      "Listening",
+      {{'p', "port", "PORT", "TCP port, or 0 or -1 for any free one (11211)",
+        reads(draft.port, port_number)},
+       {0, "redis-port", "PORT", "also speak the Redis protocol, on this port of the same hosts",
+        reads(draft.redis_port, port_number)},
+       {'l', "listen", "HOST[:PORT]",
+        "addresses, by commas or repeated; * is all (127.0.0.1).\n"
+        "Each may follow notls:, btls: or mtls:, and proto[NAME]:",
+        [&](std::string_view text) {
+          std::string list{text};
+          std::ranges::replace(list, ';', ',');
+          const auto hosts = split_list(list, ',');
+          if (hosts.empty()) throw std::invalid_argument("expected an address");
+          draft.hosts.insert(draft.hosts.end(), hosts.begin(), hosts.end());
+        }},
+       {'s', "unix-socket", "FILE", "listen on a Unix socket instead of TCP",
+        reads(settings.unix_path, absolute_path)},
+       {'a', "unix-mask", "MODE", "that socket's permissions (0700)",
+        reads(settings.unix_mask, permission_bits)},
+       {'c', "conn-limit", "N", "most connections at once (1024)",
+        reads(settings.max_connections, up_to(1 << 24))},
+       {'b', "listen-backlog", "N", "connections waiting to be accepted (1024)",
+        [&](std::string_view text) {
+          settings.backlog = static_cast<int>(up_to(INT32_MAX)(text));
+        }},
+       {'B', "protocol", "NAME", "auto, ascii or binary (auto)",
+        [&](std::string_view name) {
+          using enum WireProtocol;
+          settings.protocol = one_of<WireProtocol>(
+              name, {{"auto", automatic}, {"ascii", text}, {"binary", binary}});
+        }},
+       {'t', "threads", "N", "worker threads (4)", reads(settings.threads, up_to(256))},
+       {0, "io", "NAME", "uring, epoll, or auto: uring where the kernel allows it (auto)",
+        [&](std::string_view text) {
+          using enum IoBackend;
+          settings.io =
+              one_of<IoBackend>(text, {{"auto", automatic}, {"uring", uring}, {"epoll", epoll}});
+        }}}};
 }
 
 FlagGroup memory_flags(OptionsDraft& draft) {
@@ -140,7 +144,7 @@ FlagGroup access_flags(OptionsDraft& draft) {
             sets(draft.sasl, true)},
            {'Z', "enable-ssl", nullptr, "TLS, with -o ssl_chain_cert=FILE,ssl_key=FILE",
             sets(draft.tls_enabled, true)},
-           {'F', "disable-flush-all", nullptr, "refuse flush_all",
+           {'F', "disable-flush-all", nullptr, "refuse flush_all, FLUSHDB and FLUSHALL",
             sets(draft.settings.flush_enabled, false)},
            {'X', "disable-dumping", nullptr, "refuse to list keys",
             sets(draft.settings.dump_enabled, false)},
@@ -257,8 +261,24 @@ void read_flags(std::span<char*> arguments, OptionsDraft& draft) {
   }
 }
 
+// One for each host. A host that is listed twice gets the stricter of its TLS settings.
+std::vector<ListenAddress> redis_addresses(const std::vector<ListenAddress>& addresses,
+                                           std::uint16_t port) {
+  std::vector<ListenAddress> chosen;
+  for (const ListenAddress& address : addresses) {
+    const auto same = std::ranges::find(chosen, address.host, &ListenAddress::host);
+    if (same == chosen.end()) {
+      chosen.push_back({address.host, port, address.tls, WireProtocol::redis});
+    } else {
+      same->tls = std::max(same->tls, address.tls);
+    }
+  }
+  return chosen;
+}
+
 void settle_addresses(OptionsDraft& draft) {
   if (!draft.settings.unix_path.empty()) {
+    if (draft.redis_port) throw std::runtime_error("--redis-port needs TCP, which -s turns off");
     if (draft.port || !draft.hosts.empty()) draft.ignored.emplace_back("-l and -p beside -s");
     return;
   }
@@ -272,6 +292,8 @@ void settle_addresses(OptionsDraft& draft) {
   } catch (const std::invalid_argument& error) {
     throw std::runtime_error(fmt::format("-l: {}", error.what()));
   }
+  if (draft.redis_port)
+    draft.settings.redis_addresses = redis_addresses(draft.settings.addresses, *draft.redis_port);
   if (const char* const file = std::getenv("MEMCACHED_PORT_FILENAME")) draft.port_file = file;
 }
 
@@ -328,7 +350,8 @@ Options parse_options(std::span<char*> arguments) {
 std::string options_help() {
   std::string help =
       "Usage: leasehold-server [OPTION]...\n"
-      "A memcached replacement whose leases stop stale sets and thundering herds.\n";
+      "A cache for memcached and Redis clients, whose leases stop stale sets and thundering "
+      "herds.\n";
   OptionsDraft unused;
   for (const FlagGroup& group : flag_groups(unused)) {
     if (group.title == nullptr) continue;

@@ -11,17 +11,17 @@ namespace leasehold::server {
 
 enum class IoBackend : std::uint8_t { automatic, uring, epoll };
 
-// -B. With `automatic`, a connection's first byte decides.
-enum class WireProtocol : std::uint8_t { automatic, text, binary };
+// -B. With `automatic`, a connection's first byte decides between memcached's two.
+enum class WireProtocol : std::uint8_t { automatic, text, binary, redis };
 
 // In the order of ssl_verify_mode. There is no renegotiation, so the last two do the same.
 enum class ClientCertificates : std::uint8_t { ignore, request, require, require_once };
 
-// What one address does under -Z.
+// What one address does under -Z, from the least strict.
 enum class ListenTls : std::uint8_t {
-  standard,  // As ssl_verify_mode says.
   none,      // `notls:`
   basic,     // `btls:` asks for no client certificate.
+  standard,  // As ssl_verify_mode says.
   mutual,    // `mtls:` requires one.
 };
 
@@ -44,9 +44,10 @@ struct TlsSettings {
 // How the server listens and serves. What it stores is set by cache::CacheOptions.
 struct Settings {
   std::vector<ListenAddress> addresses;
-  std::string unix_path;      // -s; empty for none. Never uses TLS.
-  unsigned unix_mask = 0700;  // -a: the socket file's permissions.
-  int backlog = 1024;         // -b
+  std::vector<ListenAddress> redis_addresses;  // --redis-port
+  std::string unix_path;                       // -s; empty for none. Never uses TLS.
+  unsigned unix_mask = 0700;                   // -a: the socket file's permissions.
+  int backlog = 1024;                          // -b
 
   unsigned threads = 4;                  // -t
   std::size_t max_connections = 1024;    // -c

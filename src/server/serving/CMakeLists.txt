@@ -1,1 +1,1 @@
-leasehold_folder(USES cache monitor net protocol/memcached server/config)
+leasehold_folder(USES cache monitor net protocol/memcached protocol/redis server/config)

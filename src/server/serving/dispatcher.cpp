@@ -1,17 +1,12 @@
 #include "server/serving/dispatcher.h"
 
-#include <algorithm>
-#include <limits>
-#include <stdexcept>
-#include <vector>
+#include <memory>
 
-#include "protocol/memcached/expiry.h"
 #include "protocol/memcached/upload.h"
 
 namespace leasehold::server {
 
 using memcached::Failure;
-using memcached::Kind;
 using memcached::Request;
 using memcached::Result;
 using protocol::Output;
@@ -20,6 +15,19 @@ void Dispatcher::wait(Session& session, const Result& unanswered) {
   using enum PendingRequest::Stage;
   wait(session, unanswered.status == memcached::Status::parked ? parked : deferred,
        unanswered.resume_at);
+}
+
+void Dispatcher::wait(Session& session, const redis::Progress& unfinished) {
+  using Stage = PendingRequest::Stage;
+  using State = redis::Progress::State;
+  if (!session.pending) session.pending = std::make_unique<PendingRequest>();
+  const State state = unfinished.state;
+  if (state == State::parked) return wait(session, Stage::parked, unfinished.resume_at);
+  if (state == State::deferred) return wait(session, Stage::deferred, unfinished.resume_at);
+  session.pending->needed = unfinished.needed;
+  session.pending->stage = state == State::listing   ? Stage::listing
+                           : state == State::reading ? Stage::reading
+                                                     : Stage::receiving;
 }
 
 void Dispatcher::wait(Session& session, PendingRequest::Stage stage, Instant resume_at) {
@@ -33,30 +41,36 @@ Session* Dispatcher::take_due() {
   return waiting_.extract(waiting_.begin()).value().second;
 }
 
-std::size_t Dispatcher::resume(Session& session, std::string_view input, bool may_park,
-                               Output& output) {
+bool Dispatcher::resume(Session& session, std::string_view& input, bool may_park, Output& output) {
   PendingRequest& pending = *session.pending;
   waiting_.erase({pending.resume_at, &session});
   if (pending.stage == PendingRequest::Stage::deferred && session.peer_has_hung_up()) {
     session.caller.note_hang_up();
   }
-  if (pending.upload) return continue_upload(session, input, output);
-  if (pending.stage == PendingRequest::Stage::listing) {
+  if (session.redis) {
+    const redis::Progress progress = session.redis->resume(
+        input, reader_of(session), {context_, counters_.redis, output, may_park});
+    progress.finished() ? session.pending.reset() : wait(session, progress);
+    return progress.state != redis::Progress::State::closing;
+  }
+  if (pending.upload) {
+    continue_upload(session, input, output);
+  } else if (pending.stage == PendingRequest::Stage::listing) {
     continue_listing(session, output);
   } else {
     answer_or_wait(session, execute_kept(session, may_park), output);
   }
-  return 0;
+  return true;
 }
 
 Result Dispatcher::execute_kept(Session& session, bool may_park) {
-  const memcached::Command& command = session.pending->request.get().command;
+  const memcached::Command& command = session.pending->request->get().command;
   return execute(session, command, shared_.cache.key(command.key), may_park);
 }
 
 void Dispatcher::answer_or_wait(Session& session, const Result& result, Output& output) {
   if (!result.answered()) return wait(session, result);
-  memcached::write_result(session.pending->request.get(), result, context_.now, output);
+  memcached::write_result(session.pending->request->get(), result, context_.now, output);
   session.pending.reset();
 }
 
@@ -65,10 +79,11 @@ void Dispatcher::disconnect(Session& session) {
   if (session.pending) {
     waiting_.erase({session.pending->resume_at, &session});
     if (session.pending->upload) {
-      memcached::fail_upload(session.pending->request.get(), Failure::malformed);
+      memcached::fail_upload(session.pending->request->get(), Failure::malformed);
       std::ignore = execute_kept(session, false);
     }
-  } else if (Request request; session.parser.cut_short(session.input(), request)) {
+  } else if (Request request;
+             !session.redis && session.parser.cut_short(session.input(), request)) {
     const Key key = cache.key(request.command.key);
     std::ignore = execute(session, request.command, key, false);
   }
@@ -88,114 +103,6 @@ void Dispatcher::announce() {
     for (const Incident& incident : context_.incidents) shared_.hooks.incident(incident);
   }
   context_.incidents.clear();
-}
-
-void Dispatcher::administer(Session& session, const Request& request, Output& output) {
-  switch (request.kind) {
-    case Kind::command:
-    case Kind::canned:
-      break;
-    case Kind::upload:
-      return begin_upload(session, request);
-    case Kind::login_refused:
-      counters_.refused_logins.add();
-      [[fallthrough]];
-    case Kind::login_accepted:
-      counters_.logins.add();
-      break;
-    case Kind::stats:
-      return report_stats(request, output);
-    case Kind::reset_stats:
-      shared_.reset_stats();
-      break;
-    case Kind::cachedump:
-    case Kind::metadump:
-    case Kind::mgdump:
-    case Kind::sample:
-      return begin_listing(session, request, output);
-    case Kind::flush:
-      if (!shared_.settings.flush_enabled) {
-        return memcached::write_failure(request, "CLIENT_ERROR flush_all not allowed", output);
-      }
-      shared_.cache.flush(memcached::flush_time_of(*request.command.exptime, context_.now),
-                          context_, &session.caller);
-      break;
-    case Kind::verbosity:
-      shared_.verbosity = static_cast<unsigned>(std::min<std::uint64_t>(request.number, 2));
-      break;
-    case Kind::memory_limit:
-      return limit_memory(request, output);
-    case Kind::refresh_certs:
-      return refresh_certificates(request, output);
-  }
-  memcached::write_done(request, output);
-}
-
-void Dispatcher::report_stats(const Request& request, Output& output) const {
-  const auto pairs = shared_.hooks.stats ? shared_.hooks.stats(request.argument) : std::nullopt;
-  if (!pairs) return memcached::write_failure(request, "ERROR", output);
-  for (const auto& [name, value] : *pairs) memcached::write_stat(request, name, value, output);
-  memcached::write_end(request, output);
-}
-
-void Dispatcher::limit_memory(const Request& request, Output& output) {
-  constexpr unsigned kMebibyteBits = 20;
-  if (request.number < 8) {
-    memcached::write_failure(request, "MEMLIMIT_TOO_SMALL cannot set maxbytes to less than 8m",
-                             output);
-  } else if (request.number > std::numeric_limits<std::size_t>::max() >> kMebibyteBits ||
-             !shared_.cache.set_memory_limit(request.number << kMebibyteBits)) {
-    memcached::write_failure(request, "MEMLIMIT_ADJUST_FAILED out of bounds or unable to adjust",
-                             output);
-  } else {
-    memcached::write_done(request, output);
-  }
-}
-
-void Dispatcher::refresh_certificates(const Request& request, Output& output) const {
-  try {
-    shared_.reload_tls();
-    memcached::write_done(request, output);
-  } catch (const std::runtime_error& error) {
-    memcached::write_failure(request, std::string("SERVER_ERROR ") + error.what(), output);
-  }
-}
-
-void Dispatcher::begin_listing(Session& session, const Request& request, Output& output) {
-  if (!shared_.settings.dump_enabled) {
-    const char* const refusal = request.kind == Kind::cachedump
-                                    ? "CLIENT_ERROR stats cachedump not allowed"
-                                : request.kind == Kind::mgdump ? "ERROR key dump not allowed"
-                                                               : "ERROR metadump not allowed";
-    return memcached::write_failure(request, refusal, output);
-  }
-  if (request.kind == Kind::mgdump) memcached::write_done(request, output);
-  if (request.kind != Kind::sample) {
-    session.pending = std::make_unique<PendingRequest>(request, PendingRequest::Stage::listing);
-    return;
-  }
-  const Key prefix{.text = request.argument};
-  for (const ListedItem& item : shared_.cache.sample(request.number, prefix, context_)) {
-    memcached::write_item(request, item, output);
-  }
-  memcached::write_end(request, output);
-}
-
-void Dispatcher::continue_listing(Session& session, Output& output) {
-  PendingRequest& listing = *session.pending;
-  const Request& request = listing.request.get();
-  std::vector<ListedItem> items;
-  bool more = shared_.cache.list(listing.cursor, items, context_);
-  for (const ListedItem& item : items) {
-    memcached::write_item(request, item, output);
-    if (request.kind == Kind::cachedump && ++listing.listed == request.number) {
-      more = false;
-      break;
-    }
-  }
-  if (more) return;
-  memcached::write_end(request, output);
-  session.pending.reset();
 }
 
 }  // namespace leasehold::server

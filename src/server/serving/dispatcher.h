@@ -37,12 +37,27 @@ class Dispatcher {
     memcached::write_result(request, result, context_.now, output);
   }
 
-  // Goes on with Session::pending, and clears it once the answer is complete. Returns how much
-  // of the input it took.
-  [[nodiscard]] std::size_t resume(Session& session, std::string_view input, bool may_park,
-                                   protocol::Output& output);
+  // The same on the Redis port. `key` is the request's likely key, or null. False if the
+  // connection is to close.
+  [[nodiscard]] bool execute(Session& session, const redis::Request& request, const Key* key,
+                             bool may_park, protocol::Output& output) {
+    const redis::Progress progress =
+        session.redis->execute(request, key, {context_, counters_.redis, output, may_park});
+    if (!progress.finished()) [[unlikely]] {
+      wait(session, progress);
+    }
+    return progress.state != redis::Progress::State::closing;
+  }
+
+  // Goes on with Session::pending, and clears it once the answer is complete. Shortens the
+  // input by what it takes. False if the connection is to close.
+  [[nodiscard]] bool resume(Session& session, std::string_view& input, bool may_park,
+                            protocol::Output& output);
   // A deferred session that cannot take its answer now must not keep others waiting behind it.
-  void withdraw(Session& session) { shared_.cache.withdraw(session.caller, context_); }
+  void withdraw(Session& session) {
+    shared_.cache.withdraw(session.caller, context_);
+    if (session.redis) session.redis->stop_waiting();
+  }
   void approximate_old_misses(Session& session) {
     shared_.cache.approximate_old_misses(session.caller, context_);
   }
@@ -66,20 +81,26 @@ class Dispatcher {
     return memcached::execute({shared_.cache, session.caller, context_, command, key, may_park});
   }
   void wait(Session& session, const memcached::Result& unanswered);
+  void wait(Session& session, const redis::Progress& unfinished);
   void wait(Session& session, PendingRequest::Stage stage, Instant resume_at);
   [[nodiscard]] memcached::Result execute_kept(Session& session, bool may_park);
   // Answers Session::pending, or lets it wait on.
   void answer_or_wait(Session& session, const memcached::Result& result, protocol::Output& output);
+  [[nodiscard]] cache::Upload::Read reader_of(Session& session) {
+    return [this, &session](std::span<const std::span<char>> room) {
+      return loop_.read(session, room);
+    };
+  }
+  // administration.cpp: memcached's commands that name no key.
   void administer(Session& session, const memcached::Request& request, protocol::Output& output);
   void report_stats(const memcached::Request& request, protocol::Output& output) const;
   void limit_memory(const memcached::Request& request, protocol::Output& output);
   void refresh_certificates(const memcached::Request& request, protocol::Output& output) const;
   void begin_listing(Session& session, const memcached::Request& request, protocol::Output& output);
   void continue_listing(Session& session, protocol::Output& output);
-  // uploads.cpp
+  // uploads.cpp: memcached's large values.
   void begin_upload(Session& session, const memcached::Request& request);
-  [[nodiscard]] std::size_t continue_upload(Session& session, std::string_view input,
-                                            protocol::Output& output);
+  void continue_upload(Session& session, std::string_view& input, protocol::Output& output);
 
   SharedState& shared_;
   net::Loop& loop_;

@@ -7,7 +7,8 @@ namespace leasehold::server {
 void Pipeline::serve(Session& session) {
   const std::size_t turn = turns_.size();
   turns_.push_back({&session, session.parser});
-  if (!session.pending || resume(turn)) parse(session, turn);
+  if (session.pending && !resume(turn)) return;
+  session.redis ? parse<true>(session, turn) : parse<false>(session, turn);
 }
 
 bool Pipeline::resume(std::size_t number) {
@@ -16,21 +17,42 @@ bool Pipeline::resume(std::size_t number) {
   Session& session = *turn.session;
   if (turn.halted) return false;
   if (number != concluded_) advance_to(number);
-  const std::string_view rest = session.input().substr(turn.end.consumed);
-  turn.end.had_long_value |= session.pending->upload != nullptr;
-  turn.end.consumed += dispatcher_.resume(session, rest, may_park(session, rest), output_);
+  std::string_view rest = session.input().substr(turn.end.consumed);
+  turn.end.had_long_value |= session.has_upload();
+  turn.end.close = !dispatcher_.resume(session, rest, may_park(session, rest), output_);
+  turn.end.had_long_value |= session.has_upload();
+  turn.end.consumed = session.input().size() - rest.size();
   turn.parser_at_start = session.parser;
   turn.consumed_at_start = turn.end.consumed;
   turn.executed = 0;
-  return !session.pending;
+  return !session.pending && !turn.end.close;
 }
 
+bool Pipeline::prepare_memcached(Slot& slot) {
+  if (slot.request.kind == memcached::Kind::command) {
+    slot.key = keyed_++;
+    keys_[slot.key] = cache_.key(slot.request.command.key);
+  }
+  return slot.request.kind == memcached::Kind::upload;
+}
+
+// A SELECT earlier in the batch makes this the wrong database, which the client notices.
+bool Pipeline::prepare_redis(const Session& session, Slot& slot) {
+  if (const std::string_view* const key = redis::Client::likely_key(slot.redis_request)) {
+    slot.key = keyed_++;
+    keys_[slot.key] = cache_.key(*key, session.redis->profile().database.get());
+  }
+  return slot.redis_request.kind == redis::Request::Kind::long_request;
+}
+
+template <bool kRedis>
 void Pipeline::parse(Session& session, std::size_t turn) {
   net::TurnEnd& end = turns_[turn].end;
   std::string_view rest = session.input().substr(end.consumed);
   for (unsigned count = 0; count < kRequestsPerTurn && !turns_[turn].halted; ++count) {
     Slot& slot = batch_[batched_];
-    const memcached::Step step = session.parser.parse(rest, slot.request);
+    const protocol::Step step =
+        kRedis ? redis::parse(rest, slot.redis_request) : session.parser.parse(rest, slot.request);
     rest.remove_prefix(step.consumed);
     end.consumed += step.consumed;
     end.needed = step.needed;
@@ -38,10 +60,7 @@ void Pipeline::parse(Session& session, std::size_t turn) {
 
     slot.turn = turn;
     slot.may_park = may_park(session, rest);
-    if (slot.request.kind == memcached::Kind::command) {
-      slot.key = keyed_++;
-      keys_[slot.key] = cache_.key(slot.request.command.key);
-    } else if (slot.request.kind == memcached::Kind::upload) [[unlikely]] {
+    if (kRedis ? prepare_redis(session, slot) : prepare_memcached(slot)) [[unlikely]] {
       ++batched_;
       if (!resume(turn)) return;
       rest = session.input().substr(end.consumed);
@@ -61,9 +80,16 @@ void Pipeline::execute_batch() {
     // Judged before a request and not after it, so a turn's last request never causes a rewind.
     turn.halted = turn.halted || turn.end.close || turn.session->pending || turn_wrote_enough();
     if (turn.halted) continue;
-    dispatcher_.execute(*turn.session, slot.request, keys_[slot.key], slot.may_park, output_);
     ++turn.executed;
-    turn.end.close = slot.request.closes;
+    if (turn.session->redis) {
+      const Key* const key =
+          redis::Client::likely_key(slot.redis_request) != nullptr ? &keys_[slot.key] : nullptr;
+      turn.end.close =
+          !dispatcher_.execute(*turn.session, slot.redis_request, key, slot.may_park, output_);
+    } else {
+      dispatcher_.execute(*turn.session, slot.request, keys_[slot.key], slot.may_park, output_);
+      turn.end.close = slot.request.closes;
+    }
   }
   dispatcher_.announce();
 }
@@ -90,6 +116,7 @@ void Pipeline::conclude(Turn& turn) {
   net::TurnEnd& end = turn.end;
   const Session& session = *turn.session;
   if (turn.halted) rewind(turn);
+  end.borrows = session.borrows();
   if (session.pending) {
     await_pending(turn);
   } else if (end.needed == 0 && !end.close) {
@@ -100,7 +127,6 @@ void Pipeline::conclude(Turn& turn) {
 
 void Pipeline::await_pending(Turn& turn) {
   net::TurnEnd& end = turn.end;
-  end.borrows = turn.session->pending->upload != nullptr;
   switch (turn.session->pending->stage) {
     case PendingRequest::Stage::parked:
       end.held = true;
@@ -119,6 +145,9 @@ void Pipeline::await_pending(Turn& turn) {
       end.needed = 1;
       end.awaited = net::Awaited::readable;
       return;
+    case PendingRequest::Stage::reading:
+      end.needed = turn.session->pending->needed;
+      return;
     case PendingRequest::Stage::listing:
       end.needed = 0;
   }
@@ -130,10 +159,12 @@ void Pipeline::rewind(Turn& turn) {
   session.parser = turn.parser_at_start;
   turn.end.consumed = turn.consumed_at_start;
   turn.end.needed = 0;
-  memcached::Request request;
+  Slot slot;
   for (unsigned count = 0; count < turn.executed; ++count) {
-    turn.end.consumed +=
-        session.parser.parse(session.input().substr(turn.end.consumed), request).consumed;
+    const std::string_view rest = session.input().substr(turn.end.consumed);
+    turn.end.consumed += (session.redis ? redis::parse(rest, slot.redis_request)
+                                        : session.parser.parse(rest, slot.request))
+                             .consumed;
   }
 }
 

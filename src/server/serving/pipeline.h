@@ -9,6 +9,7 @@
 #include "protocol/memcached/parser.h"
 #include "protocol/memcached/request.h"
 #include "protocol/output.h"
+#include "protocol/redis/parser.h"
 #include "server/serving/dispatcher.h"
 #include "server/serving/session.h"
 #include "server/serving/shared_state.h"
@@ -55,9 +56,10 @@ class Pipeline {
 
   struct Slot {
     memcached::Request request;
-    std::size_t key = 0;  // Of a command, in keys_.
+    std::size_t key = 0;  // In keys_, if it has one.
     std::size_t turn = 0;
     bool may_park = false;
+    redis::Request redis_request;  // Instead of `request`, on the Redis port.
   };
 
   [[nodiscard]] bool may_park(const Session& session, std::string_view behind) const {
@@ -69,7 +71,11 @@ class Pipeline {
 
   // Goes on with the session's pending request. True once it is answered.
   [[nodiscard]] bool resume(std::size_t turn);
+  template <bool kRedis>
   void parse(Session& session, std::size_t turn);
+  // Each puts its key, if any, in keys_, and says whether the request goes on in the input.
+  [[nodiscard]] bool prepare_memcached(Slot& slot);
+  [[nodiscard]] bool prepare_redis(const Session& session, Slot& slot);
   void execute_batch();
   [[nodiscard]] bool turn_wrote_enough() const;
   // Concludes the turns before this one, so that what is written next is its own.

@@ -13,6 +13,7 @@
 #include "net/acceptor.h"
 #include "net/listener.h"
 #include "net/tls.h"
+#include "server/serving/client_list.h"
 #include "server/serving/recurring_warning.h"
 #include "server/serving/shared_state.h"
 #include "server/serving/worker.h"
@@ -76,11 +77,18 @@ struct ListenerRules {
   memcached::ParserOptions parsing;  // Set when the server starts.
 
   [[nodiscard]] bool encrypted() const { return tls != ListenTls::none; }
+  [[nodiscard]] bool is_redis() const { return protocol == WireProtocol::redis; }
 };
 
 struct Server::Parts {
   Parts(Settings settings, cache::Cache& cache, const Clock& clock)
-      : shared{std::move(settings), cache, clock} {}
+      : redis(cache, {settings.memory_bytes, settings.flush_enabled, settings.dump_enabled}),
+        shared{std::move(settings), cache, clock, redis} {}
+
+  void listen(const ListenAddress& address);
+  [[nodiscard]] std::vector<std::string> addresses(bool of_redis) const;
+  [[nodiscard]] redis::Hooks redis_hooks();
+  [[nodiscard]] redis::Totals redis_totals() const;
 
   void start_workers(net::Backend kind);
   void stop_workers();
@@ -89,6 +97,7 @@ struct Server::Parts {
   [[nodiscard]] ServerStats totals() const;
 
   const std::uint64_t run_id = draw_run_id();
+  redis::Host redis;
   SharedState shared;
   std::vector<net::Listener> listeners;
   std::vector<ListenerRules> rules;  // By listener.
@@ -99,18 +108,56 @@ struct Server::Parts {
   TlsContexts tls;                                // Guarded by mutex.
   Instant tls_loaded_at = shared.clock.now().at;  // Guarded by mutex.
   ServerStats at_reset;                           // Guarded by mutex.
+  redis::Totals redis_at_reset;                   // Guarded by mutex.
 
   // Written by the acceptor's thread.
-  net::Published<std::uint64_t> admitted;
-  net::Published<std::uint64_t> rejected;
-  net::Published<std::uint64_t> pauses;
-  net::Published<std::uint64_t> paused_us;
+  Published<std::uint64_t> admitted;
+  Published<std::uint64_t> rejected;
+  Published<std::uint64_t> pauses;
+  Published<std::uint64_t> paused_us;
   Instant paused_at;
-  net::Published<bool> accepting{true};
+  Published<bool> accepting{true};
   RecurringWarning full{shared};
   RecurringWarning paused{shared};
   std::optional<net::Acceptor> acceptor;
 };
+
+void Server::Parts::listen(const ListenAddress& address) {
+  const Settings& chosen = shared.settings;
+  for (net::Listener& listener : net::listen_tcp(address.host, address.port, chosen.backlog)) {
+    listeners.push_back(std::move(listener));
+    rules.push_back(
+        {chosen.tls ? address.tls : ListenTls::none, address.protocol.value_or(chosen.protocol)});
+  }
+}
+
+std::vector<std::string> Server::Parts::addresses(bool of_redis) const {
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < listeners.size(); ++index) {
+    if (rules[index].is_redis() == of_redis) names.push_back(listeners[index].endpoint.to_string());
+  }
+  return names;
+}
+
+redis::Hooks Server::Parts::redis_hooks() {
+  const Hooks& hooks = shared.hooks;
+  return {.login = hooks.login,
+          .info = hooks.redis_info,
+          .config = hooks.redis_config,
+          .stats = hooks.stats,
+          .list_clients =
+              [this](std::span<const cache::CallerId> ids) {
+                return list_redis_clients(workers, listeners, ids, shared.clock.now().at);
+              },
+          .reset_stats = shared.reset_stats,
+          .warn = hooks.warn};
+}
+
+redis::Totals Server::Parts::redis_totals() const {
+  redis::Totals sum{redis.commands};
+  for (const auto& worker : workers) sum.add(worker->counters().redis);
+  return sum;
+}
 
 void Server::Parts::start_workers(net::Backend kind) {
   backend = kind;
@@ -132,8 +179,9 @@ void Server::Parts::admit(Descriptor socket, const net::Endpoint& peer, std::siz
   const ListenerRules& rule = rules[listener];
   if (session_count() >= shared.settings.max_connections) {
     rejected.add();
-    constexpr std::string_view kRefusal = "ERROR Too many open connections\r\n";
-    if (!rule.encrypted()) send(socket.get(), kRefusal.data(), kRefusal.size(), MSG_NOSIGNAL);
+    const std::string_view refusal = rule.is_redis() ? "-ERR max number of clients reached\r\n"
+                                                     : "ERROR Too many open connections\r\n";
+    if (!rule.encrypted()) send(socket.get(), refusal.data(), refusal.size(), MSG_NOSIGNAL);
     return full.raise("refusing connections: all " +
                       std::to_string(shared.settings.max_connections) + " are in use; raise -c");
   }
@@ -146,8 +194,10 @@ void Server::Parts::admit(Descriptor socket, const net::Endpoint& peer, std::siz
   admitted.add();
   const cache::CallerId id = admitted.get();
   const net::Endpoint& named = peer.family() == AF_UNIX ? listeners[listener].endpoint : peer;
-  workers[id % workers.size()]->adopt(std::make_unique<Session>(
-      std::move(socket), context.get(), Peer{id, named.to_string(), listener}, rule.parsing));
+  workers[id % workers.size()]->adopt(
+      std::make_unique<Session>(std::move(socket), context.get(),
+                                Peer{id, named.to_string(), listener, shared.clock.now().at},
+                                rule.parsing, rule.is_redis() ? &redis : nullptr));
 }
 
 std::size_t Server::Parts::session_count() const {
@@ -164,6 +214,10 @@ ServerStats Server::Parts::totals() const {
                   .time_in_listen_disabled_us = paused_us.get(),
                   .accepting_conns = accepting.get(),
                   .buffer_limit_bytes = 2 * budget_of(shared.settings) * workers.size()};
+  if (!shared.settings.redis_addresses.empty()) {
+    sum.buffer_bytes += redis.memory.lent_bytes();
+    sum.buffer_limit_bytes += redis.memory.limit_bytes();
+  }
   for (const auto& worker : workers) {
     const WorkerCounters& counters = worker->counters();
     sum.bytes_read += counters.loop.bytes_read.get();
@@ -172,8 +226,8 @@ ServerStats Server::Parts::totals() const {
     sum.idle_kicks += counters.loop.idle_kicks.get();
     sum.buffer_kicks += counters.loop.buffer_kicks.get();
     sum.buffer_bytes += counters.loop.buffer_bytes.get();
-    sum.auth_cmds += counters.logins.get();
-    sum.auth_errors += counters.refused_logins.get();
+    sum.auth_cmds += counters.logins.get() + counters.redis.logins.get();
+    sum.auth_errors += counters.refused_logins.get() + counters.redis.refused_logins.get();
     sum.ssl_handshake_errors += counters.handshake_errors.get();
   }
   return sum;
@@ -185,13 +239,8 @@ Server::Server(Settings settings, cache::Cache& cache, const Clock& clock)
   const Settings& chosen = parts.shared.settings;
   parts.shared.verbosity = chosen.verbosity;
   if (chosen.tls) parts.tls = load_tls(*chosen.tls);
-  for (const ListenAddress& address : chosen.addresses) {
-    for (net::Listener& listener : net::listen_tcp(address.host, address.port, chosen.backlog)) {
-      parts.listeners.push_back(std::move(listener));
-      parts.rules.push_back(
-          {chosen.tls ? address.tls : ListenTls::none, address.protocol.value_or(chosen.protocol)});
-    }
-  }
+  for (const ListenAddress& address : chosen.addresses) parts.listen(address);
+  for (const ListenAddress& address : chosen.redis_addresses) parts.listen(address);
   if (!chosen.unix_path.empty()) {
     parts.listeners.push_back(net::listen_unix(chosen.unix_path, chosen.unix_mask, chosen.backlog));
     parts.rules.push_back({ListenTls::none, chosen.protocol});
@@ -219,7 +268,9 @@ void Server::start(Hooks hooks) {
     parts.shared.cache.reset_stats();
     const std::scoped_lock lock(parts.mutex);
     parts.at_reset = parts.totals();
+    parts.redis_at_reset = parts.redis_totals();
   };
+  parts.redis.hooks = parts.redis_hooks();
 
   for (unsigned index = 0; index < chosen.threads; ++index) {
     parts.workers.push_back(std::make_unique<Worker>(shared, index));
@@ -265,12 +316,8 @@ void Server::reload_tls() {
 
 const Settings& Server::settings() const { return parts_->shared.settings; }
 
-std::vector<std::string> Server::addresses() const {
-  std::vector<std::string> names;
-  names.reserve(parts_->listeners.size());
-  for (const auto& listener : parts_->listeners) names.push_back(listener.endpoint.to_string());
-  return names;
-}
+std::vector<std::string> Server::addresses() const { return parts_->addresses(false); }
+std::vector<std::string> Server::redis_addresses() const { return parts_->addresses(true); }
 
 bool Server::serves_plaintext_beyond_loopback() const {
   for (std::size_t index = 0; index < parts_->listeners.size(); ++index) {
@@ -301,6 +348,13 @@ ServerStats Server::stats() const {
   stats.time_since_server_cert_refresh =
       (parts_->shared.clock.now().at - parts_->tls_loaded_at) / std::chrono::seconds{1};
   return stats;
+}
+
+redis::Totals Server::redis_stats() const {
+  const std::scoped_lock lock(parts_->mutex);
+  redis::Totals totals = parts_->redis_totals();
+  totals.subtract(parts_->redis_at_reset);
+  return totals;
 }
 
 std::vector<ConnectionInfo> Server::connections() const {

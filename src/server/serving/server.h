@@ -13,6 +13,7 @@
 #include "cache/cache.h"
 #include "model/clock.h"
 #include "model/report.h"
+#include "protocol/redis/statistics.h"
 #include "server/config/settings.h"
 
 namespace leasehold::server {
@@ -25,6 +26,9 @@ struct Hooks {
   // The answer to `stats <group>`, where the group may be empty; nothing for an unknown group.
   // `stats reset` and `stats cachedump` are answered by the server itself.
   std::function<std::optional<StatPairs>(std::string_view group)> stats;
+  // The Redis port's INFO, and all that its CONFIG GET can match.
+  std::function<std::string(redis::Words sections)> redis_info;
+  std::function<StatPairs()> redis_config;
   // When set, nothing is served before a login that this accepts.
   std::function<bool(std::string_view user, std::string_view password)> login;
   std::function<void(const Incident&)> incident;
@@ -83,13 +87,16 @@ class Server {
   void reload_tls();
 
   [[nodiscard]] const Settings& settings() const;
-  // What was bound, for people: `127.0.0.1:11211`, `[::1]:11211`, `/run/leasehold.sock`.
+  // What was bound for each protocol, for people: `127.0.0.1:11211`, `[::1]:11211`,
+  // `/run/leasehold.sock`.
   [[nodiscard]] std::vector<std::string> addresses() const;
+  [[nodiscard]] std::vector<std::string> redis_addresses() const;
   [[nodiscard]] bool serves_plaintext_beyond_loopback() const;
   [[nodiscard]] std::string_view io_backend() const;  // `uring` or `epoll`, once started.
   [[nodiscard]] std::uint64_t run_id() const;         // Random, so that clients notice a restart.
   [[nodiscard]] unsigned verbosity() const;
   [[nodiscard]] ServerStats stats() const;
+  [[nodiscard]] redis::Totals redis_stats() const;
   [[nodiscard]] std::vector<ConnectionInfo> connections() const;  // Listeners first.
 
   // How many file descriptors a server with these settings may need.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "net/connection.h"
 #include "protocol/memcached/parser.h"
 #include "protocol/memcached/request.h"
+#include "protocol/redis/client.h"
 
 namespace leasehold::server {
 
@@ -18,17 +20,22 @@ namespace leasehold::server {
 struct PendingRequest {
   enum class Stage : std::uint8_t {
     parked,
-    deferred,  // Until the cache has room for it.
-    receiving,
+    deferred,   // Until the cache has room for it.
+    receiving,  // A large value, straight from the socket.
+    reading,    // The rest of a long request, through the input.
     listing,
   };
 
+  PendingRequest() = default;
   PendingRequest(const memcached::Request& original, Stage first)
-      : request(original), stage(first) {}
+      : stage(first), request(std::in_place, original) {}
 
-  memcached::KeptRequest request;
-  Stage stage;
+  Stage stage = Stage::reading;
   Instant resume_at = kNever;  // When parked or deferred.
+  std::size_t needed = 1;      // When reading: see net::TurnEnd.
+
+  // Of memcached's protocols. A redis::Client keeps its own.
+  std::optional<memcached::KeptRequest> request;
   std::unique_ptr<cache::Upload> upload;
   cache::ListCursor cursor;  // Of a listing.
   std::uint64_t listed = 0;
@@ -39,20 +46,30 @@ struct Peer {
   cache::CallerId id = 0;
   std::string address;
   std::size_t listener = 0;
+  Instant connected_at;
 };
 
 // One client's connection, and all that the server remembers about it.
 struct Session : net::Connection {
   Session(Descriptor socket, const net::TlsContext* tls, Peer from,
-          const memcached::ParserOptions& parsing)
+          const memcached::ParserOptions& parsing, redis::Host* redis_host)
       : net::Connection(std::move(socket), tls),
         parser(parsing),
         caller(from.id, from.address),
+        redis(redis_host != nullptr ? std::make_unique<redis::Client>(*redis_host, caller)
+                                    : nullptr),
         peer(std::move(from)) {}
+
+  [[nodiscard]] bool has_upload() const {
+    return redis ? redis->has_upload() : pending && pending->upload;
+  }
+  // Whether it holds memory that others may wait for.
+  [[nodiscard]] bool borrows() const { return redis ? redis->borrows() : has_upload(); }
 
   memcached::Parser parser;
   std::unique_ptr<PendingRequest> pending;  // While set, the requests behind it wait.
   cache::Caller caller;
+  const std::unique_ptr<redis::Client> redis;  // On the Redis port, where `parser` is not used.
   const Peer peer;
 };
 

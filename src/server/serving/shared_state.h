@@ -5,11 +5,13 @@
 #include <functional>
 #include <span>
 
+#include "base/published.h"
 #include "cache/cache.h"
 #include "model/clock.h"
 #include "net/loop.h"
-#include "net/published.h"
 #include "protocol/memcached/parser.h"
+#include "protocol/redis/host.h"
+#include "protocol/redis/statistics.h"
 #include "server/config/settings.h"
 #include "server/serving/server.h"
 #include "server/serving/shortage_log.h"
@@ -21,6 +23,7 @@ struct SharedState {
   Settings settings;
   cache::Cache& cache;
   const Clock& clock;
+  redis::Host& redis;
   Hooks hooks;
   memcached::ParserOptions parsing;
   std::function<void(std::span<const cache::CallerId>)> wake;  // On whichever worker each is.
@@ -32,11 +35,14 @@ struct SharedState {
 
 // Written by one worker, and kept off the cache lines of the others.
 struct alignas(64) WorkerCounters {
+  explicit WorkerCounters(const redis::CommandTable& commands) : redis(commands) {}
+
   net::LoopCounters loop;
-  net::Published<std::uint64_t> yields;
-  net::Published<std::uint64_t> logins;
-  net::Published<std::uint64_t> refused_logins;
-  net::Published<std::uint64_t> handshake_errors;
+  redis::Statistics redis;
+  Published<std::uint64_t> yields;
+  Published<std::uint64_t> logins;
+  Published<std::uint64_t> refused_logins;
+  Published<std::uint64_t> handshake_errors;
 };
 
 }  // namespace leasehold::server

@@ -16,7 +16,8 @@ constexpr Duration kApproximateInterval{1000};
 }  // namespace
 
 Worker::Worker(SharedState& shared, std::size_t number)
-    : shared_(shared),
+    : counters_(shared.redis.commands),
+      shared_(shared),
       number_(number),
       arrivals_(doorbell_, shared.settings.max_connections),
       wakeups_(doorbell_, kMaxPendingWakeups) {}
@@ -78,7 +79,7 @@ void Worker::run(net::Loop& loop) {
     now = shared_.clock.now();
     dispatcher.set_time(now);
     loop.set_time(now.at.time_since_epoch());
-    loop.set_application_short(shared_.cache.transfers_wait());
+    loop.set_application_short(shared_.cache.transfers_wait() || shared_.redis.memory.has_queue());
 
     if (loop.rung()) {
       const bool stop = stopping_ && give_up_at == kNever;  // Read first: no arrival follows it.

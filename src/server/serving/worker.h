@@ -35,7 +35,8 @@ class Worker {
 
   [[nodiscard]] std::size_t session_count() const { return session_count_; }
   [[nodiscard]] const WorkerCounters& counters() const { return counters_; }
-  // The visitor may read a session's peer, and what net::Connection allows any thread.
+  // The visitor may read a session's peer, its Redis profile, and what net::Connection allows any
+  // thread.
   void visit_sessions(const std::function<void(const Session&)>& visitor) const;
 
  private:

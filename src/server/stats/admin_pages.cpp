@@ -9,6 +9,7 @@
 #include "monitor/dashboard.h"
 #include "monitor/metrics.h"
 #include "server/stats/counter_names.h"
+#include "server/stats/redis_info.h"
 
 namespace leasehold::server {
 namespace {
@@ -104,6 +105,20 @@ void export_prefixes(Metrics& metrics, const Findings& findings) {
   }
 }
 
+void export_redis(Metrics& metrics, const redis::Totals& totals) {
+  metrics.declare(Metrics::Type::counter, "leasehold_redis_commands_total",
+                  "Redis commands that ran.");
+  for (const auto& counts : totals.commands) {
+    if (counts.calls != 0)
+      metrics.sample({{"command", counts.command->name}}, static_cast<double>(counts.calls));
+  }
+  metrics.declare(Metrics::Type::counter, "leasehold_redis_unsupported_total",
+                  "Redis commands that are not offered.");
+  for (const auto& [name, count] : unsupported_commands(totals))
+    metrics.sample({{"command", name}}, static_cast<double>(count));
+  export_counter(metrics, "redis_errors", "Error replies on the Redis port.", totals.error_replies);
+}
+
 void export_server(Metrics& metrics, const Observed& observed) {
   const cache::CacheStats cache = observed.cache.stats();
   export_process(metrics, observed);
@@ -114,6 +129,8 @@ void export_server(Metrics& metrics, const Observed& observed) {
   export_memory(metrics, cache);
   export_leases(metrics, cache);
   export_prefixes(metrics, observed.cache.findings());
+  if (!observed.options.settings.redis_addresses.empty())
+    export_redis(metrics, observed.server.redis_stats());
 }
 
 Findings findings_to_show(const Observed& observed) {

@@ -14,6 +14,7 @@
 #include "protocol/memcached/reply.h"
 #include "server/config/policy_settings.h"
 #include "server/stats/counter_names.h"
+#include "server/stats/redis_info.h"
 
 namespace leasehold::server {
 namespace {
@@ -146,6 +147,8 @@ void write_settings_stats(const Observed& observed, StatWriter& stat) {
   stat("maxconns", settings.max_connections);
   const std::string first = observed.server.addresses().front();
   stat("tcpport", settings.addresses.empty() ? "0" : first.substr(first.rfind(':') + 1));
+  const std::vector<std::string> redis = observed.server.redis_addresses();
+  stat("redis_port", redis.empty() ? "0" : redis.front().substr(redis.front().rfind(':') + 1));
   stat("udpport", "0");
   stat("inter", path_or_null(interfaces));
   stat("verbosity", observed.server.verbosity());
@@ -279,11 +282,16 @@ void write_contention_stats(const Observed& observed, StatWriter& stat) {
   }
 }
 
+void write_unsupported_stats(const Observed& observed, StatWriter& stat) {
+  for (const auto& [name, count] : unsupported_commands(observed.server.redis_stats()))
+    stat(name, count);
+}
+
 }  // namespace
 
 std::optional<StatPairs> stats_group(const Observed& observed, std::string_view group) {
   using Write = void (*)(const Observed&, StatWriter&);
-  constexpr std::array<std::pair<std::string_view, Write>, 10> kGroups{{
+  constexpr std::array<std::pair<std::string_view, Write>, 11> kGroups{{
       {"", write_general_stats},
       {"settings", write_settings_stats},
       {"items", write_item_stats},
@@ -294,6 +302,7 @@ std::optional<StatPairs> stats_group(const Observed& observed, std::string_view 
       {"guard", write_guard_stats},
       {"incidents", write_incident_stats},
       {"contended", write_contention_stats},
+      {"unsupported", write_unsupported_stats},
   }};
   const bool lists_keys = group == "incidents" || group == "contended";
   if (lists_keys && !observed.options.settings.dump_enabled) return std::nullopt;

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-namespace leasehold::net {
+namespace leasehold {
 
 // A value that one thread writes and any thread may read, at the cost of a plain variable.
 template <typename T>
@@ -19,4 +19,4 @@ class Published {
   std::atomic<T> value_{};
 };
 
-}  // namespace leasehold::net
+}  // namespace leasehold

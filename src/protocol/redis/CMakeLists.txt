@@ -1,0 +1,1 @@
+leasehold_folder(USES cache protocol)
