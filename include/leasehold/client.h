@@ -16,8 +16,11 @@
 
 namespace leasehold::client {
 
-// Whether `key` can be cached: 1 to 250 bytes, or to 186 if it has spaces or control bytes, which
-// travel as base64. Every call throws std::invalid_argument for any other key.
+// The limit for a client whose servers are all redis://, where a key may hold any bytes.
+inline constexpr std::size_t kLongestKeyBytes = 4096;
+
+// Whether `key` can be cached on every kind of server: 1 to 250 bytes, or to 186 if it has spaces
+// or control bytes, which travel to memcached as base64. Client::accepts_key speaks for one client.
 [[nodiscard]] bool is_valid_key(std::string_view key);
 
 // The beginning of a key that is too long to be sent, such that it can be invalidated as a prefix.
@@ -85,14 +88,14 @@ class Client {
   // An ordinary read, which takes no lease.
   [[nodiscard]] std::optional<Entry> find(std::string_view key);
 
-  // As find, but leaves recency alone (except on Redis).
+  // As find, but leaves recency alone. Over redis:// only Strategy::leases promises that.
   [[nodiscard]] std::optional<Entry> peek(std::string_view key);
 
-  // From each server: `stats [group]`, or Redis's `INFO [group]`.
+  // From each server: `stats [group]` on either of Leasehold's ports, or Redis's `INFO [group]`.
   [[nodiscard]] std::vector<ServerStats> stats(std::string_view group = {});
 
   // Streams the keys under `prefix` from every server. `visit` may use this client, and should be
-  // quick: the server is kept waiting. Not on Redis.
+  // quick: the server may be kept waiting. A key may come more than once.
   void list_keys(std::string_view prefix, const std::function<void(const KeyInfo&)>& visit);
 
   // Up to `count` random keys under `prefix` from each server. Needs leasehold-server.
@@ -102,6 +105,10 @@ class Client {
   // previous call, any has restarted or another has answered at its address. From the first call
   // on, each new connection asks the server who it is. Throws Proxied for a proxy.
   [[nodiscard]] std::uint64_t restarts();
+
+  // Whether the key suits this client's servers and strategy. Every call that takes a key throws
+  // std::invalid_argument for one that does not. Sends nothing.
+  [[nodiscard]] bool accepts_key(std::string_view key) const;
 
   // The entry of Options::servers that holds `key`. Sends nothing.
   [[nodiscard]] const std::string& server_for(std::string_view key) const;

@@ -29,6 +29,12 @@ class Proxied : public Rejected {
   using Rejected::Rejected;
 };
 
+// A redis:// server lacks Leasehold's own commands, or the database in its address.
+class Unsupported : public Rejected {
+ public:
+  using Rejected::Rejected;
+};
+
 // The cache gave no answer and Options::max_fallbacks other callers are reading the source.
 class Overloaded : public Error {
  public:

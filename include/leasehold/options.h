@@ -19,9 +19,9 @@ using Seconds = std::chrono::seconds;
 // How misses are filled. Every reader and writer of a key must use the same one.
 // docs/strategies.md says what each guarantees.
 enum class Strategy {
-  leases,          // Needs leasehold-server. The rest run on memcached or Redis too.
-  meta_leases,     // memcached's `mg N`. Not on Redis.
-  redis_token,     // A token stored in the key. Only on Redis.
+  leases,          // Needs leasehold-server, on either port. The rest do not.
+  meta_leases,     // memcached's `mg N`. Not over redis://.
+  redis_token,     // A token stored in the key. Only over redis://.
   lock_key,        // A second key, taken with set-if-absent.
   version_check,   // Loaders and invalidations give versions, which are compared on write.
   versioned_keys,  // Values live under a generation that each invalidation replaces.
@@ -40,6 +40,7 @@ struct Tls {
 
 struct Options {
   // `host`, `host:port`, `[::1]:port`, `/path/of/socket`, or any of them after `redis://`.
+  // There a host or port may be followed by `/` and the number of a database.
   // Keys are spread by ketama, and a dead server's keys are never moved to another.
   std::vector<std::string> servers{"127.0.0.1:11211"};
   Strategy strategy = Strategy::leases;

@@ -100,10 +100,10 @@ inline constexpr std::uint32_t kMissingRowFlags = 0x4C480001;
 struct Entry {
   std::optional<std::string> value;  // Empty: no such row.
   std::uint32_t flags = 0;
-  std::uint64_t cas = 0;  // Changes with every write. Zero on Redis.
+  std::uint64_t cas = 0;  // Changes with every write. Zero over redis://.
 };
 
-// One line of a server's list of keys.
+// One line of a server's list of keys. Over redis:// only the key is known.
 struct KeyInfo {
   std::string key;
   std::uint64_t cas = 0;

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "base/key_spelling.h"
-#include "client/connections/crawler.h"
 #include "client/connections/fleet.h"
 #include "client/connections/keys.h"
+#include "client/connections/sample.h"
 #include "invalidator.h"
 #include "reader.h"
 #include "settings.h"
@@ -17,7 +17,9 @@ namespace leasehold::client {
 struct Client::Parts {
   explicit Parts(Options given) : options{std::move(given)} { check(options); }
 
-  void check_key(std::string_view key) const { client::check_key(key, scheme->suffix_bytes()); }
+  void check_key(std::string_view key) const {
+    client::check_key(key, fleet.key_rules(), scheme->suffix_bytes());
+  }
 
   Server& home_of(std::string_view key) {
     check_key(key);
@@ -31,11 +33,8 @@ struct Client::Parts {
     return server;
   }
 
-  void check_crawlable(std::string_view prefix) {
-    if (!prefix.empty()) client::check_key(prefix);
-    for (const Server& server : fleet.servers()) {
-      if (server.address().redis) throw std::invalid_argument{"keys cannot be listed on Redis"};
-    }
+  void check_listed_prefix(std::string_view prefix) const {
+    if (!prefix.empty()) client::check_key(prefix, fleet.key_rules());
   }
 
   const Options options;
@@ -79,7 +78,7 @@ void Client::invalidate_prefix(std::string_view prefix, const Invalidation& how)
   if (parts_->options.strategy != Strategy::leases) {
     throw std::invalid_argument{"invalidating a prefix needs the strategy leases"};
   }
-  check_key(prefix);
+  parts_->check_key(prefix);
   check(how, Strategy::leases);
   ByServer<Outdated> groups;
   for (Server& server : parts_->fleet.servers()) groups[&server].push_back({prefix, how, true});
@@ -156,18 +155,21 @@ std::vector<ServerStats> Client::stats(std::string_view group) {
 }
 
 void Client::list_keys(std::string_view prefix, const std::function<void(const KeyInfo&)>& visit) {
-  parts_->check_crawlable(prefix);
+  parts_->check_listed_prefix(prefix);
   // Not on a pooled connection: `visit` may need the last one.
-  for (Server& server : parts_->fleet.servers()) crawl_all(*server.connect(), prefix, visit);
+  for (Server& server : parts_->fleet.servers()) {
+    server.protocol().list_keys(*server.connect(), prefix, visit);
+  }
 }
 
 std::vector<KeyInfo> Client::sample_keys(std::size_t count, std::string_view prefix) {
-  parts_->check_crawlable(prefix);
+  parts_->check_listed_prefix(prefix);
   std::vector<KeyInfo> keys;
   if (count == 0) return keys;
   for (Server& server : parts_->fleet.servers()) {
     server.use([&](Connection& connection) {
-      crawl_sample(connection, count, prefix, [&](const KeyInfo& info) { keys.push_back(info); });
+      gather_sample(connection, server.protocol(), count, prefix,
+                    [&](const KeyInfo& info) { keys.push_back(info); });
     });
   }
   return keys;
@@ -177,6 +179,10 @@ std::uint64_t Client::restarts() {
   std::uint64_t total = 0;
   for (Server& server : parts_->fleet.servers()) total += server.restarts();
   return total;
+}
+
+bool Client::accepts_key(std::string_view key) const {
+  return fits(key, parts_->fleet.key_rules(), parts_->scheme->suffix_bytes());
 }
 
 const std::string& Client::server_for(std::string_view key) const {

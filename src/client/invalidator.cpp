@@ -71,7 +71,7 @@ void Invalidator::send(Server& server, std::span<const Outdated> outdated) const
   std::ranges::partition_copy(outdated, std::back_inserter(prefixes), std::back_inserter(keys),
                               &Outdated::is_prefix);
   if (!keys.empty()) scheme_.invalidate(server, keys);
-  if (!prefixes.empty()) invalidate_prefixes_on(server, prefixes);
+  if (!prefixes.empty()) scheme_.invalidate(server, prefixes);
 }
 
 // An invalidation that is refused although the login works is dropped: it would be refused for

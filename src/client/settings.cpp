@@ -15,7 +15,7 @@ struct StrategyFacts {
 
 const StrategyFacts& facts_of(Strategy strategy) {
   static constexpr std::array<StrategyFacts, 7> kInOrder{{
-      {"leases", make_leases, true, false},
+      {"leases", make_leases, true, true},
       {"meta_leases", make_meta_leases, true, false},
       {"redis_token", make_redis_token, false, true},
       {"lock_key", make_lock_key, true, true},
@@ -52,8 +52,9 @@ void check(const Options& options) {
   for (const std::string& server : options.servers) {
     const bool redis = parse_address(server).redis;
     if (!(redis ? facts.on_redis : facts.on_memcached)) {
-      throw std::invalid_argument{"strategy " + std::string{facts.name} + " cannot use '" + server +
-                                  (redis ? "': it does not run on Redis" : "': it needs redis://")};
+      throw std::invalid_argument{
+          "strategy " + std::string{facts.name} + " cannot use '" + server +
+          (redis ? "': it does not run over Redis's protocol" : "': it needs redis://")};
     }
     require(redis || options.password.empty() || !options.user.empty(), "a password needs a user");
   }

@@ -40,6 +40,7 @@ class Outage {
 
 TEST(Undelivered, IsReplayedBeforeTheNextReadUnderEveryStrategy) {
   for (const auto& [kind, strategy] : {std::pair{Kind::leasehold, Strategy::leases},
+                                       {Kind::leasehold_redis, Strategy::leases},
                                        {Kind::memcached, Strategy::meta_leases},
                                        {Kind::memcached, Strategy::lock_key},
                                        {Kind::memcached, Strategy::versioned_keys},
@@ -64,8 +65,13 @@ TEST(Undelivered, IsReplayedBeforeTheNextReadUnderEveryStrategy) {
   }
 }
 
-TEST(Undelivered, IsReplayedByEveryCallThatReadsOrWrites) {
-  Outage outage{shared(Kind::leasehold)};
+class UndeliveredLeases : public testing::TestWithParam<Kind> {};
+
+INSTANTIATE_TEST_SUITE_P(Ports, UndeliveredLeases, testing::ValuesIn(kLeaseholdPorts),
+                         testing::PrintToStringParamName());
+
+TEST_P(UndeliveredLeases, IsReplayedByEveryCallThatReadsOrWrites) {
+  Outage outage{shared(GetParam())};
   Client& cache = outage.cache;
   const std::string other = fresh_key();
   for (const std::function<void()>& call : std::vector<std::function<void()>>{
@@ -80,16 +86,16 @@ TEST(Undelivered, IsReplayedByEveryCallThatReadsOrWrites) {
   }
 }
 
-TEST(Undelivered, NeverUndoesALaterSet) {
-  Outage outage{shared(Kind::leasehold)};
+TEST_P(UndeliveredLeases, NeverUndoesALaterSet) {
+  Outage outage{shared(GetParam())};
   const std::string key = fresh_key();
   outage.miss([&] { outage.cache.set(key, "v1"); });
   outage.cache.set(key, "v2");
   EXPECT_EQ(told(outage.cache.get(key, failing)), "hit v2");
 }
 
-TEST(Undelivered, PastTheBoundReadsBypassTheServerUntilItHasRecovered) {
-  Outage outage{shared(Kind::leasehold), Strategy::leases, 2};
+TEST_P(UndeliveredLeases, PastTheBoundReadsBypassTheServerUntilItHasRecovered) {
+  Outage outage{shared(GetParam()), Strategy::leases, 2};
   Client& cache = outage.cache;
   const Strings keys{fresh_key(), fresh_key(), fresh_key()};
   const std::string bystander = fresh_key();
@@ -132,8 +138,8 @@ TEST(Undelivered, OneRefusedAtTheLoginIsKept) {
   EXPECT_FALSE(cache.find("k"));
 }
 
-TEST(Undelivered, NoThreadReadsPastAnothersReplay) {
-  Outage outage{shared(Kind::leasehold)};
+TEST_P(UndeliveredLeases, NoThreadReadsPastAnothersReplay) {
+  Outage outage{shared(GetParam())};
   Strings keys;
   for (int i = 0; i < 3000; ++i) keys.push_back(fresh_key());
   const std::string last = *std::ranges::max_element(keys);

@@ -45,12 +45,16 @@ Options through(const Relay& relay) {
 
 TEST(Arguments, BadOnesAreNamedBeforeAnythingIsSent) {
   const auto refused = throws<std::invalid_argument>;
-  for (const char* address : {"", ":1", "a:", "a:0", "a:65536", "a:1x", "::1", "[::1]1", "a b",
-                              "a,b", "http://a", "redis://", "redis://a/0"}) {
+  for (const char* address :
+       {"", ":1", "a:", "a:0", "a:65536", "a:1x", "::1", "[::1]1", "a b", "a,b", "http://a",
+        "redis://", "a/0", "redis://a/x", "redis://a/-1", "redis://a/1/2", "redis://a/99999999999",
+        "redis://:1/2", "rediss://a"}) {
     EXPECT_TRUE(refused("bad server address", [&] { Client{{.servers = {address}}}; })) << address;
   }
   EXPECT_EQ(complaint<std::invalid_argument>([] { Client{{.servers = {"redis://u:secret@a"}}}; }),
             "bad server address: give the user and password as options");
+  EXPECT_FALSE(refused("secret", [] { Client{{.servers = {"redis://a/1?password=secret"}}}; }));
+  EXPECT_TRUE(refused("twice", [] { Client{{.servers = {"redis://a", "redis://a:6379/0"}}}; }));
   EXPECT_TRUE(refused("no cache server", [] { Client{{.servers = {}}}; }));
   EXPECT_TRUE(refused("twice", [] { Client{{.servers = {"a", "a:11211"}}}; }));
   EXPECT_TRUE(refused("timeout", [] { Client{{.timeout = 0s}}; }));
@@ -96,7 +100,7 @@ TEST(Connections, UnixSockets) {
 }
 
 TEST(Connections, ARestartIsNoticedAndCostsNoFailure) {
-  for (const Kind kind : {Kind::memcached, Kind::redis, Kind::leasehold}) {
+  for (const Kind kind : kEveryKind) {
     Daemon daemon{kind};
     Client cache{daemon.options()};
     EXPECT_EQ(told(cache.get("k", giving("v1"))), "loaded v1");
@@ -118,7 +122,7 @@ TEST(Connections, ARestartIsNoticedAndCostsNoFailure) {
 }
 
 TEST(Connections, AnAgedOneIsReplacedAndACutOneIsNoRestart) {
-  for (const Kind kind : {Kind::memcached, Kind::redis, Kind::leasehold}) {
+  for (const Kind kind : kEveryKind) {
     std::atomic<bool> cut = false;
     const Relay relay{shared(kind), [&](const std::string& reply) {
                         return cut.exchange(false) ? std::nullopt : std::optional{reply};
@@ -166,9 +170,11 @@ TEST(Connections, ABrokenReplyIsNeverAValue) {
 }
 
 TEST(Connections, TheWrongKindOfServerIsNamed) {
-  const std::string redis = "127.0.0.1:" + std::to_string(shared(Kind::redis).port());
-  EXPECT_TRUE(throws<Rejected>(
-      "redis://", [&] { (void)Client{{.servers = {redis}, .timeout = kPatience}}.find("k"); }));
+  for (const Kind kind : {Kind::redis, Kind::leasehold_redis}) {
+    const std::string redis = "127.0.0.1:" + std::to_string(shared(kind).port());
+    EXPECT_TRUE(throws<Rejected>(
+        "redis://", [&] { (void)Client{{.servers = {redis}, .timeout = kPatience}}.find("k"); }));
+  }
   EXPECT_TRUE(throws<Rejected>("not in Redis's protocol", [&] {
     Client{{.servers = {"redis://" + shared(Kind::memcached).address()},
             .strategy = Strategy::plain,
@@ -205,7 +211,7 @@ TEST(Invalidations, AreRetriedUntilAcknowledgedAndThenReported) {
 TEST(Login, IsSentOnEveryConnectionAndARefusalIsNotHidden) {
   const Folder folder;
   std::ofstream{folder / "logins"} << "ana:secret\n";
-  for (const Kind kind : {Kind::memcached, Kind::redis, Kind::leasehold}) {
+  for (const Kind kind : kEveryKind) {
     const Daemon daemon{kind, kind == Kind::redis ? Strings{"--requirepass", "x", "--user", "ana",
                                                             "on", ">secret", "~*", "+@all"}
                                                   : Strings{"-Y", folder / "logins"}};
@@ -237,7 +243,7 @@ TEST(Tls, BothSidesAreVerified) {
   const std::string caller = folder.certificate("caller");
   const std::string files =
       "ssl_chain_cert=" + server + ",ssl_key=" + server + ",ssl_ca_cert=" + caller;
-  for (const Kind kind : {Kind::memcached, Kind::leasehold}) {
+  for (const Kind kind : {Kind::memcached, Kind::leasehold, Kind::leasehold_redis}) {
     const Daemon daemon{kind, {"-Z", "-o", files, "-o", "ssl_verify_mode=2"}};
     const auto client = [&](const Tls& tls) {
       Options options = daemon.options();

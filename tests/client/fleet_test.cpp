@@ -39,7 +39,21 @@ TEST(Ketama, PlacesKeysAsLibmemcachedDoes) {
   }
 }
 
-class Pair : public testing::Test {
+TEST(Ketama, DatabaseZeroMovesNoKeyAndOthersAreServersOfTheirOwn) {
+  const Client bare{{.servers = {"127.0.0.1:6379", "127.0.0.2:7000"}}};
+  const Client zero{{.servers = {"redis://127.0.0.1/0", "redis://127.0.0.2:7000/"}}};
+  const Client apart{{.servers = {"redis://[::1]/1", "redis://[::1]:6379/2"}}};
+  int in_first = 0;
+  for (int i = 0; i < 1000; ++i) {
+    const std::string key = "user:" + std::to_string(i);
+    ASSERT_EQ(bare.server_for(key) == bare.servers()[0], zero.server_for(key) == zero.servers()[0]);
+    if (apart.server_for(key) == apart.servers()[0]) ++in_first;
+  }
+  EXPECT_NEAR(in_first, 500, 150);
+}
+
+// The second server is always on the memcached port.
+class Pair : public testing::TestWithParam<Kind> {
  protected:
   Pair() {
     for (int i = 0; i < 100; ++i) keys.push_back("user:" + std::to_string(i));
@@ -49,14 +63,17 @@ class Pair : public testing::Test {
     return cache.server_for(key) == first.address();
   }
 
-  Daemon first{Kind::leasehold};
+  Daemon first{GetParam()};
   Daemon second{Kind::leasehold};
   Client cache{
       {.servers = {first.address(), second.address()}, .timeout = kPatience, .retry_pause = 1ms}};
   Strings keys;
 };
 
-TEST_F(Pair, ADeadServersKeysAreNeverMoved) {
+INSTANTIATE_TEST_SUITE_P(Ports, Pair, testing::ValuesIn(kLeaseholdPorts),
+                         testing::PrintToStringParamName());
+
+TEST_P(Pair, ADeadServersKeysAreNeverMoved) {
   const long on_second = second.stat("curr_items");
   EXPECT_EQ(100 - on_second, std::ranges::count_if(keys, [&](auto& k) { return is_on_first(k); }));
   first.stop();
@@ -75,7 +92,7 @@ TEST_F(Pair, ADeadServersKeysAreNeverMoved) {
   EXPECT_EQ(second.stat("prefix_invalidations"), 1);
 }
 
-TEST_F(Pair, ListsSamplesAndPrefixesCoverEveryServer) {
+TEST_P(Pair, ListsSamplesAndPrefixesCoverEveryServer) {
   cache.set("a b:1", "v1");
   const auto stats = cache.stats();
   ASSERT_EQ(stats.size(), 2U);
@@ -92,6 +109,7 @@ TEST_F(Pair, ListsSamplesAndPrefixesCoverEveryServer) {
   EXPECT_TRUE(!sample.empty() && sample.size() <= 10) << sample.size();
   for (const KeyInfo& info : sample) {
     EXPECT_TRUE(info.key.starts_with("user:"));
+    if (GetParam() == Kind::leasehold_redis && is_on_first(info.key)) continue;
     EXPECT_LT(std::chrono::abs(std::chrono::system_clock::now() - info.last_access), 1h);
   }
 
@@ -143,14 +161,16 @@ TEST(Inspection, AListingMayBeginWithOkAndFindTheTableLocked) {
 }
 
 TEST(Inspection, ASampleMayBeLargerThanTheServersCap) {
-  const Daemon daemon{Kind::leasehold};
-  Client cache{daemon.options()};
-  for (int i = 0; i < 10'000; ++i) cache.set(std::to_string(i), "v1");
-  std::set<std::string> keys;
-  const std::vector<KeyInfo> sample = cache.sample_keys(1500, "");
-  for (const KeyInfo& info : sample) keys.insert(info.key);
-  EXPECT_EQ(sample.size(), 1500U);
-  EXPECT_EQ(keys.size(), 1500U);
+  for (const Kind kind : kLeaseholdPorts) {
+    const Daemon daemon{kind};
+    Client cache{daemon.options()};
+    for (int i = 0; i < 10'000; ++i) cache.set(std::to_string(i), "v1");
+    std::set<std::string> keys;
+    const std::vector<KeyInfo> sample = cache.sample_keys(1500, "");
+    for (const KeyInfo& info : sample) keys.insert(info.key);
+    EXPECT_EQ(sample.size(), 1500U);
+    EXPECT_EQ(keys.size(), 1500U);
+  }
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
-// The read-through call, mostly against leasehold-server.
+// The read-through call, mostly against each of leasehold-server's ports.
 
 #include <algorithm>
 #include <deque>
+#include <limits>
 #include <map>
 
 #include "stand_ins.h"
@@ -9,7 +10,7 @@
 namespace leasehold::client::test {
 namespace {
 
-class Reads : public testing::Test {
+class Reads : public testing::TestWithParam<Kind> {
  protected:
   void await_parks(int count) {
     eventually([&] { return daemon.stat("lease_parks") >= parks_before + count; });
@@ -19,28 +20,27 @@ class Reads : public testing::Test {
     other.set(key, value);
     other.invalidate(key);
   }
+  // Asked of the server directly, since the library does not show TTLs.
+  [[nodiscard]] int ttl_of(const std::string& name) const {
+    if (GetParam() == Kind::leasehold_redis) {
+      return std::stoi(ask_directly(daemon.port(), "TTL " + name, 3).substr(1));
+    }
+    return std::stoi(ask_directly(daemon.port(), "mg " + name + " t").substr(4));  // HD t<seconds>
+  }
 
-  Daemon& daemon = shared(Kind::leasehold);
+  Daemon& daemon = shared(GetParam());
   Client cache{daemon.options()};
   Client other{daemon.options()};
   const std::string key = fresh_key();
   const long parks_before = daemon.stat("lease_parks");
 };
 
+INSTANTIATE_TEST_SUITE_P(Ports, Reads, testing::ValuesIn(kLeaseholdPorts),
+                         testing::PrintToStringParamName());
+
 Options without_a_server() { return {.servers = {"127.0.0.1:" + std::to_string(dead_port())}}; }
 
-// Asked of the server directly, since the library does not show TTLs.
-int ttl_of(const Daemon& daemon, const std::string& key) {
-  const int descriptor = loopback_socket(connect, daemon.port());
-  const std::string request = "mg " + key + " t\r\n";
-  send(descriptor, request.data(), request.size(), MSG_NOSIGNAL);
-  std::array<char, 64> reply{};  // HD t<seconds>
-  recv(descriptor, reply.data(), reply.size() - 1, 0);
-  close(descriptor);
-  return std::stoi(reply.data() + 4);
-}
-
-TEST_F(Reads, AWaiterIsGivenTheFill) {
+TEST_P(Reads, AWaiterIsGivenTheFill) {
   const Lease lease = hold(key);
   Meanwhile waiter{[&] { return cache.get(key, failing, kPatient); }};
   await_parks(1);
@@ -48,8 +48,13 @@ TEST_F(Reads, AWaiterIsGivenTheFill) {
   EXPECT_EQ(waiter.outcome(), "waited v1");
 }
 
-TEST(HandOff, ARefusedFillAnswersOnlyThoseWhoCameBeforeTheWrite) {
-  const Daemon daemon{Kind::leasehold, {"--lease-pace", "60s"}};  // No second holder meanwhile.
+class HandOff : public testing::TestWithParam<Kind> {};
+
+INSTANTIATE_TEST_SUITE_P(Ports, HandOff, testing::ValuesIn(kLeaseholdPorts),
+                         testing::PrintToStringParamName());
+
+TEST_P(HandOff, ARefusedFillAnswersOnlyThoseWhoCameBeforeTheWrite) {
+  const Daemon daemon{GetParam(), {"--lease-pace", "60s"}};  // No second holder meanwhile.
   Client cache{daemon.options()};
   const Lease lease = cache.look_up("k", kAtOnce).lease.value();
   Meanwhile early{[&] { return cache.get("k", giving("v2"), kPatient); }};
@@ -64,7 +69,7 @@ TEST(HandOff, ARefusedFillAnswersOnlyThoseWhoCameBeforeTheWrite) {
   EXPECT_EQ(late.outcome(), "loaded v2");
 }
 
-TEST_F(Reads, AtTheDeadlineItFallsBackWithoutFilling) {
+TEST_P(Reads, AtTheDeadlineItFallsBackWithoutFilling) {
   const Lease lease = hold(key);
   const auto loader = [](const Load& load) { return load.fallback ? "told" : "not told"; };
   EXPECT_EQ(told(cache.get(key, loader, {.wait = 20ms})), "fallback told");
@@ -72,7 +77,29 @@ TEST_F(Reads, AtTheDeadlineItFallsBackWithoutFilling) {
   EXPECT_TRUE(other.fill(lease, {"v1"}));
 }
 
-TEST_F(Reads, AWaiterTakesOverFromALoaderThatThrows) {
+TEST_P(Reads, AParkMayOutlastTheTimeOut) {
+  Options hasty = daemon.options();
+  hasty.timeout = 250ms;
+  (void)hold(key);
+  EXPECT_EQ(Client{hasty}.look_up(key, {.wait = 300ms}).answer, Answer::wait);
+}
+
+TEST_P(Reads, TheLargestOptionsAreAccepted) {
+  constexpr std::uint64_t kHighest = std::numeric_limits<std::uint64_t>::max();
+  const ReadOptions largest{.ttl = Seconds::max(),
+                            .jitter = 0,
+                            .wait = Milliseconds::max(),
+                            .lease_lifetime = Seconds::max(),
+                            .accept_stale = Milliseconds::max(),
+                            .refresh_within = Seconds::max()};
+  cache.invalidate(key, {.version = kHighest});
+  const Lease lease = cache.look_up(key, largest).lease.value();
+  EXPECT_EQ(lease.floor, kHighest);
+  EXPECT_TRUE(cache.fill(lease, {"v1", kHighest}, largest));
+  EXPECT_EQ(ttl_of(key), -1);
+}
+
+TEST_P(Reads, AWaiterTakesOverFromALoaderThatThrows) {
   Gate gate;
   Meanwhile thrower{[&] { return cache.get(key, gate.before(failing), kPatient); }};
   gate.await();
@@ -83,7 +110,7 @@ TEST_F(Reads, AWaiterTakesOverFromALoaderThatThrows) {
   EXPECT_EQ(waiter.outcome(), "loaded v1");
 }
 
-TEST_F(Reads, AStaleCopyCanReplaceTheError) {
+TEST_P(Reads, AStaleCopyCanReplaceTheError) {
   const ReadOptions tolerant{.wait = kPatience, .lease_lifetime = 60s, .stale_on_error = 60s};
   EXPECT_TRUE(
       throws<std::runtime_error>("database", [&] { (void)cache.get(key, failing, tolerant); }));
@@ -92,7 +119,7 @@ TEST_F(Reads, AStaleCopyCanReplaceTheError) {
   EXPECT_EQ(told(cache.get(key, giving("v2"), tolerant)), "loaded v2");
 }
 
-TEST_F(Reads, OthersTakeAStaleCopyWhileOneRefreshes) {
+TEST_P(Reads, OthersTakeAStaleCopyWhileOneRefreshes) {
   outdate("v1");
   const ReadOptions tolerant{.wait = kPatience, .lease_lifetime = 60s, .accept_stale = 60s};
   const auto refresh = [&] {
@@ -104,7 +131,7 @@ TEST_F(Reads, OthersTakeAStaleCopyWhileOneRefreshes) {
   EXPECT_EQ(told(other.get(key, failing, tolerant)), "hit v2");
 }
 
-TEST_F(Reads, OneCallerRefreshesEarlyAndAFailureKeepsTheValue) {
+TEST_P(Reads, OneCallerRefreshesEarlyAndAFailureKeepsTheValue) {
   const ReadOptions early{
       .ttl = 1000s, .wait = kPatience, .lease_lifetime = 60s, .refresh_within = 200s};
   Client meta{shared(Kind::memcached).options(Strategy::meta_leases)};
@@ -123,25 +150,25 @@ TEST_F(Reads, OneCallerRefreshesEarlyAndAFailureKeepsTheValue) {
   }
 }
 
-TEST_F(Reads, TtlsAreJitteredAndMissingRowsHaveTheirOwn) {
+TEST_P(Reads, TtlsAreJitteredAndMissingRowsHaveTheirOwn) {
   std::vector<int> ttls;
   for (int i = 0; i < 40; ++i) {
     const std::string each = key + std::to_string(i);
     (void)cache.get(each, giving("v"), {.ttl = 10'000s, .jitter = 0.5});
-    ttls.push_back(ttl_of(daemon, each));
+    ttls.push_back(ttl_of(each));
   }
   const auto [least, most] = std::ranges::minmax(ttls);
   EXPECT_TRUE(least > 4900 && most <= 10'000 && most - least > 1000) << least << ' ' << most;
 
   (void)cache.get(key + "gone", [] { return std::nullopt; }, {.missing_ttl = 700s, .jitter = 0});
-  EXPECT_NEAR(ttl_of(daemon, key + "gone"), 700, 60);
+  EXPECT_NEAR(ttl_of(key + "gone"), 700, 60);
   (void)cache.get(key + "ever", giving("v"), {.ttl = 0s, .jitter = 1});
-  EXPECT_EQ(ttl_of(daemon, key + "ever"), -1);
+  EXPECT_EQ(ttl_of(key + "ever"), -1);
   cache.set(key + "long", "v", 24h * 40);  // memcached would read this many seconds as a date.
-  EXPECT_NEAR(ttl_of(daemon, key + "long"), 40 * 86400, 60);
+  EXPECT_NEAR(ttl_of(key + "long"), 40 * 86400, 60);
 }
 
-TEST_F(Reads, TheLoaderIsToldTheFloorAndAReadBelowItIsStale) {
+TEST_P(Reads, TheLoaderIsToldTheFloorAndAReadBelowItIsStale) {
   cache.invalidate(key, {.version = 7});
   EXPECT_EQ(told(cache.get(key, giving("v6", 6))), "stale v6");
   const auto at_floor = [](const Load& load) {
@@ -151,13 +178,13 @@ TEST_F(Reads, TheLoaderIsToldTheFloorAndAReadBelowItIsStale) {
   EXPECT_EQ(told(cache.get(key, failing)), "hit v7");
 }
 
-TEST_F(Reads, NothingIsStoredDuringAnEmbargo) {
+TEST_P(Reads, NothingIsStoredDuringAnEmbargo) {
   cache.invalidate(key, {.embargo = 60s});
   EXPECT_EQ(told(cache.get(key, giving("v1"))), "loaded v1");
   EXPECT_FALSE(cache.peek(key));
 }
 
-TEST_F(Reads, AValueTooLargeToCacheIsStillReturnedAndHoldsNoOneUp) {
+TEST_P(Reads, AValueTooLargeToCacheIsStillReturnedAndHoldsNoOneUp) {
   const std::string huge(3'000'000, 'x');
   for (Options options :
        {daemon.options(), shared(Kind::memcached).options(Strategy::meta_leases)}) {
@@ -165,12 +192,14 @@ TEST_F(Reads, AValueTooLargeToCacheIsStillReturnedAndHoldsNoOneUp) {
     options.on_error = [&](const Error& error) { reported = error.what(); };
     Client client{options};
     EXPECT_EQ(client.get(key, giving(huge), kPatient).value.value().size(), huge.size());
-    EXPECT_TRUE(reported.ends_with("object too large for cache")) << reported;
+    const bool is_redis = options.servers[0].starts_with("redis://");
+    EXPECT_NE(reported.find(is_redis ? "value is larger" : "object too large"), reported.npos)
+        << reported;
     EXPECT_EQ(told(client.get(key, giving("v1"), kPatient)), "loaded v1");
   }
 }
 
-TEST_F(Reads, ALoaderMayReadOtherKeysAndItsOwn) {
+TEST_P(Reads, ALoaderMayReadOtherKeysAndItsOwn) {
   Options narrow = daemon.options();
   narrow.max_connections = 1;
   Client client{narrow};
@@ -182,7 +211,7 @@ TEST_F(Reads, ALoaderMayReadOtherKeysAndItsOwn) {
   EXPECT_EQ(told(client.get(key, outer, for_ever)), "loaded loaded a, fallback b");
 }
 
-TEST_F(Reads, LoadersThatReadEachOthersKeysBothFinish) {
+TEST_P(Reads, LoadersThatReadEachOthersKeysBothFinish) {
   Gate gate;
   const auto crossing = [&](const std::string& mine, const std::string& theirs) {
     const auto nested = [&] { return cache.get(theirs, giving("x"), {.wait = 50ms}).value; };
@@ -196,7 +225,7 @@ TEST_F(Reads, LoadersThatReadEachOthersKeysBothFinish) {
   EXPECT_EQ(two.outcome(), "loaded x");
 }
 
-TEST_F(Reads, ABatchFillsWhatItLeasedBeforeItWaits) {
+TEST_P(Reads, ABatchFillsWhatItLeasedBeforeItWaits) {
   const Strings keys{key + "theirs", key + "mine", key + "dropped", key + "stuck"};
   const Lease theirs = hold(keys[0]);
   const Lease dropped = hold(keys[2]);
@@ -221,7 +250,7 @@ TEST_F(Reads, ABatchFillsWhatItLeasedBeforeItWaits) {
   EXPECT_EQ(told(late[0]) + ';' + told(late[3]), "hit theirs;fallback mine");
 }
 
-TEST_F(Reads, ABatchLoaderThatMiscountsLeavesNoLeaseBehind) {
+TEST_P(Reads, ABatchLoaderThatMiscountsLeavesNoLeaseBehind) {
   const Strings keys{key + "a", key + "b"};
   EXPECT_TRUE(throws<std::invalid_argument>("1 results for 2 keys", [&] {
     (void)cache.get_many(keys, [](auto) { return std::vector<Loaded>(1); }, kPatient);
@@ -229,7 +258,7 @@ TEST_F(Reads, ABatchLoaderThatMiscountsLeavesNoLeaseBehind) {
   for (const std::string& each : keys) EXPECT_TRUE(other.look_up(each, kPatient).lease);
 }
 
-TEST_F(Reads, WaitersNeverTakeTheConnectionThatTheFillNeeds) {
+TEST_P(Reads, WaitersNeverTakeTheConnectionThatTheFillNeeds) {
   Options narrow = daemon.options();
   narrow.max_connections = 3;
   Client client{narrow};
@@ -245,7 +274,7 @@ TEST_F(Reads, WaitersNeverTakeTheConnectionThatTheFillNeeds) {
 }
 
 // Writes come faster than loads, so hardly a fill is stored. Two clients play two processes.
-TEST_F(Reads, AWriteHotKeyStarvesNoReaderAndServesNothingOld) {
+TEST_P(Reads, AWriteHotKeyStarvesNoReaderAndServesNothingOld) {
   std::atomic<long> committed = 0;
   std::atomic<long> acknowledged = 0;
   const std::jthread writer{[&](const std::stop_token& stop) {

@@ -8,9 +8,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <fstream>
+#include <map>
+#include <ostream>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -96,7 +99,21 @@ inline pid_t spawn(Strings words) {
   return child;
 }
 
-enum class Kind { leasehold, memcached, redis };
+// `leasehold_redis` is a database other than 0 on leasehold-server's Redis port.
+enum class Kind { leasehold, memcached, redis, leasehold_redis };
+
+inline constexpr std::array kEveryKind{Kind::leasehold, Kind::memcached, Kind::redis,
+                                       Kind::leasehold_redis};
+inline constexpr std::array kLeaseholdPorts{Kind::leasehold, Kind::leasehold_redis};
+
+inline void PrintTo(Kind kind, std::ostream* out) {
+  constexpr std::array kInOrder{"leasehold", "memcached", "redis", "leasehold_redis"};
+  *out << kInOrder.at(static_cast<std::size_t>(kind));
+}
+
+inline std::string redis_address(int port, const std::string& path = {}) {
+  return "redis://127.0.0.1:" + std::to_string(port) + path;
+}
 
 class Daemon {
  public:
@@ -111,14 +128,17 @@ class Daemon {
     const std::string port = std::to_string(port_);
     Strings words{"redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""};
     if (kind_ != Kind::redis) {
-      const char* const program = kind_ == Kind::leasehold ? LEASEHOLD_SERVER : "memcached";
-      words = {program, "-l", "127.0.0.1", "-p", port, "-t", "2", "-u", "root"};
+      const char* const program = is_leasehold() ? LEASEHOLD_SERVER : "memcached";
+      words = {program, "-l", "127.0.0.1", "-p",  std::to_string(memcached_port_),
+               "-t",    "2",  "-u",        "root"};
     }
+    if (kind_ == Kind::leasehold_redis) words.insert(words.end(), {"--redis-port", port});
     words.insert(words.end(), extra_.begin(), extra_.end());
     child_ = spawn(words);
     eventually([&] {
       if (waitpid(child_, nullptr, WNOHANG) != 0) throw std::runtime_error{words[0] + " ended"};
-      return close(loopback_socket(connect, port_)) == 0;
+      return close(loopback_socket(connect, port_)) == 0 &&
+             (memcached_port_ == port_ || close(loopback_socket(connect, memcached_port_)) == 0);
     });
   }
 
@@ -129,20 +149,22 @@ class Daemon {
     kill(child_, SIGKILL);
     waitpid(child_, nullptr, 0);
     child_ = 0;
-    eventually([&] { return !is_open(port_); });
+    eventually([&] { return !is_open(port_) && !is_open(memcached_port_); });
   }
 
   [[nodiscard]] int port() const { return port_; }
+  [[nodiscard]] int memcached_port() const { return memcached_port_; }
   [[nodiscard]] std::string address() const { return address_at(port_); }
   [[nodiscard]] std::string address_at(int port) const {
-    return (kind_ == Kind::redis ? "redis://127.0.0.1:" : "127.0.0.1:") + std::to_string(port);
+    if (kind_ == Kind::leasehold_redis) return redis_address(port, "/3");
+    return kind_ == Kind::redis ? redis_address(port) : "127.0.0.1:" + std::to_string(port);
   }
 
   [[nodiscard]] Options options(Strategy strategy) const {
     return {.servers = {address()}, .strategy = strategy, .timeout = kPatience};
   }
   [[nodiscard]] Options options() const {
-    return options(kind_ == Kind::leasehold ? Strategy::leases : Strategy::plain);
+    return options(is_leasehold() ? Strategy::leases : Strategy::plain);
   }
 
   [[nodiscard]] long stat(std::string_view name) const {
@@ -154,24 +176,21 @@ class Daemon {
   }
 
  private:
+  [[nodiscard]] bool is_leasehold() const {
+    return kind_ == Kind::leasehold || kind_ == Kind::leasehold_redis;
+  }
+
   Kind kind_;
   Strings extra_;
   int port_ = free_port();
+  int memcached_port_ = kind_ == Kind::leasehold_redis ? free_port() : port_;
   pid_t child_ = 0;
 };
 
 // One server of each kind serves every test that leaves it running.
 inline Daemon& shared(Kind kind) {
-  if (kind == Kind::leasehold) {
-    static Daemon daemon{kind};
-    return daemon;
-  }
-  if (kind == Kind::memcached) {
-    static Daemon daemon{kind};
-    return daemon;
-  }
-  static Daemon daemon{kind};
-  return daemon;
+  static std::map<Kind, Daemon> daemons;
+  return daemons.try_emplace(kind, kind).first->second;
 }
 
 // No other key begins with it.

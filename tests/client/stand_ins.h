@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <functional>
@@ -45,6 +46,22 @@ testing::AssertionResult throws(const std::string& words, const std::function<vo
   const std::string message = complaint<Thrown>(call);
   if (message.find(words) != std::string::npos) return testing::AssertionSuccess();
   return testing::AssertionFailure() << message;
+}
+
+// The reply to one inline command, which must be short, on a connection of its own.
+inline std::string ask_directly(int port, const std::string& line, int database = 0) {
+  const int descriptor = loopback_socket(connect, port);
+  const auto ask = [&](const std::string& words) {
+    const std::string request = words + "\r\n";
+    send(descriptor, request.data(), request.size(), MSG_NOSIGNAL);
+    std::array<char, 256> reply{};
+    return std::string(reply.data(),
+                       std::max<ssize_t>(recv(descriptor, reply.data(), reply.size(), 0), 0));
+  };
+  if (database != 0) ask("SELECT " + std::to_string(database));
+  std::string reply = ask(line);
+  close(descriptor);
+  return reply;
 }
 
 // A call on a thread of its own.

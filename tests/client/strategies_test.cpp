@@ -37,9 +37,19 @@ constexpr std::array<Row, 11> kRows{{
 }};
 // clang-format on
 
+// Whatever runs on Redis does the same on Leasehold's Redis port, as does `leases`.
+std::vector<Row> every_row() {
+  std::vector<Row> rows{kRows.begin(), kRows.end()};
+  for (Row row : kRows) {
+    if (row.kind == Kind::memcached) continue;
+    row.kind = Kind::leasehold_redis;
+    rows.push_back(row);
+  }
+  return rows;
+}
+
 void PrintTo(const Row& row, std::ostream* out) {
-  constexpr std::array kKinds{"leasehold", "memcached", "redis"};
-  *out << to_string(row.strategy) << "_on_" << kKinds.at(static_cast<std::size_t>(row.kind));
+  *out << to_string(row.strategy) << "_on_" << testing::PrintToString(row.kind);
 }
 
 class EveryStrategy : public testing::TestWithParam<Row> {
@@ -51,7 +61,7 @@ class EveryStrategy : public testing::TestWithParam<Row> {
   const std::string key = fresh_key();
 };
 
-INSTANTIATE_TEST_SUITE_P(Table, EveryStrategy, testing::ValuesIn(kRows),
+INSTANTIATE_TEST_SUITE_P(Table, EveryStrategy, testing::ValuesIn(every_row()),
                          testing::PrintToStringParamName());
 
 TEST_P(EveryStrategy, LoadsOnceAndAgainAfterAnInvalidation) {
@@ -118,6 +128,11 @@ TEST_P(EveryStrategy, AFillFromALaggingReplica) {
 TEST_P(EveryStrategy, RoundTrips) {
   Relay relay{daemon};
   Client cache{{.servers = {relay.address()}, .strategy = row.strategy, .timeout = kPatience}};
+  if (row.kind == Kind::leasehold_redis) {  // It selects the database, and may find no Lua.
+    cache.invalidate(key + "first", {.version = 1});
+    (void)cache.get(key + "first", giving("v1"));
+    relay.round_trips = 0;
+  }
   EXPECT_EQ(told(cache.get(key, giving("v1"))), "loaded v1");
   EXPECT_EQ(relay.round_trips.exchange(0), row.miss_trips);
   EXPECT_EQ(told(cache.get(key, failing)), "hit v1");
@@ -215,11 +230,13 @@ TEST(Strategies, AKilledFiller) {
     EXPECT_TRUE(doomed.look_up(key, {.wait = 0ms, .lease_lifetime = lifetime}).lease);
     return key;
   };
+  const std::vector<Row> rows = every_row();
   Strings lapsing;
-  for (const Row& row : kRows) lapsing.push_back(killed_while_loading(row, 1s));
+  lapsing.reserve(rows.size());
+  for (const Row& row : rows) lapsing.push_back(killed_while_loading(row, 1s));
 
-  for (std::size_t i = 0; i < kRows.size(); ++i) {
-    const Row& row = kRows[i];
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Row& row = rows[i];
     SCOPED_TRACE(testing::PrintToString(row));
     Client cache{shared(row.kind).options(row.strategy)};
     const bool blocks = row.stops_herd && row.strategy != Strategy::leases;
@@ -243,7 +260,7 @@ TEST(Strategies, ALockKeyHeldThroughoutStillLetsAStaleSetThrough) {
 }
 
 TEST(Strategies, ALapsedLockHolderDoesNotUnlockItsSuccessor) {
-  for (const Kind kind : {Kind::memcached, Kind::redis}) {
+  for (const Kind kind : {Kind::memcached, Kind::redis, Kind::leasehold_redis}) {
     Client cache{shared(kind).options(Strategy::lock_key)};
     const std::string key = fresh_key();
     const Lease lapsed = cache.look_up(key, kAtOnce).lease.value();
@@ -277,7 +294,6 @@ TEST(Strategies, WhatAStrategyCannotDoIsRefused) {
   Client plain{memcached.options()};
   EXPECT_TRUE(throws<invalid_argument>("leases", [&] { plain.invalidate("k", {.embargo = 1s}); }));
   EXPECT_TRUE(throws<invalid_argument>("leases", [&] { plain.invalidate_prefix("k"); }));
-  EXPECT_TRUE(throws<invalid_argument>("Redis", [&] { Client{redis.options(Strategy::leases)}; }));
   EXPECT_TRUE(
       throws<invalid_argument>("Redis", [&] { Client{redis.options(Strategy::meta_leases)}; }));
   EXPECT_TRUE(throws<invalid_argument>("redis://",

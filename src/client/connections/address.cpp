@@ -30,8 +30,18 @@ Address parse_address(std::string_view text) {
     address.host = text;
     return address;
   }
+  if (text.find('?') != std::string_view::npos) {  // They may hold a password.
+    throw std::invalid_argument{"bad server address: it takes no parameters after a ?"};
+  }
+  if (text.starts_with("rediss://")) throw refuse("write redis://, and give TLS as an option");
   if (text.find("://") != std::string_view::npos) throw refuse("the only scheme is redis://");
 
+  if (const std::size_t slash = text.find('/'); address.redis && slash != std::string_view::npos) {
+    const std::string_view number = text.substr(slash + 1);
+    address.database = number.empty() ? 0 : parse_number<int>(number).value_or(-1);
+    if (address.database < 0) throw refuse("expected the number of a database after the /");
+    text = text.substr(0, slash);
+  }
   if (!text.starts_with('[') && std::ranges::count(text, ':') > 1) {
     throw refuse("put an IPv6 address in brackets");
   }

@@ -44,8 +44,8 @@ std::string Connection::read_exactly(std::size_t count) {
   return bytes;
 }
 
-std::string_view Connection::read_some() {
-  if (unread().empty()) receive({});
+std::string_view Connection::read_some(Milliseconds grace) {
+  if (unread().empty()) receive(grace);
   const std::string_view bytes = unread();
   read_ = input_.size();
   return bytes;

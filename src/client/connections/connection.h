@@ -22,7 +22,7 @@ class Connection {
   // Without its LF or CRLF. `grace` is how long the server was told it may wait.
   [[nodiscard]] std::string_view read_line(Milliseconds grace = {});
   [[nodiscard]] std::string read_exactly(std::size_t count);
-  [[nodiscard]] std::string_view read_some();
+  [[nodiscard]] std::string_view read_some(Milliseconds grace = {});
 
   // Whether it is still open, with nothing left over from an earlier exchange.
   [[nodiscard]] bool is_reusable() const { return unread().empty() && socket_.is_quiet(); }

@@ -1,9 +1,7 @@
 #include "client/connections/crawler.h"
 
-#include <algorithm>
 #include <string>
 #include <thread>
-#include <unordered_set>
 
 #include "base/key_spelling.h"
 #include "base/parse.h"
@@ -58,25 +56,13 @@ void crawl_all(Connection& connection, std::string_view prefix, const KeyVisitor
   crawl(connection, "metadump hash", prefix, visit);
 }
 
-void crawl_sample(Connection& connection, std::size_t count, std::string_view prefix,
-                  const KeyVisitor& visit) {
+std::size_t crawl_sample(Connection& connection, std::size_t count, std::string_view prefix,
+                         const KeyVisitor& visit) {
   // This command has no base64, so the server is told as much of the prefix as can be spelled.
   std::string_view spelled = prefix;
   while (needs_base64(spelled)) spelled.remove_suffix(1);
   const std::string suffix = spelled.empty() ? "" : ' ' + std::string{spelled};
-
-  // The server caps each sample, so a larger one is put together from several.
-  constexpr std::size_t kLargestSample = 1000;
-  constexpr int kMostSamples = 8;
-  std::unordered_set<std::string> seen;
-  const KeyVisitor visit_once = [&](const KeyInfo& info) {
-    if (seen.size() < count && seen.insert(info.key).second) visit(info);
-  };
-  const std::string arguments =
-      "sample " + std::to_string(std::min(count, kLargestSample)) + suffix;
-  for (int sample = 0; sample < kMostSamples && seen.size() < count; ++sample) {
-    if (crawl(connection, arguments, prefix, visit_once) < kLargestSample) return;
-  }
+  return crawl(connection, "sample " + std::to_string(count) + suffix, prefix, visit);
 }
 
 }  // namespace leasehold::client

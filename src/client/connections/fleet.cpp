@@ -11,7 +11,8 @@ std::vector<Address> parse_addresses(const Options& options) {
   for (const std::string& text : options.servers) {
     Address address = parse_address(text);
     for (const Address& earlier : addresses) {
-      if (earlier.host == address.host && earlier.port == address.port) {
+      if (earlier.host == address.host && earlier.port == address.port &&
+          earlier.database == address.database) {
         throw std::invalid_argument{"server '" + text + "' is listed twice"};
       }
     }
@@ -28,6 +29,7 @@ Fleet::Fleet(const Options& options, const std::vector<Address>& addresses) : ri
   if (options.tls) tls_.emplace(*options.tls);
   for (const Address& address : addresses) {
     servers_.emplace_back(address, options, tls_ ? &*tls_ : nullptr);
+    if (!address.redis) key_rules_ = KeyRules::memcached;
   }
 }
 

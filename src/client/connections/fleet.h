@@ -24,12 +24,16 @@ class Fleet {
   [[nodiscard]] Server& home_of(std::string_view key) { return servers_[ring_.index_of(key)]; }
   [[nodiscard]] std::deque<Server>& servers() { return servers_; }
 
+  // Those of its strictest server, so that no key is valid or not by where it falls.
+  [[nodiscard]] KeyRules key_rules() const { return key_rules_; }
+
  private:
   Fleet(const Options& options, const std::vector<Address>& addresses);
 
   std::optional<TlsContext> tls_;
   HashRing ring_;
   std::deque<Server> servers_;
+  KeyRules key_rules_ = KeyRules::redis;
 };
 
 }  // namespace leasehold::client

@@ -36,6 +36,7 @@ HashRing::HashRing(std::span<const Address> servers) {
   for (std::size_t index = 0; index < servers.size(); ++index) {
     std::string name = servers[index].host;
     if (servers[index].port != kMemcachedPort) name += ':' + std::to_string(servers[index].port);
+    if (servers[index].database != 0) name += '/' + std::to_string(servers[index].database);
     for (int digest = 0; digest < digests_per_server(servers.size()); ++digest) {
       for (const auto hash : ring_hashes(name + '-' + std::to_string(digest))) {
         points_.emplace_back(hash, index);

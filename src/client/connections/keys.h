@@ -5,7 +5,13 @@
 
 namespace leasehold::client {
 
-// Throws std::invalid_argument unless the key is valid, with room for a suffix of this size.
-void check_key(std::string_view key, std::size_t suffix_bytes = 0);
+// Whose limits a key must keep.
+enum class KeyRules { memcached, redis };
+
+// Whether the key is valid, with room for a suffix of this size.
+[[nodiscard]] bool fits(std::string_view key, KeyRules rules, std::size_t suffix_bytes = 0);
+
+// Throws std::invalid_argument unless it fits.
+void check_key(std::string_view key, KeyRules rules, std::size_t suffix_bytes = 0);
 
 }  // namespace leasehold::client

@@ -1,5 +1,6 @@
 #include <stdexcept>
 
+#include "client/connections/crawler.h"
 #include "client/connections/meta.h"
 #include "client/connections/protocol.h"
 
@@ -74,13 +75,20 @@ class Memcached final : public Protocol {
     }
     return outcomes;
   }
+
+  void list_keys(Connection& connection, std::string_view prefix,
+                 const KeyVisitor& visit) const override {
+    crawl_all(connection, prefix, visit);
+  }
+
+  std::size_t sample_keys(Connection& connection, std::size_t count, std::string_view prefix,
+                          const KeyVisitor& visit) const override {
+    return crawl_sample(connection, count, prefix, visit);
+  }
 };
 
 }  // namespace
 
-const Protocol& memcached_protocol() {
-  static const Memcached protocol;
-  return protocol;
-}
+std::unique_ptr<Protocol> make_memcached_protocol() { return std::make_unique<Memcached>(); }
 
 }  // namespace leasehold::client

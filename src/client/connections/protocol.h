@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,6 +10,7 @@
 #include <vector>
 
 #include "client/connections/connection.h"
+#include "leasehold/values.h"
 
 namespace leasehold::client {
 
@@ -47,22 +50,31 @@ struct Outcome {
 inline constexpr std::size_t kPipelineDepth = 256;
 
 using StatList = std::vector<std::pair<std::string, std::string>>;
+using KeyVisitor = std::function<void(const KeyInfo&)>;
 
-// One kind of server. Stateless. Calls throw Unavailable or Rejected.
+// How one server is spoken to. Thread-safe. Calls throw Unavailable or Rejected.
 class Protocol {
  public:
   virtual ~Protocol() = default;
 
   virtual void log_in(Connection& connection, const Options& options) const = 0;
+  // The one in the connection's address.
+  virtual void select_database(Connection& /*connection*/) const {}
   virtual void ping(Connection& connection) const = 0;
   [[nodiscard]] virtual StatList stats(Connection& connection, std::string_view group) const = 0;
 
-  // In order, pipelined.
+  // Pipelined, and in order, except that a swap or remove_if may be done after later steps.
   virtual std::vector<Outcome> run(Connection& connection, std::span<const Step> steps) const = 0;
+
+  // Both visit only keys under `prefix`. The second returns how many keys the server drew.
+  virtual void list_keys(Connection& connection, std::string_view prefix,
+                         const KeyVisitor& visit) const = 0;
+  virtual std::size_t sample_keys(Connection& connection, std::size_t count,
+                                  std::string_view prefix, const KeyVisitor& visit) const = 0;
 };
 
-[[nodiscard]] const Protocol& memcached_protocol();
-[[nodiscard]] const Protocol& redis_protocol();
+[[nodiscard]] std::unique_ptr<Protocol> make_memcached_protocol();
+[[nodiscard]] std::unique_ptr<Protocol> make_redis_protocol();
 
 // The server is up and the exchange is complete, but it could not do as asked: a value is too
 // large, say. Unlike any other Unavailable, this is no reason to avoid the server.

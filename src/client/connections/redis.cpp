@@ -1,23 +1,15 @@
-#include <hiredis/hiredis.h>
-
 #include <algorithm>
-#include <array>
-#include <memory>
-#include <new>
+#include <atomic>
 #include <stdexcept>
 
-#include "base/parse.h"
 #include "client/connections/protocol.h"
+#include "client/connections/resp.h"
 
 namespace leasehold::client {
 namespace {
 
-using RedisCommand = std::vector<std::string>;
-using RedisReply = std::unique_ptr<redisReply, decltype(&freeReplyObject)>;
-
-// Redis has no client flags. A cell that has some, or that begins like this by chance, is stored
-// as this mark, its flags in decimal, a colon and its bytes. Any other is stored as it is.
-constexpr std::string_view kFlagsMark{"\0leasehold:", 11};
+// Leasehold has no Lua, and Redis has no read that leaves recency alone.
+enum class Product { redis, leasehold };
 
 constexpr const char* kSwapScript =
     "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end "
@@ -25,110 +17,97 @@ constexpr const char* kSwapScript =
 constexpr const char* kRemoveIfScript =
     "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end return redis.call('DEL', KEYS[1])";
 
-std::string pack_flags(const Cell& cell) {
-  if (cell.flags == 0 && !cell.bytes.starts_with(kFlagsMark)) return cell.bytes;
-  return std::string{kFlagsMark} + std::to_string(cell.flags) + ':' + cell.bytes;
-}
-
-Cell unpack_flags(std::string_view stored) {
-  if (stored.starts_with(kFlagsMark)) {
-    const std::string_view rest = stored.substr(kFlagsMark.size());
-    const std::size_t colon = rest.find(':');
-    const auto flags = parse_number<std::uint32_t>(rest.substr(0, colon));
-    if (flags && colon != rest.npos) return {std::string{rest.substr(colon + 1)}, *flags};
-  }
-  return {std::string{stored}};
-}
-
-RedisCommand to_redis(const Step& step) {
-  const auto storing = [&](RedisCommand command) {
+RedisCommand to_redis(const Step& step, Product product) {
+  const bool is_redis = product == Product::redis;
+  const auto storing = [&](RedisCommand command, const RedisCommand& condition = {}) {
     command.push_back(pack_flags(step.cell));
-    if (step.verb == Verb::add) command.emplace_back("NX");
-    constexpr Seconds kLongestTtl = std::chrono::years{100};
-    if (step.ttl > Seconds{0} && step.ttl < kLongestTtl) {
-      command.insert(command.end(), {"EX", std::to_string(step.ttl.count())});
-    }
+    command.insert(command.end(), condition.begin(), condition.end());
+    append_ttl(command, step.ttl);
     return command;
   };
   switch (step.verb) {
     case Verb::get:
-    case Verb::peek:
       return {"GET", step.key};
+    case Verb::peek:
+      return {is_redis ? "GET" : "LEASEHOLD.PEEK", step.key};
     case Verb::set:
-    case Verb::add:
       return storing({"SET", step.key});
+    case Verb::add:
+      return storing({"SET", step.key}, {"NX"});
     case Verb::swap:
-      return storing({"EVAL", kSwapScript, "1", step.key, step.stamp});
+      if (is_redis) return storing({"EVAL", kSwapScript, "1", step.key, step.stamp});
+      return storing({"SET", step.key}, {"IFEQ", step.stamp});
     case Verb::remove:
       return {"DEL", step.key};
     case Verb::remove_if:
-      return {"EVAL", kRemoveIfScript, "1", step.key, step.stamp};
+      if (is_redis) return {"EVAL", kRemoveIfScript, "1", step.key, step.stamp};
+      return {"DELIFEQ", step.key, step.stamp};
   }
   throw std::logic_error{"unknown verb"};
 }
 
-void append_redis_command(const RedisCommand& command, std::string& output) {
-  std::vector<const char*> words;
-  std::vector<std::size_t> sizes;
-  for (const std::string& word : command) {
-    words.push_back(word.data());
-    sizes.push_back(word.size());
-  }
-  char* bytes = nullptr;
-  const auto size =
-      redisFormatCommandArgv(&bytes, static_cast<int>(words.size()), words.data(), sizes.data());
-  if (size < 0) throw std::bad_alloc{};
-  const std::unique_ptr<char, decltype(&redisFreeCommand)> owner{bytes, redisFreeCommand};
-  output.append(bytes, size);
+// Whether a command that was spelled for `assumed` failed because the server is the other product.
+bool shows_other_product(const redisReply& reply, Product assumed) {
+  const std::string_view error = error_in(reply);
+  const bool is_unknown = error.starts_with("ERR unknown command");
+  if (assumed == Product::redis) return is_unknown && error.find(": Leasehold is") != error.npos;
+  return is_unknown || error.starts_with("ERR syntax error");
 }
 
-std::string_view text_of(const redisReply& reply) { return {reply.str, reply.len}; }
-
-[[noreturn]] void throw_redis_error(const Connection& connection, std::string_view text) {
-  constexpr std::array<std::string_view, 7> kLasting{
-      "NOAUTH", "WRONGPASS", "NOPERM", "WRONGTYPE", "MOVED", "ERR AUTH", "ERR unknown command"};
-  // Redis goes on to quote the arguments, which may be a password or a value.
-  const std::string message =
-      connection.address().text + ": " + std::string{text.substr(0, text.find(", with args"))};
-  if (std::ranges::any_of(kLasting, [&](auto start) { return text.starts_with(start); })) {
-    throw Rejected{message};
+Outcome to_outcome(const Step& step, const redisReply& reply) {
+  Outcome outcome;
+  outcome.done =
+      reply.type == REDIS_REPLY_INTEGER ? reply.integer > 0 : reply.type != REDIS_REPLY_NIL;
+  if (step.verb == Verb::add) outcome.stamp = pack_flags(step.cell);
+  if (reply.type == REDIS_REPLY_STRING) {
+    outcome.stamp.assign(reply.str, reply.len);
+    outcome.cell = unpack_flags(outcome.stamp);
   }
-  // A demoted primary: a new connection may lead to its successor.
-  if (text.starts_with("READONLY")) throw Unavailable{message};
-  throw Declined{message};
+  return outcome;
 }
 
-std::vector<RedisReply> call_redis(Connection& connection, std::span<const RedisCommand> commands) {
-  const std::unique_ptr<redisReader, decltype(&redisReaderFree)> parser{redisReaderCreate(),
-                                                                        redisReaderFree};
-  if (!parser) throw std::bad_alloc{};
-  std::vector<RedisReply> replies;
-  for (std::size_t sent = 0; sent < commands.size();) {
-    std::string output;
-    const std::size_t stop = std::min(sent + kPipelineDepth, commands.size());
-    while (sent < stop) append_redis_command(commands[sent++], output);
-    connection.send(output);
-    while (replies.size() < sent) {
-      void* parsed = nullptr;
-      if (redisReaderGetReply(parser.get(), &parsed) != REDIS_OK) {
-        throw Rejected{connection.address().text + ": the reply is not in Redis's protocol"};
-      }
-      if (parsed) {
-        replies.emplace_back(static_cast<redisReply*>(parsed), freeReplyObject);
-      } else {
-        const std::string_view bytes = connection.read_some();
-        redisReaderFeed(parser.get(), bytes.data(), bytes.size());
-      }
+StatList read_info(Connection& connection, std::string_view section) {
+  const RedisReply reply = call_redis(connection, {"INFO", std::string{section}});
+  StatList values;
+  for (std::string_view text = text_of(connection, *reply); !text.empty();) {
+    const std::string_view line = text.substr(0, text.find("\r\n"));
+    text.remove_prefix(std::min(line.size() + 2, text.size()));
+    if (const auto colon = line.find(':'); colon != line.npos) {
+      values.emplace_back(line.substr(0, colon), line.substr(colon + 1));
     }
   }
-  for (const RedisReply& reply : replies) {
-    if (reply->type == REDIS_REPLY_ERROR) throw_redis_error(connection, text_of(*reply));
-  }
-  return replies;
+  return values;
 }
 
-RedisReply call_redis_once(Connection& connection, const RedisCommand& command) {
-  return std::move(call_redis(connection, {&command, 1}).front());
+StatList read_leasehold_stats(Connection& connection, std::string_view group) {
+  RedisCommand command{"LEASEHOLD.STATS"};
+  if (!group.empty()) command.emplace_back(group);
+  const RedisReply reply = std::move(call_leasehold(connection, {&command, 1}).front());
+  StatList values;
+  if (reply->type == REDIS_REPLY_STATUS) return values;  // Of `reset`.
+  const auto words = elements_of(connection, *reply);
+  for (std::size_t i = 0; i + 1 < words.size(); i += 2) {
+    values.emplace_back(text_of(connection, *words[i]), text_of(connection, *words[i + 1]));
+  }
+  return values;
+}
+
+std::string glob_for(std::string_view prefix) {
+  std::string pattern;
+  for (const char byte : prefix) {
+    if (std::string_view{"*?[]\\"}.find(byte) != std::string_view::npos) pattern += '\\';
+    pattern += byte;
+  }
+  return pattern + '*';
+}
+
+// Returns how many there were.
+std::size_t visit_keys(const Connection& connection, const redisReply& keys,
+                       const KeyVisitor& visit) {
+  for (const redisReply* key : elements_of(connection, keys)) {
+    visit({.key = std::string{text_of(connection, *key)}});
+  }
+  return keys.elements;
 }
 
 class Redis final : public Protocol {
@@ -136,51 +115,95 @@ class Redis final : public Protocol {
   void log_in(Connection& connection, const Options& options) const override {
     RedisCommand command{"AUTH", options.password};
     if (!options.user.empty()) command.insert(command.begin() + 1, options.user);
-    call_redis_once(connection, command);
+    call_redis(connection, command);
   }
 
-  void ping(Connection& connection) const override { call_redis_once(connection, {"PING"}); }
+  void select_database(Connection& connection) const override {
+    const RedisCommand command{"SELECT", std::to_string(connection.address().database)};
+    const RedisReply reply = std::move(exchange_redis(connection, {&command, 1}).front());
+    const std::string_view error = error_in(*reply);
+    if (error.starts_with("ERR DB index") || error.starts_with("ERR SELECT")) {
+      throw Unsupported{connection.address().text + ": it has no database " + command[1] + " (" +
+                        std::string{error} + ")"};
+    }
+    check_reply_strictly(connection, *reply);
+  }
+
+  void ping(Connection& connection) const override { call_redis(connection, {"PING"}); }
 
   StatList stats(Connection& connection, std::string_view group) const override {
-    const RedisReply reply =
-        call_redis_once(connection, {"INFO", std::string{group.empty() ? "default" : group}});
-    StatList values;
-    for (std::string_view text = text_of(*reply); !text.empty();) {
-      const std::string_view line = text.substr(0, text.find("\r\n"));
-      text.remove_prefix(std::min(line.size() + 2, text.size()));
-      if (const auto colon = line.find(':'); colon != line.npos) {
-        values.emplace_back(line.substr(0, colon), line.substr(colon + 1));
-      }
-    }
-    return values;
+    if (recognise(connection) == Product::leasehold) return read_leasehold_stats(connection, group);
+    return read_info(connection, group.empty() ? "default" : group);
   }
 
   // A key's stamp is its content, so callers put something unique in what they compare.
   std::vector<Outcome> run(Connection& connection, std::span<const Step> steps) const override {
+    const Product assumed = product_;
     std::vector<RedisCommand> commands;
     commands.reserve(steps.size());
-    for (const Step& step : steps) commands.push_back(to_redis(step));
+    for (const Step& step : steps) commands.push_back(to_redis(step, assumed));
+    std::vector<RedisReply> replies = exchange_redis(connection, commands);
+    respell_refused(connection, steps, assumed, replies);
+
     std::vector<Outcome> outcomes;
-    for (const RedisReply& reply : call_redis(connection, commands)) {
-      const Step& step = steps[outcomes.size()];
-      Outcome& outcome = outcomes.emplace_back();
-      outcome.done =
-          reply->type == REDIS_REPLY_INTEGER ? reply->integer > 0 : reply->type != REDIS_REPLY_NIL;
-      if (step.verb == Verb::add) outcome.stamp = pack_flags(step.cell);
-      if (reply->type == REDIS_REPLY_STRING) {
-        outcome.stamp = text_of(*reply);
-        outcome.cell = unpack_flags(outcome.stamp);
-      }
+    for (const RedisReply& reply : replies) {
+      check_reply(connection, *reply);
+      outcomes.push_back(to_outcome(steps[outcomes.size()], *reply));
     }
     return outcomes;
   }
+
+  void list_keys(Connection& connection, std::string_view prefix,
+                 const KeyVisitor& visit) const override {
+    recognise(connection);  // For the peeks that follow a listing.
+    RedisCommand command{"SCAN", "0", "MATCH", glob_for(prefix), "COUNT", "1000"};
+    do {
+      const RedisReply reply = std::move(exchange_redis(connection, {&command, 1}).front());
+      check_reply_strictly(connection, *reply);
+      const auto parts = elements_of(connection, *reply);
+      if (parts.size() != 2) connection.fail("a reply to SCAN is malformed");
+      command[1] = text_of(connection, *parts[0]);
+      visit_keys(connection, *parts[1], visit);
+    } while (command[1] != "0");
+  }
+
+  std::size_t sample_keys(Connection& connection, std::size_t count, std::string_view prefix,
+                          const KeyVisitor& visit) const override {
+    const RedisCommand command{"LEASEHOLD.SAMPLE", std::to_string(count), std::string{prefix}};
+    const RedisReply reply = std::move(call_leasehold(connection, {&command, 1}).front());
+    product_ = Product::leasehold;
+    return visit_keys(connection, *reply, visit);
+  }
+
+ private:
+  Product recognise(Connection& connection) const {
+    const ServerStats server{.values = read_info(connection, "server")};
+    return product_ = is_leasehold(server) ? Product::leasehold : Product::redis;
+  }
+
+  // Sends again, as the other product spells them, the steps that were refused for their spelling.
+  void respell_refused(Connection& connection, std::span<const Step> steps, Product assumed,
+                       std::vector<RedisReply>& replies) const {
+    const Product other = assumed == Product::redis ? Product::leasehold : Product::redis;
+    std::vector<std::size_t> refused;
+    std::vector<RedisCommand> commands;
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      if (!shows_other_product(*replies[i], assumed)) continue;
+      refused.push_back(i);
+      commands.push_back(to_redis(steps[i], other));
+    }
+    if (refused.empty()) return;
+    product_ = other;
+    std::vector<RedisReply> again = exchange_redis(connection, commands);
+    for (std::size_t n = 0; n < refused.size(); ++n) replies[refused[n]] = std::move(again[n]);
+  }
+
+  // Learnt from replies, and never asked for before a read or write: a proxy would hang up on INFO.
+  mutable std::atomic<Product> product_ = Product::redis;
 };
 
 }  // namespace
 
-const Protocol& redis_protocol() {
-  static const Redis protocol;
-  return protocol;
-}
+std::unique_ptr<Protocol> make_redis_protocol() { return std::make_unique<Redis>(); }
 
 }  // namespace leasehold::client

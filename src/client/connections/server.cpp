@@ -8,14 +8,15 @@ Server::Server(Address address, const Options& options, const TlsContext* tls)
     : address_{std::move(address)},
       options_{options},
       tls_{tls},
-      protocol_{address_.redis ? redis_protocol() : memcached_protocol()},
+      protocol_{address_.redis ? make_redis_protocol() : make_memcached_protocol()},
       connections_{options.max_connections},
       parking_{options.max_connections - std::max<std::size_t>(options.max_connections / 4, 1)},
       backlog_{options.max_undelivered} {}
 
 std::unique_ptr<Connection> Server::log_in() const {
   auto connection = std::make_unique<Connection>(address_, options_.timeout, tls_);
-  if (!options_.password.empty()) protocol_.log_in(*connection, options_);
+  if (!options_.password.empty()) protocol_->log_in(*connection, options_);
+  if (address_.database != 0) protocol_->select_database(*connection);
   return connection;
 }
 
@@ -31,9 +32,9 @@ std::unique_ptr<Connection> Server::connect() {
 void Server::recognise(Connection& connection) {
   Identity identity;
   try {
-    identity = identify(connection, protocol_);
+    identity = identify(connection, *protocol_);
   } catch (const Unavailable&) {
-    if (!connection.is_reusable() && hangs_up_like_a_proxy(*log_in(), protocol_)) {
+    if (!connection.is_reusable() && hangs_up_like_a_proxy(*log_in(), *protocol_)) {
       throw_proxied(address_);
     }
     throw;
@@ -86,7 +87,7 @@ void Server::use(const std::function<void(Connection&)>& exchange) {
 std::vector<Outcome> Server::run(std::span<const Step> steps) {
   std::vector<Outcome> outcomes;
   if (steps.empty()) return outcomes;
-  use([&](Connection& connection) { outcomes = protocol_.run(connection, steps); });
+  use([&](Connection& connection) { outcomes = protocol_->run(connection, steps); });
   return outcomes;
 }
 
@@ -103,7 +104,7 @@ std::uint64_t Server::restarts() {
   lock.unlock();
   use([&](Connection& connection) {
     if (!watched) recognise(connection);
-    protocol_.ping(connection);
+    protocol_->ping(connection);
   });
   lock.lock();
   return restarts_;

@@ -24,14 +24,14 @@ class Server {
   Server(Address address, const Options& options, const TlsContext* tls);
 
   [[nodiscard]] const Address& address() const { return address_; }
-  [[nodiscard]] const Protocol& protocol() const { return protocol_; }
+  [[nodiscard]] const Protocol& protocol() const { return *protocol_; }
   [[nodiscard]] Backlog& backlog() { return backlog_; }
 
   // Lends a pooled connection for one complete exchange.
   void use(const std::function<void(Connection&)>& exchange);
   std::vector<Outcome> run(std::span<const Step> steps);
 
-  // A connection outside the pool, logged in.
+  // A connection outside the pool, logged in and in its database.
   [[nodiscard]] std::unique_ptr<Connection> connect();
 
   // A slot for one parked read, or null. Parked reads never fill the pool, since the fill they are
@@ -53,7 +53,7 @@ class Server {
   const Address address_;
   const Options& options_;
   const TlsContext* const tls_;
-  const Protocol& protocol_;
+  const std::unique_ptr<const Protocol> protocol_;
   Slots connections_;
   Slots parking_;
   Backlog backlog_;

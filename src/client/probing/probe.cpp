@@ -139,7 +139,7 @@ class ProbeRun {
   }
 
   Findings::Look look_at(Target& target, const std::string& key) {
-    if (!is_valid_key(key)) {
+    if (!target.server.accepts_key(key)) {
       return {!options_.concerns || options_.concerns(key) ? Verdict::unchecked : Verdict::unknown};
     }
     const std::optional<Entry> entry = target.server.peek(key);

@@ -21,7 +21,7 @@ class Plain : public Scheme {
   std::vector<bool> fill(Server& server, std::span<const Fill> fills) const override {
     std::vector<Step> steps;
     for (const auto& [lease, loaded, ttl] : fills) {
-      check_key(lease.token);
+      check_key(lease.token, server.address().key_rules());
       steps.push_back({Verb::set, lease.token, to_cell(loaded), ttl});
     }
     return which_done(server.run(steps));

@@ -50,7 +50,7 @@ class Scheme {
   // Whether each was stored.
   virtual std::vector<bool> fill(Server& server, std::span<const Fill> fills) const = 0;
   virtual void release(Server& /*server*/, const Lease& /*lease*/) const {}
-  // None is a prefix.
+  // Only Strategy::leases is given prefixes.
   virtual void invalidate(Server& server, std::span<const Outdated> keys) const;
 
   // Plain access. The verb is get or peek.
@@ -66,9 +66,6 @@ class Scheme {
 [[nodiscard]] std::unique_ptr<Scheme> make_version_check();
 [[nodiscard]] std::unique_ptr<Scheme> make_versioned_keys();
 [[nodiscard]] std::unique_ptr<Scheme> make_plain();
-
-// Only leasehold-server can.
-void invalidate_prefixes_on(Server& server, std::span<const Outdated> prefixes);
 
 // What the schemes share.
 

@@ -1,10 +1,10 @@
-// The strategies whose leases the server grants.
+// The leases that a server grants through memcached's meta commands.
 
 #include <algorithm>
 #include <utility>
 
 #include "client/connections/meta.h"
-#include "client/strategies/scheme.h"
+#include "client/strategies/leases.h"
 
 namespace leasehold::client {
 namespace {
@@ -20,10 +20,12 @@ MetaReply send_one(Server& server, const MetaRequest& request, Milliseconds grac
   return std::move(send_meta(server, {&request, 1}, grace).front());
 }
 
-MetaRequest invalidation_of(std::string_view key, const Invalidation& how) {
+MetaRequest invalidation_of(const Outdated& outdated) {
+  const auto& [key, how, is_prefix] = outdated;
   MetaRequest request{"md", key};
   if (how.version) request.flag('V', *how.version);
   if (how.embargo > Milliseconds{0}) request.flag('d', how.embargo.count());
+  if (is_prefix) request.flags("g");
   return request;
 }
 
@@ -89,12 +91,10 @@ class MetaDialect : public Scheme {
   }
 };
 
-class Leases final : public MetaDialect {
+class MemcachedLeases final : public MetaDialect {
  public:
   std::optional<Lookup> park(Server& server, std::string_view key, const ReadOptions& options,
                              Milliseconds max_wait) const override {
-    const Slots::Held slot = server.try_parking();
-    if (!slot) return std::nullopt;
     return answer(key, send_one(server, lookup_request(key, options, max_wait), max_wait));
   }
 
@@ -102,11 +102,16 @@ class Leases final : public MetaDialect {
     send_one(server, MetaRequest{"md", lease.key}.compare(lease.token).flags("r"));
   }
 
-  void invalidate(Server& server, std::span<const Outdated> keys) const override {
+  void invalidate(Server& server, std::span<const Outdated> outdated) const override {
     std::vector<MetaRequest> requests;
-    requests.reserve(keys.size());
-    for (const Outdated& each : keys) requests.push_back(invalidation_of(each.key, each.how));
-    send_meta(server, requests);
+    requests.reserve(outdated.size());
+    for (const Outdated& each : outdated) requests.push_back(invalidation_of(each));
+    const std::vector<MetaReply> replies = send_meta(server, requests);
+    for (std::size_t i = 0; i < outdated.size(); ++i) {
+      if (outdated[i].is_prefix && !replies[i].success) {
+        throw Rejected{server.address().text + ": the prefix was not invalidated"};
+      }
+    }
   }
 
   std::optional<Entry> read(Server& server, std::string_view key, Verb verb) const override {
@@ -178,16 +183,11 @@ class MetaLeases final : public MetaDialect {
 
 }  // namespace
 
-std::unique_ptr<Scheme> make_leases() { return std::make_unique<Leases>(); }
-std::unique_ptr<Scheme> make_meta_leases() { return std::make_unique<MetaLeases>(); }
-
-void invalidate_prefixes_on(Server& server, std::span<const Outdated> prefixes) {
-  std::vector<MetaRequest> requests;
-  for (const Outdated& each : prefixes)
-    requests.push_back(invalidation_of(each.key, each.how).flags("g"));
-  if (!std::ranges::all_of(send_meta(server, requests), &MetaReply::success)) {
-    throw Rejected{server.address().text + ": the prefix was not invalidated"};
-  }
+const Scheme& memcached_leases() {
+  static const MemcachedLeases scheme;
+  return scheme;
 }
+
+std::unique_ptr<Scheme> make_meta_leases() { return std::make_unique<MetaLeases>(); }
 
 }  // namespace leasehold::client
