@@ -120,10 +120,11 @@ class InvalidateCommand final : public Command {
     if (keys_.empty() && prefixes_.empty()) {
       throw std::invalid_argument("name a key to invalidate, or give --prefix");
     }
-    for (const std::string& key : keys_) {
-      if (is_unsendable(key)) prefixes_.emplace_back(client::covering_prefix(key));
+    turn_unsendable_keys_into_prefixes();
+    // An ordinary delete is an invalidation too, and Redis has no other.
+    if (prefixes_.empty() && !how_.version && how_.embargo == Duration::zero()) {
+      options_.strategy = client::Strategy::plain;
     }
-    std::erase_if(keys_, is_unsendable);
     const client::Client fleet{options_};
     const std::string failures = on_each_server(
         fleet, [&](client::Client& server, std::size_t /*index*/) { invalidate(fleet, server); });
@@ -132,9 +133,16 @@ class InvalidateCommand final : public Command {
   }
 
  private:
-  // The binary protocol can store a long key with spaces, which no other can name.
-  static bool is_unsendable(const std::string& key) {
-    return !key.empty() && key.size() <= kMaxMemcachedKeyBytes && !client::is_valid_key(key);
+  // memcached's binary protocol can store a long key with spaces, which its others cannot name.
+  void turn_unsendable_keys_into_prefixes() {
+    const client::Client fleet{options_};
+    const auto is_unsendable = [&](const std::string& key) {
+      return !key.empty() && key.size() <= kMaxMemcachedKeyBytes && !fleet.accepts_key(key);
+    };
+    for (const std::string& key : keys_) {
+      if (is_unsendable(key)) prefixes_.emplace_back(client::covering_prefix(key));
+    }
+    std::erase_if(keys_, is_unsendable);
   }
 
   void invalidate(const client::Client& fleet, client::Client& server) const {

@@ -22,7 +22,8 @@ CLI::Option* add_duration(CLI::App& app, const std::string& name, Duration& valu
 
 void add_server_options(CLI::App& app, client::Options& options) {
   const std::string group = "Cache connection";
-  app.add_option("-s,--server", options.servers, "A cache server; repeat it for several")
+  app.add_option("-s,--server", options.servers,
+                 "A cache server, or redis://HOST:PORT/DB; repeat it for more")
       ->type_name("HOST:PORT")
       ->allow_extra_args(false)
       ->default_str(options.servers.empty() ? "" : options.servers.front())

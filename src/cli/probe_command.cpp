@@ -73,6 +73,7 @@ class ProbeCommand final : public Command {
   [[nodiscard]] bool has_several_servers() const { return cache_.servers.size() > 1; }
 
   // Stock memcached lacks the read that leaves no trace, but has one that leaves recency alone.
+  // Redis has neither.
   [[nodiscard]] std::vector<client::Client> connect() const {
     std::vector<client::Client> servers = client::Client(cache_).each_server();
     for (client::Client& server : servers) {

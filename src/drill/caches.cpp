@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/parse.h"
 #include "leasehold/client.h"
 
 namespace leasehold::drill {
@@ -15,6 +16,10 @@ namespace {
 constexpr int kSpareConnections = 128;
 
 constexpr std::string_view kRedisScheme = "redis://";
+
+bool has_redis_scheme(std::string_view address) {
+  return equal_ignoring_case(address.substr(0, kRedisScheme.size()), kRedisScheme);
+}
 
 void allow_open_files(rlim_t needed) {
   rlimit limit{};
@@ -67,9 +72,7 @@ void Caches::prepare_cache(const Interruption& interruption) {
     description_ = fmt::format("{}", fmt::join(cache_.servers, ", "));
   }
   for (const std::string& server : cache_.servers) {
-    if (server.starts_with(kRedisScheme)) {
-      throw std::invalid_argument("--server takes Leasehold or memcached; give Redis with --redis");
-    }
+    if (has_redis_scheme(server)) without_meta_ = server + " does not speak memcached's protocol";
   }
   cache_.strategy = client::Strategy::plain;
   for (const client::ServerStats& stats : client::Client{cache_}.stats()) {
@@ -92,9 +95,9 @@ void Caches::prepare_redis(const Interruption& interruption) {
     }
     address = own_redis_->address();
   }
-  if (!address.starts_with(kRedisScheme)) address.insert(0, kRedisScheme);
+  if (!has_redis_scheme(address)) address.insert(0, kRedisScheme);
   redis_ = {.servers = {address}, .strategy = client::Strategy::plain, .timeout = cache_.timeout};
-  std::ignore = client::Client{redis_}.stats("server");
+  std::ignore = client::Client{redis_}.stats();
 }
 
 void Caches::clear_cache() const {
@@ -118,6 +121,7 @@ void Caches::clear_redis() const {
 
 std::optional<std::string> Caches::obstacle(client::Strategy strategy) const {
   if (strategy == client::Strategy::leases) return without_leases_;
+  if (strategy == client::Strategy::meta_leases) return without_meta_;
   if (strategy == client::Strategy::redis_token) return without_redis_;
   return std::nullopt;
 }

@@ -49,6 +49,7 @@ class Caches {
   client::Options cache_;
   client::Options redis_;
   std::optional<std::string> without_leases_;
+  std::optional<std::string> without_meta_;
   std::optional<std::string> without_redis_;
   std::string description_;
 };

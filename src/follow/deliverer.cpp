@@ -121,7 +121,7 @@ void Deliverer::send(const Batch& batch) {
   for (const auto& [rule, of_rule] : batch.outdated.keys()) {
     std::set<std::string_view> long_keys;
     for (const std::string& key : of_rule) {
-      if (client::is_valid_key(key)) {
+      if (server_.accepts_key(key)) {
         keys.push_back(key);
       } else {
         long_keys.insert(client::covering_prefix(key));

@@ -1,5 +1,6 @@
 #include "follow/follower.h"
 
+#include <algorithm>
 #include <future>
 #include <stdexcept>
 #include <thread>
@@ -19,25 +20,34 @@ void require_rules(const Settings& settings) {
   }
 }
 
+bool is_redis(const client::ServerStats& stats) {
+  return std::ranges::any_of(stats.values,
+                             [](const auto& stat) { return stat.first == "redis_version"; });
+}
+
 // Each future throws what is wrong with one server.
 std::vector<std::future<void>> greet_servers(const Settings& settings) {
   std::vector<std::future<void>> greetings;
   for (client::Client& server : client::Client(settings.cache).each_server()) {
     greetings.push_back(std::async(std::launch::async, [server = std::move(server)]() mutable {
       (void)server.restarts();
-      if (client::is_leasehold(server.stats().front())) return;
-      throw client::Rejected(server.servers().front() +
-                             ": only leasehold-server can invalidate a prefix");
+      const client::ServerStats stats = server.stats().front();
+      if (client::is_leasehold(stats)) return;
+      const std::string fault = stats.server + ": only leasehold-server can invalidate a prefix";
+      if (is_redis(stats)) throw client::Unsupported(fault);
+      throw client::Rejected(fault);
     }));
   }
   return greetings;
 }
 
-void refuse_proxies(const Settings& settings) {
+void refuse_wrong_addresses(const Settings& settings) {
   for (std::future<void>& greeting : greet_servers(settings)) {
     try {
       greeting.get();
     } catch (const client::Proxied&) {
+      throw;
+    } catch (const client::Unsupported&) {
       throw;
     } catch (const client::Error&) {  // NOLINT(bugprone-empty-catch): its deliverer will report it.
     }
@@ -141,7 +151,7 @@ class Follower {
 void run(Feed& feed, const Settings& settings, const Log& log,
          const std::function<void(const Progress&)>& report, const std::stop_token& stop) {
   require_rules(settings);
-  refuse_proxies(settings);
+  refuse_wrong_addresses(settings);
   Follower(feed, settings, log, report, stop).run();
 }
 

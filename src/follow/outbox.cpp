@@ -42,11 +42,11 @@ std::vector<Outdated> Outbox::divide(const Changes& changes) const {
   const std::vector<std::string>& servers = fleet_.servers();
   for (const auto& [rule, keys] : changes.outdated.keys()) {
     for (const std::string& key : keys) {
-      if (client::is_valid_key(key)) {
+      if (fleet_.accepts_key(key)) {
         const auto home = std::ranges::find(servers, fleet_.server_for(key));
         shares[home - servers.begin()].add_key(rule, key);
       } else {
-        for (Outdated& share : shares) share.add_key(rule, key);  // It goes as a prefix.
+        for (Outdated& share : shares) share.add_key(rule, key);  // It may go as a prefix.
       }
     }
   }

@@ -38,7 +38,7 @@ const Batch* Queue::oldest() const {
   return waiting_ ? &*waiting_ : nullptr;
 }
 
-std::size_t Queue::waiting_keys() const { return waiting_ ? waiting_->outdated.key_count() : 0; }
+std::size_t Queue::waiting_keys() const { return waiting_ ? waiting_->outdated.weight() : 0; }
 
 std::set<std::size_t> Queue::rules() const {
   std::set<std::size_t> rules;

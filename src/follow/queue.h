@@ -37,7 +37,7 @@ class Queue {
 
   [[nodiscard]] const Batch* oldest() const;
   [[nodiscard]] bool has_waiting() const { return waiting_.has_value(); }
-  [[nodiscard]] std::size_t waiting_keys() const;
+  [[nodiscard]] std::size_t waiting_keys() const;  // By Outdated::weight.
   [[nodiscard]] std::set<std::size_t> rules() const;
 
  private:

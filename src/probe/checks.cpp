@@ -98,7 +98,9 @@ Checks::Outcome Checks::run(const Check& check, const std::vector<std::string>& 
     return reader_->query(*check.query, parts, spelling);
   } catch (const source::BadParameter& error) {
     refusal_ = error.what();
-    return Verdict::unknown;
+    // A NUL is refused before the column is known, so the key may well be this check's.
+    const auto has_nul = [](const std::string& part) { return part.find('\0') != part.npos; };
+    return std::ranges::any_of(parts, has_nul) ? Verdict::unchecked : Verdict::unknown;
   } catch (const source::BadValue& error) {
     refusal_ = error.what();
     return Verdict::unchecked;

@@ -16,25 +16,32 @@ std::string namespace_of(const std::string& key, const source::KeyTemplate& patt
   return is_whole_word && pattern.match(key.substr(start)) ? key.substr(0, start) : "";
 }
 
-// One for each pattern, or an empty one.
-std::vector<std::string> find_namespaces(const std::vector<source::KeyTemplate>& patterns,
-                                         std::span<client::Client> servers) {
+// What a listing shows of some patterns.
+struct Sightings {
+  std::vector<std::string> namespaces;  // One for each pattern, or an empty one.
+  bool any_fits = false;
+};
+
+Sightings look_for(const std::vector<source::KeyTemplate>& patterns,
+                   std::span<client::Client> servers) {
   constexpr std::size_t kMostKeysOfAServer = 1'000'000;
   struct Enough : std::exception {};
   std::vector<std::string> found(patterns.size());
+  bool any_fits = false;
   for (client::Client& server : servers) {
     if (std::ranges::none_of(found, &std::string::empty)) break;
     try {
       server.list_keys("", [&, listed = std::size_t{0}](const client::KeyInfo& info) mutable {
         for (std::size_t i = 0; i < patterns.size(); ++i) {
           if (found[i].empty()) found[i] = namespace_of(info.key, patterns[i]);
+          any_fits = any_fits || patterns[i].match(info.key);
         }
         if (++listed == kMostKeysOfAServer) throw Enough{};
       });
     } catch (const Enough&) {  // NOLINT(bugprone-empty-catch): the only way to end a listing.
     }
   }
-  return found;
+  return {std::move(found), any_fits};
 }
 
 }  // namespace
@@ -43,7 +50,7 @@ Doubts doubts_about(const client::ProbeReport& report, const Checks& checks,
                     std::span<client::Client> servers) {
   Doubts doubts;
   const std::vector<source::KeyTemplate> unused = checks.unused();
-  const std::vector<std::string> namespaces = find_namespaces(unused, servers);
+  const auto [namespaces, any_fits] = look_for(unused, servers);
   for (std::size_t i = 0; i < unused.size(); ++i) {
     const std::string doubt = "no key was compared by the check of '" + unused[i].text() + "'";
     if (namespaces[i].empty()) {
@@ -63,6 +70,8 @@ Doubts doubts_about(const client::ProbeReport& report, const Checks& checks,
   } else if (report.checked == 0 && report.skipped > 0) {
     doubts.error = "none of the " + std::to_string(report.skipped) +
                    " keys seen fits a --check and is known to its comparer, if any";
+  } else if (report.seen == 0 && any_fits) {
+    doubts.error = "no key was seen, although some are cached: sample for longer, or use --all";
   }
   return doubts;
 }

@@ -59,5 +59,18 @@ TEST(Queue, ShrinksToThePrefixOfItsBusiestRule) {
   EXPECT_EQ(queue.waiting_keys(), 1);
 }
 
+TEST(Queue, LongKeysAreKeptWholeAndCountByTheirSize) {
+  const std::string longest(4096, 'k');
+  Queue queue;
+  queue.add(batch_of(1, 0, longest));
+  queue.add(batch_of(1, 0, longest + std::string(100'000, 'x')));
+  for (const char* key : {"order:1", "order:2", "order:3"}) queue.add(batch_of(2, 1, key));
+  queue.limit(32);
+  EXPECT_EQ(queue.oldest()->outdated.keys().at(0), (std::vector{longest, longest + 'x'}));
+  queue.limit(31);
+  EXPECT_EQ(queue.oldest()->outdated.prefixes(), std::set<std::size_t>{0});
+  EXPECT_EQ(queue.waiting_keys(), 3);
+}
+
 }  // namespace
 }  // namespace leasehold::follow
