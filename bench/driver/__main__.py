@@ -8,18 +8,18 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import follow, memory, prefixes, probe, recency, speed, threads
-from .lab import CACHES, Lab, Row, markdown
+from . import follow, memory, prefixes, probe, recency, speed, threads, valkey_benchmark
+from .lab import SERVERS, Lab, Row, markdown
 from .servers import BenchError, Programs
 
 ROOT = Path(__file__).resolve().parents[2]
-SERVERS = (*CACHES, "floor")
 
 
 SCENARIOS: dict[str, Callable[[Lab], list[Row]]] = {
     scenario.__name__.replace("_", "-"): scenario
     for scenario in (
         speed.main,
+        valkey_benchmark.valkey_benchmark,
         memory.trace,
         recency.recency,
         memory.churn,
@@ -68,11 +68,11 @@ def server_names(text: str) -> list[str]:
 
 
 def parse_arguments() -> argparse.Namespace:
-    listing = "".join(f"\n  {name:14}{scenario.__doc__}" for name, scenario in SCENARIOS.items())
+    listing = "".join(f"\n  {name:18}{scenario.__doc__}" for name, scenario in SCENARIOS.items())
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description="Measures Leasehold beside its peers and prints Markdown tables.",
-        epilog=f"scenarios:{listing}\n  {'all':14}Each of them; trace only if one is given.",
+        epilog=f"scenarios:{listing}\n  {'all':18}Each of them; trace only if one is given.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

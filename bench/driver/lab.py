@@ -6,10 +6,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from .servers import BenchError, Plan, Programs, Server, Setup, Tally
+from .servers import LEASEHOLD_RESP, BenchError, Plan, Programs, Server, Setup, Tally
 
 Row = dict[str, str]
 CACHES = ("leasehold", "baseline", "valkey", "memcached")
+SERVERS = ("leasehold", LEASEHOLD_RESP, "baseline", "valkey", "memcached", "floor")
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,20 @@ class Lab:
                 for name in self.chosen(names)
             ]
 
-    def take_turns(self, entrants: Sequence[tuple[Server, Plan]]) -> list[list[Tally]]:
-        """Each entrant's tallies, round by round. Odd rounds run in reverse order."""
-        tallies: list[list[Tally]] = [[] for _ in entrants]
+    def turns(self, entrants: int) -> Iterator[tuple[int, int]]:
+        """The round and the entrant of each turn. Odd rounds run in reverse order."""
         for number in range(self.rounds):
-            for (server, plan), own in list(zip(entrants, tallies))[:: -1 if number % 2 else 1]:
-                own.append(server.run({"seconds": self.seconds, "seed": number + 1, **plan}))
+            for entrant in range(entrants)[:: -1 if number % 2 else 1]:
+                yield number, entrant
+
+    def take_turns(self, entrants: Sequence[tuple[Server, Plan]]) -> list[list[Tally]]:
+        """Each entrant's tallies, round by round."""
+        tallies: list[list[Tally]] = [[] for _ in entrants]
+        for number, entrant in self.turns(len(entrants)):
+            server, plan = entrants[entrant]
+            tallies[entrant].append(
+                server.run({"seconds": self.seconds, "seed": number + 1, **plan})
+            )
         return tallies
 
     def race(self, servers: Sequence[Server], plan: Plan, depths: Iterable[int]) -> list[Row]:

@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from .lab import Lab, Row, latencies, mebibytes, median
+from .lab import CACHES, Lab, Row, latencies, mebibytes, median
 from .servers import BenchError, Plan, Server, Setup, Tally
 
 LOOK_ASIDE: Plan = {"gets": 100, "fill": 1}
@@ -106,7 +106,7 @@ def shift(lab: Lab) -> list[Row]:
 def evicting(lab: Lab) -> list[Row]:
     """Latency at a fixed 50,000 requests a second, half of them writes, into a full 64 MiB."""
     plan: Plan = {"keys": 100 * lab.keys, "gets": 50, "rate": 50_000}
-    with lab.start(Setup(megabytes=64, evicting=True), lab.servers) as servers:
+    with lab.start(Setup(megabytes=64, evicting=True), (*CACHES, "floor")) as servers:
         for server in servers:
             server.store_all({"keys": lab.keys})
         tallies = lab.take_turns([(server, plan) for server in servers])

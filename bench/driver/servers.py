@@ -15,6 +15,8 @@ from pathlib import Path
 # Arguments of the generator; bench/load/plan.h lists them.
 Plan = Mapping[str, int | float | str]
 
+LEASEHOLD_RESP = "leasehold-resp"  # A leasehold-server of its own, loaded through its Redis port.
+
 
 class BenchError(Exception):
     """A run that cannot give a true figure."""
@@ -62,18 +64,23 @@ class Setup:
 
 @dataclass(frozen=True)
 class Server:
-    name: str  # leasehold, baseline, valkey, memcached or floor.
+    name: str  # leasehold, leasehold-resp, baseline, valkey, memcached or floor.
     label: str
     pid: int
     port: int
-    generator: Sequence[str]
+    generator: Sequence[object]
+    client_cores: Sequence[int]
+
+    def run_client(self, command: Sequence[object]) -> str:
+        """The output of a program that loads this server."""
+        done = subprocess.run(_pinned(self.client_cores, command), capture_output=True, text=True)
+        if done.returncode != 0:
+            raise BenchError(f"{self.label}: {done.stderr.strip()}")
+        return done.stdout
 
     def run(self, plan: Plan) -> Tally:
         arguments = [f"{name}={value}" for name, value in plan.items()]
-        done = subprocess.run([*self.generator, *arguments], capture_output=True, text=True)
-        if done.returncode != 0:
-            raise BenchError(f"{self.label}: {done.stderr.strip()}")
-        return Tally(**json.loads(done.stdout))
+        return Tally(**json.loads(self.run_client([*self.generator, *arguments])))
 
     def store_all(self, plan: Plan) -> Tally:
         """Writes each of the plan's keys once."""
@@ -102,7 +109,7 @@ class Programs:
             return f"{product} {number}"
         if name == "memcached":
             return _output(self.memcached, "-V")
-        return name.capitalize()
+        return "Leasehold, RESP" if name == LEASEHOLD_RESP else name.capitalize()
 
     def command(self, name: str, port: int, setup: Setup) -> list[object]:
         if name == "floor":
@@ -116,7 +123,12 @@ class Programs:
                 flags += ["--maxmemory", f"{setup.megabytes}mb"]
                 flags += ["--maxmemory-policy", "allkeys-lru"]
             return [self.valkey, *flags]
-        flags = ["-l", "127.0.0.1", "-p", port, "-m", setup.megabytes]
+        flags = (
+            ["--redis-port", port, "-p", _free_port(besides=port)]
+            if name == LEASEHOLD_RESP
+            else ["-p", port]
+        )
+        flags += ["-l", "127.0.0.1", "-m", setup.megabytes]
         flags += ["-t", setup.workers, "-c", setup.connections]
         if name == "memcached":
             return [self.memcached, *flags, "-u", "nobody"]
@@ -140,11 +152,11 @@ class Programs:
                     self.build / "leasehold-bench-load",
                     f"port={port}",
                     f"server_pid={process.pid}",
-                    f"dialect={'resp' if name == 'valkey' else 'text'}",
+                    f"dialect={'resp' if name in ('valkey', LEASEHOLD_RESP) else 'text'}",
                     f"spin={int(own_core)}",
                 ]
                 where = [cores[setup.workers]] if own_core else cores
-                yield Server(name, self.label(name), process.pid, port, _pinned(where, generator))
+                yield Server(name, self.label(name), process.pid, port, generator, where)
             finally:
                 process.kill()
                 process.wait()
@@ -158,9 +170,10 @@ def _pinned(cores: Sequence[int], command: Sequence[object]) -> list[str]:
     return ["taskset", "-c", ",".join(map(str, cores)), *map(str, command)]
 
 
-def _free_port() -> int:
+def _free_port(besides: int = 0) -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+        port = int(probe.getsockname()[1])
+        return _free_port() if port == besides else port
 
 
 def _comes_up(process: subprocess.Popen[bytes], port: int) -> bool:

@@ -4,7 +4,7 @@ import itertools
 import statistics
 from collections.abc import Iterable
 
-from .lab import CACHES, Lab, Row, expect_no_misses, median, speed_ratio
+from .lab import SERVERS, Lab, Row, expect_no_misses, median, speed_ratio
 from .servers import BenchError, Plan, Setup
 
 ITEM_BYTES = 20 + 100
@@ -31,8 +31,8 @@ def _compare(lab: Lab, plan: Plan, depths: Iterable[int], setup: Setup = Setup()
 def main(lab: Lab) -> list[Row]:
     """20-byte keys, 100-byte values, uniformly random, 90% gets, 64 connections."""
     plan = {"keys": lab.keys}
-    with lab.start(Setup(), (*CACHES, "floor")) as servers:
-        caches = [server for server in servers if server.name in CACHES]
+    with lab.start(Setup(), SERVERS) as servers:
+        caches = [server for server in servers if server.name != "floor"]
         empty = [server.resident_bytes() for server in caches]
         for server in caches:
             server.store_all(plan)

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, SERVER
 
 pytestmark = pytest.mark.release_only
 
@@ -23,6 +23,11 @@ def tables(*arguments):
     return [dict(zip(header, row)) for row in rows]
 
 
+def names(rows):
+    """The servers, without their versions."""
+    return [row["Server"].rstrip(" .0123456789") for row in rows]
+
+
 def generator(port, *arguments):
     command = [BUILD / "leasehold-bench-load", f"port={port}", "spin=0", *arguments]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
@@ -30,9 +35,32 @@ def generator(port, *arguments):
 
 def test_the_main_table_has_a_row_for_each_server_and_depth():
     rows = tables(*"--keys 1000 --seconds 0.05 --rounds 1 --valkey redis-server".split())
-    servers = ["Leasehold", "Redis", "memcached", "Floor"]
-    assert [row["Server"].split()[0] for row in rows] == servers * 2
-    assert [row["× Redis"] for row in rows[1::4]] == ["1.00", "1.00"]
+    servers = ["Leasehold", "Leasehold, RESP", "Redis", "memcached", "Floor"]
+    assert names(rows) == servers * 2
+    assert [row["× Redis"] for row in rows[2::5]] == ["1.00", "1.00"]
+    assert [bool(row["Bytes per item"]) for row in rows[:5]] == [True] * 4 + [False]
+
+
+def test_a_baseline_needs_no_redis_port(tmp_path):
+    older = tmp_path / "older-server"
+    older.write_text(
+        f'#!/bin/sh\ncase "$*" in *--redis-port*) exit 2;; esac\nexec "{SERVER}" "$@"\n'
+    )
+    older.chmod(0o755)
+    options = "--keys 1000 --seconds 0.05 --rounds 1 --depths 1 --servers leasehold-resp,baseline"
+    rows = tables(*options.split(), "--baseline", older)
+    assert names(rows) == ["Leasehold, RESP", "Baseline"]
+    assert rows[1]["× Baseline"] == "1.00"
+
+
+def test_valkey_benchmark_is_run_on_both_servers():
+    rows = tables(*"valkey-benchmark --seconds 0.05 --rounds 1 --valkey redis-server".split())
+    assert names(rows) == ["Leasehold, RESP", "Redis"] * 4
+    cases = [(row["Pipeline"], row["Command"]) for row in rows[::2]]
+    assert cases == [("1", "SET"), ("1", "GET"), ("32", "SET"), ("32", "GET")]
+    for pair in zip(rows[::2], rows[1::2]):
+        ours, theirs = (float(row["Requests/s"].replace(",", "")) for row in pair)
+        assert float(pair[0]["× Redis"]) == pytest.approx(ours / theirs, abs=0.01)
 
 
 def test_the_cache_is_measured_from_one_thread_and_from_two():
