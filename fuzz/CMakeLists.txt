@@ -29,6 +29,16 @@ foreach(name IN ITEMS text meta binary)
   target_link_libraries(${name}_fuzzer PRIVATE wire)
 endforeach()
 
+# The Redis front end, with the real cache behind it.
+set(cache_folders model store lease cache)
+list(TRANSFORM cache_folders REPLACE "(.+)" "${root}/src/\\1/*.cpp")
+file(GLOB cache_sources CONFIGURE_DEPENDS ${cache_folders})
+add_library(cache STATIC ${cache_sources})
+leasehold_configure(cache)
+file(GLOB redis_sources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/src/protocol/redis/*.cpp)
+leasehold_fuzzer(redis src/protocol/output.cpp ${redis_sources})
+target_link_libraries(redis_fuzzer PRIVATE cache)
+
 leasehold_fuzzer(key_template src/source/key_template.cpp)
 leasehold_fuzzer(replication src/source/key_template.cpp src/client/connections/keys.cpp
   src/follow/outdated.cpp src/follow/rule.cpp src/follow/postgres/dates.cpp

@@ -34,7 +34,8 @@ void report_stale_set(const Call& call, const SpentMiss& spent, bool stopped) {
                .missed_unix = unix_time(spent.miss().at),
                .invalidated_unix = unix_time(spent.outcome().overtaken_at),
                .set_unix = call.shard.now.unix_time,
-               .stopped = stopped}));
+               .stopped = stopped,
+               .database = call.key.database}));
 }
 
 }  // namespace

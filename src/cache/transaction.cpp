@@ -48,14 +48,24 @@ std::size_t Transaction::measure(std::span<const Declaration> declarations) {
     return declared.returns_value || declared.use > Use::write;
   };
   const bool tracks_values = std::ranges::any_of(declarations, builds_on_value);
-  std::unordered_map<std::uint64_t, std::size_t> written;  // The longest value, by key.
+  struct Written {
+    Key key;
+    std::size_t longest = 0;
+    bool again = false;
+  };
+  std::unordered_map<std::uint64_t, Written> written;  // Only if it tracks values.
   const auto longest_value = [&](const Key& key) {
-    if (const auto found = written.find(key.hash); found != written.end()) return found->second;
+    if (const auto found = written.find(key.hash); found != written.end())
+      return found->second.longest;
     const store::Item item = cache_.shard_of(key.hash).items.store().find(key);
     return item ? item.value_bytes() : 0;
   };
-
   std::vector<store::Demand> demands;  // By shard.
+  const auto demand = [&](const Key& key, std::size_t bytes) {
+    demands.resize(cache_.shards_.size());
+    demands[cache_.shard_number(key.hash)].add(key, bytes);
+  };
+
   returned_bytes_ = 0;
   std::size_t longest = 0;
   for (const Declaration& declared : declarations) {
@@ -64,15 +74,19 @@ std::size_t Transaction::measure(std::span<const Declaration> declarations) {
     if (declared.returns_value) returned_bytes_ += longest;
     if (declared.use == Use::read) continue;
     std::size_t bytes = declared.bytes;
-    if (declared.use == Use::update) bytes += longest;
+    if (declared.use == Use::update) bytes = std::min(bytes + longest, cache_.max_item_bytes());
     if (declared.use == Use::copy) bytes = previous;
     if (declared.use == Use::touch) bytes = std::min(longest, store::kMaxTailBytes);
-    demands.resize(cache_.shards_.size());
-    demands[cache_.shard_number(declared.key.hash)].add(declared.key, bytes);
-    if (tracks_values && bytes > longest) written[declared.key.hash] = bytes;
+    const bool again = written.contains(declared.key.hash);
+    if (!again) demand(declared.key, bytes);
+    if (tracks_values) written[declared.key.hash] = {declared.key, std::max(longest, bytes), again};
+  }
+  // Each value of a key frees the one before, so two are the most that it has at once.
+  for (const auto& [hash, each] : written) {
+    for (int copies = each.again ? 2 : 0; copies > 0; --copies) demand(each.key, each.longest);
   }
   std::size_t segments = 0;
-  for (const store::Demand& demand : demands) segments += demand.segments();
+  for (const store::Demand& of_shard : demands) segments += of_shard.segments();
   return segments;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/clock.h"
+#include "model/key.h"
 #include "model/policy.h"
 
 namespace leasehold {
@@ -110,6 +111,7 @@ struct Incident {
   Duration invalidated_unix{};
   Duration set_unix{};
   bool stopped = false;  // False under `observe`: the old value went in.
+  Database database = 0;
 };
 
 // What the guard and the leases have seen. Every list is bounded.

@@ -20,6 +20,14 @@ Server::Connection Server::connect() {
   return last_connection_;
 }
 
+Server::Connection Server::connect_redis() {
+  if (!redis_)
+    redis_ = std::make_unique<redis::Host>(*cache_, redis::HostOptions{options_.memory_bytes});
+  Client& client = clients_.at(connect());
+  client.redis.emplace(*redis_, client.caller, context_);
+  return client.caller.id;
+}
+
 bool Server::is_open(Connection connection) const { return clients_.contains(connection); }
 
 void Server::close(Connection connection) {
@@ -29,6 +37,9 @@ void Server::close(Connection connection) {
   post_wakeups();
   for (Request& request : client.mapped().requests) {
     after(0ms, [on_answer = std::move(request.on_answer)] { on_answer({.lost = true}); });
+  }
+  for (OnRedisReply& on_reply : client.mapped().awaited) {
+    if (on_reply) after(0ms, [lost = std::move(on_reply)] { lost(std::nullopt); });
   }
 }
 
@@ -49,7 +60,39 @@ void Server::send(Connection connection, const Command& command, OnAnswer on_ans
   serve(connection);
 }
 
+void Server::send_redis(Connection connection, const RedisWords& words, OnRedisReply on_reply) {
+  ++operations_;
+  clients_.at(connection).awaited.push_back(std::move(on_reply));
+  serve_redis(connection, encode(words));
+}
+
+void Server::serve_redis(Connection connection, std::string_view bytes) {
+  Client& client = clients_.at(connection);
+  client.redis->receive(bytes);
+  post_wakeups();
+  resume_later(connection, client.redis->progress().resume_at);
+  const std::string replies = client.redis->take_replies();
+  std::vector<std::pair<OnRedisReply, RedisReply>> answered;  // A callback may send, or close.
+  for (std::string_view rest = replies; !rest.empty(); client.awaited.pop_front()) {
+    answered.emplace_back(std::move(client.awaited.front()), RedisReply::take(rest));
+  }
+  for (const auto& [on_reply, reply] : answered) {
+    if (on_reply) on_reply(reply);
+  }
+}
+
+// As in the server, only a connection's latest timer fires.
+void Server::resume_later(Connection connection, Instant resume_at) {
+  if (std::exchange(clients_.at(connection).resume_at, resume_at) == resume_at ||
+      resume_at == kNever)
+    return;
+  after(resume_at - now(), [this, connection] {
+    if (is_open(connection) && clients_.at(connection).resume_at <= now()) serve(connection);
+  });
+}
+
 void Server::serve(Connection connection) {
+  if (is_open(connection) && clients_.at(connection).redis) return serve_redis(connection, {});
   while (is_open(connection) && is_waiting(connection)) {
     Client& client = clients_.at(connection);
     const Command& command = client.requests.front().command;
@@ -60,13 +103,7 @@ void Server::serve(Connection connection) {
         memcached::execute({*cache_, client.caller, context_, command, key, may_park});
     post_wakeups();
     client.parked = result.status == Status::parked;
-    if (!result.answered()) {
-      if (std::exchange(client.resume_at, result.resume_at) == result.resume_at) return;
-      // As in the server, only a connection's latest timer fires.
-      return after(result.resume_at - now(), [this, connection] {
-        if (is_open(connection) && clients_.at(connection).resume_at <= now()) serve(connection);
-      });
-    }
+    if (!result.answered()) return resume_later(connection, result.resume_at);
     const OnAnswer on_answer = std::move(client.requests.front().on_answer);
     client.requests.pop_front();
     on_answer({result, result.value.to_string()});
@@ -91,6 +128,7 @@ void Server::restart() {
   context_.now.unix_time += 1s;  // A restart takes a while, though nobody here waits for it.
   ++options_.seed;
   maintainer_ = {};
+  redis_.reset();
   cache_ = std::make_unique<cache::Cache>(options_, std::move(policies), context_.now);
 }
 

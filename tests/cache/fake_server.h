@@ -12,6 +12,7 @@
 #include "cache/cache.h"
 #include "protocol/memcached/command.h"
 #include "protocol/memcached/result.h"
+#include "redis_peer.h"
 
 // Tests send memcached's commands, which reach every request of the cache.
 namespace leasehold {
@@ -35,15 +36,19 @@ class Server {
  public:
   using Connection = cache::CallerId;
   using OnAnswer = std::function<void(const Answer&)>;
+  // With nothing if the connection closed first. It may be empty.
+  using OnRedisReply = std::function<void(const std::optional<RedisReply>&)>;
 
   Server(const cache::CacheOptions& options, Policies policies);
 
   [[nodiscard]] Connection connect();
+  [[nodiscard]] Connection connect_redis();
   [[nodiscard]] bool is_open(Connection connection) const;
   void close(Connection connection);
   // Calls back at once, or when a parked read is answered. A request sent behind a parked read
   // answers that read first, and one sent behind a deferred request waits for it.
   void send(Connection connection, const Command& command, OnAnswer on_answer);
+  void send_redis(Connection connection, const RedisWords& words, OnRedisReply on_reply = {});
   // Whether a request of the connection has not been answered.
   [[nodiscard]] bool is_waiting(Connection connection) const;
   void flush(std::int32_t exptime = 0);
@@ -77,10 +82,14 @@ class Server {
     std::list<Request> requests;  // Not yet answered.
     bool parked = false;          // The first of them.
     Instant resume_at;
+    std::optional<RedisPeer> redis;
+    std::list<OnRedisReply> awaited;
   };
 
   // Answers as many of the connection's requests as it can.
   void serve(Connection connection);
+  void serve_redis(Connection connection, std::string_view bytes);
+  void resume_later(Connection connection, Instant resume_at);
   void post_wakeups();
   void maintain();
 
@@ -88,6 +97,7 @@ class Server {
   cache::Context context_;
   cache::Maintainer maintainer_;
   std::unique_ptr<cache::Cache> cache_;
+  std::unique_ptr<redis::Host> redis_;  // Made when it is first needed.
   std::map<Connection, Client> clients_;
   std::multimap<Instant, std::function<void()>> events_;
   Connection last_connection_ = 0;

@@ -1,4 +1,5 @@
-add_library(simulation OBJECT main.cpp actors.cpp bystander.cpp simulation.cpp world.cpp)
+add_library(simulation OBJECT main.cpp actors.cpp bystander.cpp redis_actor.cpp simulation.cpp
+  world.cpp)
 leasehold_configure(simulation)
 target_link_libraries(simulation PUBLIC fake_server)
 add_executable(simulate)

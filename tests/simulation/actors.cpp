@@ -32,11 +32,6 @@ void Actor::next_task() {
   });
 }
 
-Duration Actor::query_time() {
-  if (dice_.one_in(3000)) return dice_.up_to(70s);
-  return dice_.up_to(dice_.one_in(100) ? 1000ms : 20ms);
-}
-
 Command Actor::any_invalidation(std::uint64_t version) {
   Command command = dice_.pick<Command>({{.op = Op::remove},
                                          {.op = Op::remove},
@@ -107,7 +102,7 @@ void Actor::read_with_lease(Row& row, const Command& command) {
 void Actor::fill(Row& row, Dialect dialect, const fake::Answer& answer) {
   const bool from_replica = world_.replica != Replica::unused && !dice_.one_in(3);
   const Snapshot snapshot = world_.load(row, from_replica ? dice_.up_to(kWorstLag) : 0ms);
-  world_.server.after(query_time(), [=, this, &row, token = answer.cas] {
+  world_.server.after(world_.query_time(), [=, this, &row, token = answer.cas] {
     const std::string value = world_.encode(snapshot, false);
     Command command{.op = Op::set,
                     .dialect = dialect,
@@ -144,20 +139,12 @@ void Actor::read_plainly(Row& row) {
 
 void Actor::fill_plainly(Row& row) {
   const bool pooled = row.guard == GuardMode::pooled;
-  const Snapshot snapshot = world_.load(row, 0ms);
-  const std::uint64_t forgotten = world_.counted(Counter::guard_forgotten);
-  const std::uint64_t approximated = world_.counted(Counter::guard_approximated);
+  const PlainFill fill = world_.begin_plain_fill(row);
   if (dice_.one_in(300)) flood({.one_of_many = true}, "exclusive:", 1200);
-  const Duration slowest = pooled ? world_.policy.lease_lifetime - 2 * kSlowestWakeup : 1h;
-  const Duration query = std::min(query_time(), slowest);
-  world_.server.after(query, [=, this, &row] {
-    // The guard says when it has forgotten a miss, and keeps an approximate one for a minute.
-    const bool covered = world_.counted(Counter::guard_forgotten) == forgotten &&
-                         (query < 1min - kSlowestWakeup ||
-                          world_.counted(Counter::guard_approximated) == approximated);
-    if (world_.server.is_open(connection_) && covered) {
+  world_.server.after(fill.query, [=, this, &row] {
+    if (world_.server.is_open(connection_) && world_.guard_covers(fill)) {
       if (pooled && dice_.one_in(2)) lose_connection();
-      const std::string value = world_.encode(snapshot, pooled);
+      const std::string value = world_.encode(fill.snapshot, pooled);
       send({.op = dice_.one_in(2) ? Op::set : Op::add,
             .key = row.key,
             .value = value,

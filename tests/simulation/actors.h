@@ -31,7 +31,6 @@ class Actor {
 
   [[nodiscard]] Command any_leased_read();
   [[nodiscard]] Command any_invalidation(std::uint64_t version);
-  [[nodiscard]] Duration query_time();
   fake::Server::Connection connection();
   void send(const Command& command);
 

@@ -39,10 +39,13 @@ mutant(stale_age_renewed lease/leases.cpp "redemption.overtaken_at = lease->over
 mutant(forgotten_miss_trusted lease/guard.cpp "approximate_misses_.may_be_overtaken(key, now)" "false")
 mutant(pooled_never_suspects lease/guard.cpp "first >= loading_until" "true")
 mutant(touch_lifts_guard_ttl cache/reading.cpp "std::min(expires_at, attributes.expiry_limit)" "expires_at")
+mutant(flush_spares_mixed_shards cache/items.cpp "store_.flush(database, tick, now)" "")
+mutant(msetnx_unguarded cache/writes.cpp "refuses_add(call, spent, Visibility::current)" "call.find().current()")
 
 # Ways to stay fresh at the cost of other keys.
 set(caught_by "a bystander")
 mutant(prefixes_merge lease/watermarks.cpp "marks_.add(prefix," "marks_.add(size() < 200 ? prefix : marks_.hasher_(prefix.text.substr(0, 1)),")
+mutant(flush_crosses_databases cache/items.cpp "store_.holds_only(database)" "true")
 mutant(floors_cross_groups lease/widened_fences.cpp "group.covers(key)" "true")
 mutant(any_forgotten_miss_counts lease/guard.cpp "pair_hash(key.hash, call.caller), call.now.at)" "0, call.now.at) || call.now.at < approximate_misses_.until()"
   "approximate_misses_.may_be_overtaken(key, now)" "now < approximate_misses_.until()")

@@ -6,6 +6,7 @@
 
 #include "actors.h"
 #include "bystander.h"
+#include "redis_actor.h"
 #include "world.h"
 
 namespace leasehold::simulation {
@@ -17,14 +18,20 @@ void storm(World& world) {
   const Instant end = world.server.now() + 10s;
   std::deque<Actor> actors;
   while (actors.size() < 16) actors.emplace_back(world, end);
+  std::deque<RedisActor> redis_actors;
+  const std::size_t redis_count = world.dice.pick({0, 6, 6});
+  while (redis_actors.size() < redis_count) redis_actors.emplace_back(world, end);
   std::optional<Bystander> bystander;
   if (world.roomy) bystander.emplace(world, end);
   while (world.server.now() < end) {
     world.server.advance(world.dice.up_to(100ms));
     if (world.dice.one_in(world.roomy ? 1000 : 100)) world.restart();
-    actors[world.dice.below(actors.size())].lose_connection();
+    const std::size_t loser = world.dice.below(actors.size() + redis_count);
+    loser < redis_count ? redis_actors[loser].lose_connection()
+                        : actors[loser - redis_count].lose_connection();
   }
-  while (!std::ranges::all_of(actors, &Actor::finished)) {
+  while (!std::ranges::all_of(actors, &Actor::finished) ||
+         !std::ranges::all_of(redis_actors, &RedisActor::finished)) {
     if (world.server.now() > end + 80s) throw Violation{"a request was never answered"};
     world.server.advance(100ms);
   }

@@ -56,6 +56,7 @@ World::World(std::uint64_t seed)
   server.wakeup_delay = [this] { return dice.up_to(kSlowestWakeup); };
   for (const GuardMode mode : kModes) {
     for (const char* id : {":1", ":2"}) rows.push_back({std::string{to_string(mode)} + id, mode});
+    other_rows.push_back({rows.back().key, mode, 1});
   }
 }
 
@@ -78,7 +79,7 @@ Snapshot World::load(const Row& row, Duration lag) const {
 
 void World::restart() {
   caught_up_at_ = server.now();
-  emptied_at_ = std::max(emptied_at_, server.now());
+  note_emptied();
   server.restart();
 }
 
@@ -88,6 +89,24 @@ void World::flush(std::int32_t delay_s) {
 }
 
 std::uint64_t World::counted(Counter counter) { return server.cache().stats().counters[counter]; }
+
+Duration World::query_time() {
+  if (dice.one_in(3000)) return dice.up_to(70s);
+  return dice.up_to(dice.one_in(100) ? 1000ms : 20ms);
+}
+
+PlainFill World::begin_plain_fill(const Row& row) {
+  const Duration slowest =
+      row.guard == GuardMode::pooled ? policy.lease_lifetime - 2 * kSlowestWakeup : 1h;
+  return {load(row, 0ms), std::min(query_time(), slowest), counted(Counter::guard_forgotten),
+          counted(Counter::guard_approximated)};
+}
+
+bool World::guard_covers(const PlainFill& fill) {
+  return counted(Counter::guard_forgotten) == fill.forgotten &&
+         (fill.query < 1min - kSlowestWakeup ||
+          counted(Counter::guard_approximated) == fill.approximated);
+}
 
 std::string World::encode(const Snapshot& snapshot, bool untraceable) {
   const Stamp stamp{.version = snapshot.version,
@@ -100,7 +119,7 @@ std::string World::encode(const Snapshot& snapshot, bool untraceable) {
 void World::read(fake::Server::Connection connection, const Row& row, Command command,
                  fake::Server::OnAnswer on_answer) {
   command.key = row.key;
-  const Event needed{server.now(), row.acknowledged.back().version};
+  const Event least = needed(row);
   Duration oldest_stale = -1ms;
   if (command.stale_age_ms) {
     oldest_stale = Duration{*command.stale_age_ms};
@@ -111,7 +130,7 @@ void World::read(fake::Server::Connection connection, const Row& row, Command co
   }
   server.send(connection, command,
               [=, this, &row, on_answer = std::move(on_answer)](const fake::Answer& answer) {
-                judge(row, answer, needed, oldest_stale);
+                judge(row, answer, least, oldest_stale);
                 on_answer(answer);
               });
 }
@@ -122,10 +141,16 @@ void World::judge(const Row& row, const fake::Answer& answer, Event needed, Dura
     if (oldest_stale == Duration::max() && (answer.granted || answer.busy)) return;
     fail(row.key, "a placeholder was served as a value");
   }
+  judge(row, answer.text, answer.stale, needed, oldest_stale);
+}
+
+void World::judge(const Row& row, std::string_view value, bool stale, Event needed,
+                  Duration oldest_stale) {
   ++answers_judged;
   Stamp stamp;
-  std::memcpy(static_cast<void*>(&stamp), answer.text.data(), sizeof stamp);
-  if (!answer.stale) {
+  if (value.size() < sizeof stamp) fail(row.key, "a placeholder was served as a value");
+  std::memcpy(static_cast<void*>(&stamp), value.data(), sizeof stamp);
+  if (!stale) {
     if (stamp.version >= needed.version || needed.at < stamp.tolerated_until) return;
     fail(row.key, "version " + std::to_string(stamp.version) + " was served as current after " +
                       std::to_string(needed.version) + " was acknowledged");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <initializer_list>
@@ -55,6 +56,7 @@ struct Event {
 struct Row {
   std::string key;
   GuardMode guard = GuardMode::off;
+  Database database = 0;
   std::vector<Event> commits{{}};
   std::vector<Event> acknowledged{{}};  // Invalidations, each newer than the one before.
 };
@@ -63,6 +65,14 @@ struct Row {
 struct Snapshot {
   std::uint64_t version = 0;
   std::uint64_t position = 0;
+};
+
+// A fill with no token, between its miss and its write.
+struct PlainFill {
+  Snapshot snapshot;
+  Duration query;
+  std::uint64_t forgotten = 0;  // The guard's counts at the miss.
+  std::uint64_t approximated = 0;
 };
 
 // The database, the cache in front of it, and the judge of the cache's answers.
@@ -76,15 +86,27 @@ class World {
   // A restart loses floors and embargoes, so the promise needs the replica to have caught up.
   void restart();
   void flush(std::int32_t delay_s = 0);
-  // When the latest flush or restart took effect, or will.
+  void note_emptied() { emptied_at_ = std::max(emptied_at_, server.now()); }
+  // When the latest restart or flush of database 0 took effect, or will.
   [[nodiscard]] Instant emptied_at() const { return emptied_at_; }
   [[nodiscard]] std::uint64_t counted(Counter counter);
+  [[nodiscard]] Duration query_time();
+  [[nodiscard]] PlainFill begin_plain_fill(const Row& row);
+  // The guard says when it has forgotten a miss, and keeps an approximate one for a minute.
+  [[nodiscard]] bool guard_covers(const PlainFill& fill);
 
   // `untraceable` is a fill under `pooled`, which may be old for `guard-ttl`.
   [[nodiscard]] std::string encode(const Snapshot& snapshot, bool untraceable);
   // Sends a read, and throws Violation if its answer breaks the promise.
   void read(fake::Server::Connection connection, const Row& row, Command command,
             fake::Server::OnAnswer on_answer);
+  // What a read that begins now must return at least.
+  [[nodiscard]] Event needed(const Row& row) const {
+    return {server.now(), row.acknowledged.back().version};
+  }
+  // Throws Violation if serving this value breaks the promise.
+  void judge(const Row& row, std::string_view value, bool stale, Event needed,
+             Duration oldest_stale);
   [[noreturn]] void fail(std::string_view key, const std::string& what) const;
 
   Dice dice;
@@ -93,6 +115,7 @@ class World {
   // The values fit in memory, and the cache is seldom emptied. Its tables still overflow.
   bool roomy;
   std::vector<Row> rows;
+  std::vector<Row> other_rows;  // With the same keys, in a database that only Redis clients reach.
   fake::Server server;
   std::uint64_t answers_judged = 0;
   std::uint64_t bystander_writes = 0;

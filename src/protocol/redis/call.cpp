@@ -20,11 +20,11 @@ bool Call::lock() const {
                         [this] { fail_writes(cache::FailedWrite::Cause::no_memory); });
 }
 
-// No write is stored above -I, so none reserves more.
+// A write above -I will fail, and so needs no room.
 void Call::declare(std::vector<cache::Declaration>& declarations) const {
   command.for_each_key(words().size(), [&](std::size_t position) {
     const KeyUse use = command.key_use(arguments, position);
-    const std::size_t bytes = std::min(use.bytes, host().cache.max_item_bytes());
+    const std::size_t bytes = use.bytes > host().cache.max_item_bytes() ? 0 : use.bytes;
     declarations.push_back({key(position), use.use, bytes, use.returns_value});
   });
 }

@@ -1,7 +1,6 @@
 #include "protocol/redis/client.h"
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
 namespace leasehold::redis {
@@ -11,10 +10,8 @@ KeptCommand keep(Words words) { return {{words.begin(), words.end()}}; }
 
 // It begins as Redis's own error does, since that makes clients fall back.
 CommandError not_offered(const Command& command) {
-  std::string name{command.name};
-  std::ranges::transform(name, name.begin(), [](unsigned char letter) {
-    return letter == '|' ? ' ' : std::toupper(letter);
-  });
+  std::string name = to_upper(command.name);
+  std::ranges::replace(name, '|', ' ');
   return CommandError{"ERR unknown command '" + name +
                       "': Leasehold is a string cache, and has no " + std::string{command.lacks}};
 }
@@ -125,6 +122,11 @@ Progress Client::attempt(const Arguments& arguments, KeptCommand* kept, const Ke
   Execution execution{state_, turn};
   const Command* command = nullptr;
   try {
+    if (!state_.logged_in) [[unlikely]] {
+      command = state_.host.commands.find(arguments.words.front());
+      if (command == nullptr || !command->has(Command::kBeforeLogin))
+        throw CommandError{"NOAUTH Authentication required."};
+    }
     command = &state_.host.commands.resolve(arguments.words);
     Call call{execution, *command, arguments, key};
     admit(call);
@@ -134,7 +136,7 @@ Progress Client::attempt(const Arguments& arguments, KeptCommand* kept, const Ke
       run_and_count(call);
     }
   } catch (const CommandError& error) {
-    if (command == nullptr) turn.statistics.unknown_commands.add();
+    if (command == nullptr && state_.logged_in) turn.statistics.unknown_commands.add();
     reject(command, error, turn);
   }
   if (execution.progress.finished()) {
@@ -147,8 +149,6 @@ Progress Client::attempt(const Arguments& arguments, KeptCommand* kept, const Ke
 void Client::admit(const Call& call) {
   const Command& command = call.command;
   if (!command.accepts(call.words().size())) throw wrong_arity(command.name);
-  if (!state_.logged_in && !command.has(Command::kBeforeLogin))
-    throw CommandError{"NOAUTH Authentication required."};
   if (!command.offered()) refuse_unsupported(call);
   if (state_.queue && command.has(Command::kNotInMulti)) {
     throw CommandError{"ERR Command '" + std::string{command.name} +

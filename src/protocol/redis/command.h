@@ -23,7 +23,9 @@ struct Arguments {
   [[nodiscard]] Value value(std::size_t position) const {
     return position == uploaded_at ? *uploaded : Value{.tail = words[position]};
   }
+  // 0 for the value that an MSET's last key lacks.
   [[nodiscard]] std::size_t value_bytes(std::size_t position) const {
+    if (position == words.size()) return 0;
     return position == uploaded_at ? uploaded->size() : words[position].size();
   }
 };
@@ -92,10 +94,7 @@ struct Command {
   template <class Visit>
   void for_each_key(std::size_t word_count, Visit visit) const {
     const std::size_t end = keys.end(word_count) + (has(kTwoKeys) ? 1 : 0);
-    for (std::size_t at = keys.first; at < end && at + keys.value_offset < word_count;
-         at += keys.step) {
-      visit(at);
-    }
+    for (std::size_t at = keys.first; at < end; at += keys.step) visit(at);
   }
 };
 

@@ -1,7 +1,6 @@
 #include "protocol/redis/command_table.h"
 
 #include <algorithm>
-#include <cctype>
 #include <string>
 
 #include "protocol/redis/errors.h"
@@ -18,13 +17,6 @@ CommandError unknown_command(Words words) {
   }
   return CommandError{"ERR unknown command '" + excerpt(words.front()) +
                       "', with args beginning with: " + quoted};
-}
-
-CommandError unknown_subcommand(Words words) {
-  std::string name{words.front()};
-  std::ranges::transform(name, name.begin(),
-                         [](unsigned char letter) { return std::toupper(letter); });
-  return CommandError{"ERR unknown subcommand '" + excerpt(words[1]) + "'. Try " + name + " HELP."};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Commands about the connection itself.
 
 #include <algorithm>
+#include <utility>
 
 #include "protocol/redis/call.h"
 
@@ -28,6 +29,9 @@ void refuse_http(Call& call) { call.execution.progress = {Progress::State::closi
 
 void select_database(Call& call) {
   const std::int64_t number = call.integer(1);
+  if (!std::in_range<std::int32_t>(number)) {
+    throw CommandError{"ERR value is out of range, value must between -2147483648 and 2147483647"};
+  }
   if (number < 0 || number >= kDatabases) throw CommandError{"ERR DB index is out of range"};
   call.client().profile.database.set(static_cast<Database>(number));
   call.reply().ok();

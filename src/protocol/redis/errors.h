@@ -1,10 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <cctype>
 #include <exception>
 #include <string>
 #include <string_view>
 #include <utility>
+
+#include "protocol/redis/words.h"
 
 namespace leasehold::redis {
 
@@ -49,6 +52,18 @@ inline constexpr const char* kOutOfMemory =
 // As much of a client's word as an error repeats.
 [[nodiscard]] inline std::string excerpt(std::string_view word) {
   return std::string{word.substr(0, std::min<std::size_t>(word.find('\0'), 128))};
+}
+
+[[nodiscard]] inline std::string to_upper(std::string_view name) {
+  std::string upper{name};
+  std::ranges::transform(upper, upper.begin(),
+                         [](unsigned char letter) { return std::toupper(letter); });
+  return upper;
+}
+
+[[nodiscard]] inline CommandError unknown_subcommand(Words words, std::string_view or_else = "") {
+  return CommandError{"ERR unknown subcommand" + std::string{or_else} + " '" + excerpt(words[1]) +
+                      "'. Try " + to_upper(words[0]) + " HELP."};
 }
 
 }  // namespace leasehold::redis

@@ -22,7 +22,7 @@ enum class Fault : std::uint8_t {
   word_count,
   word_length,
   word_type,  // Something other than a string, such as a nested array.
-  word_end,
+  line_end,
   inline_length,
   inline_quotes,
   before_login,  // Only a short request is read before it.
@@ -33,6 +33,7 @@ struct Header {
   std::int64_t number = 0;
   std::size_t bytes = 0;  // Of the line; 0 until all of it has come.
   bool malformed = false;
+  bool bad_line_end = false;
 };
 
 [[nodiscard]] Header read_any_header(std::string_view input);
@@ -49,11 +50,14 @@ struct Header {
   return usual ? Header{number, at + kLineEnd.size()} : read_any_header(input);
 }
 
-[[nodiscard]] inline bool is_bad_word_count(const Header& header) {
-  return header.malformed || header.number > kMaxWords;
+[[nodiscard]] inline Fault fault_of_word_count(const Header& header) {
+  if (header.bad_line_end) return Fault::line_end;
+  return header.malformed || header.number > kMaxWords ? Fault::word_count : Fault::none;
 }
-[[nodiscard]] inline bool is_bad_word_length(const Header& header) {
-  return header.malformed || header.number < 0 || header.number > kMaxWordBytes;
+[[nodiscard]] inline Fault fault_of_word_length(const Header& header) {
+  if (header.bad_line_end) return Fault::line_end;
+  return header.malformed || header.number < 0 || header.number > kMaxWordBytes ? Fault::word_length
+                                                                                : Fault::none;
 }
 
 }  // namespace leasehold::redis

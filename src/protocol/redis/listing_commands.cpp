@@ -75,6 +75,10 @@ void scan(Call& call) {
   bool wants_strings = true;
   for (std::size_t position = 2; position < call.words().size(); position += 2) {
     const std::string_view option = position + 1 < call.words().size() ? call.word(position) : "";
+    if (is(call.word(position), "novalues"))
+      throw CommandError{"ERR NOVALUES option can only be used in HSCAN"};
+    if (is(call.word(position), "noscores"))
+      throw CommandError{"ERR NOSCORES option can only be used in ZSCAN"};
     if (is(option, "match")) {
       pattern = call.word(position + 1);
     } else if (is(option, "type")) {

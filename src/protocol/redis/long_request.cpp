@@ -77,7 +77,7 @@ std::optional<LongRequest::Result> LongRequest::read_word_header(std::string_vie
   if (input.empty()) return need_more_than(input);
   if (input.front() != '$') return Broken{Fault::word_type};
   const Header length = read_header(input);
-  if (is_bad_word_length(length)) return Broken{Fault::word_length};
+  if (const Fault fault = fault_of_word_length(length); fault != Fault::none) return Broken{fault};
   if (length.bytes == 0) return need_more_than(input);
   if (auto result = begin_word(length.number, now)) return result;
   input.remove_prefix(length.bytes);
@@ -126,7 +126,7 @@ std::optional<LongRequest::Result> LongRequest::read_word(std::string_view& inpu
 
 std::optional<LongRequest::Result> LongRequest::read_word_end(std::string_view& input) {
   if (input.size() < kLineEnd.size()) return need_more_than(input);
-  if (!input.starts_with(kLineEnd)) return Broken{Fault::word_end};
+  if (!input.starts_with(kLineEnd)) return Broken{Fault::line_end};
   input.remove_prefix(kLineEnd.size());
   part_ = Part::word_header;
   return std::nullopt;
@@ -148,7 +148,7 @@ std::optional<LongRequest::Result> LongRequest::read_upload(std::string_view& in
     return refuse(Cause::no_memory, CommandError{kOutOfMemory});
   }
   if (!draft.complete()) return Progress{Progress::State::uploading};
-  if (draft.trailer() != kLineEnd) return Broken{Fault::word_end};
+  if (draft.trailer() != kLineEnd) return Broken{Fault::line_end};
   part_ = Part::word_header;
   return std::nullopt;
 }

@@ -46,7 +46,8 @@ Header read_any_header(std::string_view input) {
   if (end == std::string_view::npos) return {.malformed = input.size() >= kLongestLine};
   if (end + 1 == input.size()) return {};
   const std::optional<std::int64_t> number = parse_integer(input.substr(1, end - 1));
-  if (!number || input[end + 1] != '\n') return {.malformed = true};
+  if (input[end + 1] != '\n') return {.bad_line_end = true};
+  if (!number) return {.malformed = true};
   return {*number, end + kLineEnd.size()};
 }
 
@@ -55,7 +56,9 @@ Step parse(std::string_view input, Request& request) {
   if (input.empty()) return {.needed = 1};
   if (input.front() != '*') return parse_line(input, request);
   const Header count = read_header(input);
-  if (is_bad_word_count(count)) return fail(Fault::word_count, input, 0, request);
+  if (const Fault fault = fault_of_word_count(count); fault != Fault::none) {
+    return fail(fault, input, 0, request);
+  }
   if (count.bytes == 0) return {.needed = input.size() + 1};
 
   const auto words = static_cast<std::size_t>(std::max<std::int64_t>(count.number, 0));
@@ -64,7 +67,9 @@ Step parse(std::string_view input, Request& request) {
     if (at == input.size()) return wait_for(at + 1, at, request);
     if (input[at] != '$') return fail(Fault::word_type, input, at, request);
     const Header length = read_header(input.substr(at));
-    if (is_bad_word_length(length)) return fail(Fault::word_length, input, at, request);
+    if (const Fault fault = fault_of_word_length(length); fault != Fault::none) {
+      return fail(fault, input, at, request);
+    }
     if (length.bytes == 0) return wait_for(input.size() + 1, at, request);
 
     const auto size = static_cast<std::size_t>(length.number);
@@ -73,7 +78,7 @@ Step parse(std::string_view input, Request& request) {
     if (end > input.size()) return wait_for(end, at, request);
     const char* const word = input.data() + at + length.bytes;
     if (std::string_view{word + size, kLineEnd.size()} != kLineEnd) {
-      return fail(Fault::word_end, input, at, request);
+      return fail(Fault::line_end, input, at, request);
     }
     if (index < request.first_words.size()) request.first_words[index] = {word, size};
     at = end;
@@ -107,7 +112,7 @@ std::string describe(Fault fault, std::string_view found) {
       return opening + "invalid bulk length";
     case Fault::word_type:
       return opening + "expected '$', got '" + found.front() + "'";
-    case Fault::word_end:
+    case Fault::line_end:
       return opening + "invalid CRLF in request";
     case Fault::inline_length:
       return opening + "too big inline request";

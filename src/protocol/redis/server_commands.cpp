@@ -48,7 +48,9 @@ void get_config(Call& call) {
     Pattern pattern = name_pattern(word);
     std::erase_if(rest, [&](const auto& setting) {
       const bool matches = pattern.matches(setting.first);
-      if (matches) found.push_back(setting);
+      // Redis repeats a name that is no pattern as the client spelled it.
+      if (matches)
+        found.emplace_back(is(word, setting.first) ? word : setting.first, setting.second);
       return matches;
     });
   }
@@ -166,10 +168,44 @@ void find_keys(Call& call) {
   for (const std::string_view key : keys) call.reply().bulk(key);
 }
 
+void list_subcommands(Call& call) {
+  const std::string_view name = call.command.name;
+  const auto subcommands = offered_under(call.host().commands, name.substr(0, name.find('|')));
+  call.reply().array(subcommands.size());
+  for (const Command* subcommand : subcommands)
+    call.reply().status(to_upper(subcommand->name.substr(name.find('|') + 1)));
+}
+
+// Clients try these as they connect, and do without. So they are no sign of an unmet need.
+void decline_probe(Call& call) { throw unknown_subcommand(call.words()); }
+
 // Monitors and test rigs ask after things that Leasehold never has.
+
 void reply_none(Call& call) { call.reply().array(0); }
+void reply_no_pairs(Call& call) { call.reply().map(0); }
 void reply_zero(Call& call) { call.reply().integer(0); }
 void reply_nothing_to_do(Call& call) { call.reply().ok(); }
+
+// The one word that may follow a subcommand.
+std::string_view optional_word(const Call& call, std::string_view otherwise) {
+  if (call.words().size() > 3)
+    throw unknown_subcommand(call.words(), " or wrong number of arguments for");
+  return call.words().size() == 3 ? call.word(2) : otherwise;
+}
+
+void get_slow_log(Call& call) {
+  if (parse_integer(optional_word(call, "10")).value_or(-2) < -1) {
+    throw CommandError{"ERR count should be greater than or equal to -1"};
+  }
+  reply_none(call);
+}
+
+void flush_functions(Call& call) {
+  const std::string_view how = optional_word(call, "sync");
+  if (!is(how, "sync") && !is(how, "async"))
+    throw CommandError{"ERR FUNCTION FLUSH only supports SYNC|ASYNC option"};
+  call.reply().ok();
+}
 
 }  // namespace
 
@@ -189,14 +225,23 @@ std::vector<Command> server_commands() {
       {"command|list", list_commands, -2},
       {"command|getkeys", find_keys, -3},
       {"slowlog", nullptr, -2, kHasSubcommands},
-      {"slowlog|get", reply_none, -2},
+      {"slowlog|get", get_slow_log, -2},
       {"slowlog|len", reply_zero, 2},
       {"slowlog|reset", reply_nothing_to_do, 2},
       {"latency", nullptr, -2, kHasSubcommands},
       {"latency|latest", reply_none, 2},
-      {"latency|histogram", reply_none, -2},
+      {"latency|histogram", reply_no_pairs, -2},
       {"function", nullptr, -2, kHasSubcommands},
-      {"function|flush", reply_nothing_to_do, -2},
+      {"function|flush", flush_functions, -2},
+      {"client|help", list_subcommands, 2},
+      {"command|help", list_subcommands, 2},
+      {"config|help", list_subcommands, 2},
+      {"function|help", list_subcommands, 2},
+      {"latency|help", list_subcommands, 2},
+      {"memory|help", list_subcommands, 2},
+      {"slowlog|help", list_subcommands, 2},
+      {"client|maint_notifications", decline_probe, -2, Command::kHidden},
+      {"command|docs", decline_probe, -2, Command::kHidden},
   };
 }
 

@@ -14,7 +14,7 @@ struct Family {
   std::string_view names;
 };
 
-constexpr std::array<Family, 15> kFamilies{{
+constexpr std::array<Family, 16> kFamilies{{
     {"Lua scripts",
      "eval evalsha eval_ro evalsha_ro script fcall fcall_ro function|load function|list "
      "function|delete function|dump function|restore function|stats function|kill"},
@@ -48,6 +48,9 @@ constexpr std::array<Family, 15> kFamilies{{
     {"cluster support", "asking cluster migrate"},
     {"persistence", "bgrewriteaof bgsave dump lastsave restore save"},
     {"settings that change while it runs", "acl config|set config|rewrite module"},
+    {"modules",
+     "json.set json.get json.mget json.del bf.add bf.exists bf.reserve ft.create ft.search ts.add "
+     "ts.range cl.throttle"},
     {"such command",
      "client|kill client|no-evict client|no-touch client|pause client|reply client|unblock "
      "client|unpause copy debug digest lcs lolwut memory|doctor memory|malloc-stats memory|purge "

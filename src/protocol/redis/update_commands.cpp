@@ -21,13 +21,11 @@ constexpr const char* kNotAFloat = "ERR value is not a valid float";
 // A `Counter` has add(old), which gives the new value, or else sets `error`.
 template <class Counter>
 void adjust(const Call& call, Counter& counter, bool downwards) {
-  const std::optional<std::string_view> first = counter.add("0");
-  if (!first) throw CommandError{counter.error};
-  const std::string initial{*first};
-  const cache::Adjust request{
+  const std::string initial{counter.add("0").value_or("")};
+  cache::Adjust request{
       .arithmetic = [&](const Value& old) { return counter.add(old.shared ? "" : old.tail); },
-      .direction = downwards ? cache::Adjust::Direction::down : cache::Adjust::Direction::up,
-      .if_absent = cache::Adjust::Initial{initial}};
+      .direction = downwards ? cache::Adjust::Direction::down : cache::Adjust::Direction::up};
+  if (!initial.empty()) request.if_absent = {initial};
   if (!cache::holds<cache::Adjusted>(call.ask(call.key(), request)))
     throw CommandError{counter.error};
 }

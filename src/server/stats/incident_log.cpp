@@ -21,6 +21,14 @@ std::string utc_timestamp(Duration unix_time) {
   return fmt::format("{}.{:03}Z", text.data(), unix_time.count() % 1000);
 }
 
+std::string key_for_log(const Incident& incident) {
+  constexpr std::size_t kLongest = 250;
+  std::string text = monitor::printable(std::string_view{incident.key}.substr(0, kLongest));
+  if (incident.key.size() > kLongest) text += "...";
+  if (incident.database != 0) text += fmt::format(" in database {}", incident.database);
+  return text;
+}
+
 }  // namespace
 
 std::optional<std::string> IncidentLog::line_for(const Incident& incident, Instant now) {
@@ -36,7 +44,7 @@ std::optional<std::string> IncidentLog::line_for(const Incident& incident, Insta
   ++lines_in_window_;
   std::string line = fmt::format(
       "stale set {} on {}: {} missed at {}, {} invalidated at +{} ms, the set came at +{} ms",
-      incident.stopped ? "stopped" : "let in", monitor::printable(incident.key),
+      incident.stopped ? "stopped" : "let in", key_for_log(incident),
       monitor::printable(incident.filler), utc_timestamp(incident.missed_unix),
       monitor::printable(incident.invalidator),
       (incident.invalidated_unix - incident.missed_unix).count(),

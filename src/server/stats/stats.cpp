@@ -273,6 +273,7 @@ void write_incident_stats(const Observed& observed, StatWriter& stat) {
     stat("invalidated_at", dotted_seconds(incident.invalidated_unix));
     stat("set_at", dotted_seconds(incident.set_unix));
     stat("stopped", yes_or_no(incident.stopped));
+    if (incident.database != 0) stat("database", incident.database);
   }
 }
 

@@ -36,7 +36,7 @@ class TemporaryFolder {
 
 class Client {
  public:
-  Client(const std::string& path, bool binary) : terminator_(terminator(binary)) {
+  Client(const std::string& path, Wire wire) : terminator_(terminator(wire)) {
     sockaddr_un address{.sun_family = AF_UNIX};
     path.copy(address.sun_path, sizeof address.sun_path - 1);
     const timeval patience{.tv_sec = 60};
@@ -70,7 +70,11 @@ class Client {
   Terminator terminator_;
 };
 
-void send_traffic(const std::string& path, int rounds, Traffic& traffic) {
+std::size_t any_depth(Traffic& traffic) {
+  return traffic.below(2) == 0 ? 1 : 1 + traffic.below(50);
+}
+
+void send_memcached_traffic(const std::string& path, int rounds, Traffic& traffic) {
   using Protocol = void (Traffic::*)(std::string&);
   constexpr std::array<Protocol, 8> kProtocols{&Traffic::text, &Traffic::text,  &Traffic::meta,
                                                &Traffic::text, &Traffic::meta,  &Traffic::text,
@@ -78,13 +82,12 @@ void send_traffic(const std::string& path, int rounds, Traffic& traffic) {
   std::vector<Client> clients;
   clients.reserve(kProtocols.size());
   for (const Protocol protocol : kProtocols)
-    clients.emplace_back(path, protocol == &Traffic::binary);
+    clients.emplace_back(path, protocol == &Traffic::binary ? Wire::binary : Wire::text);
   std::array<std::string, kProtocols.size()> batches;
 
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t index = 0; index < clients.size(); ++index) {
-      const std::size_t depth = traffic.below(2) == 0 ? 1 : 1 + traffic.below(50);
-      for (std::size_t count = 0; count < depth; ++count) {
+      for (std::size_t depth = any_depth(traffic); depth > 0; --depth) {
         (traffic.*kProtocols.at(index))(batches.at(index));
       }
       clients[index].send(std::exchange(batches.at(index), {}));
@@ -102,20 +105,40 @@ void send_traffic(const std::string& path, int rounds, Traffic& traffic) {
   }
 }
 
+void send_redis_traffic(const std::string& path, int rounds, Traffic& traffic) {
+  constexpr std::size_t kClients = 6;
+  std::vector<Client> clients;
+  clients.reserve(kClients);
+  while (clients.size() < kClients) clients.emplace_back(path, Wire::redis);
+  std::array<std::string, kClients> batches;
+  for (int round = 0; round < rounds; ++round) {
+    for (std::size_t index = 0; index < kClients; ++index) {
+      for (std::size_t depth = any_depth(traffic); depth > 0; --depth)
+        traffic.redis(batches.at(index));
+      clients[index].send(std::exchange(batches.at(index), {}));
+    }
+    for (std::size_t index = 0; index < kClients; ++index)
+      traffic.fill_redis(clients[index].receive(), batches.at(index));
+  }
+}
+
 // One worker, since the counts of several would race.
 void train(server::IoBackend io, std::size_t mebibytes, const Policies& policies,
            Traffic& traffic) {
   constexpr int kRounds = 1500;
   const TemporaryFolder folder;
-  const server::Settings settings{.unix_path = folder.path() + "/socket",
-                                  .threads = 1,
-                                  .io = io,
-                                  .memory_bytes = mebibytes << 20};
+  server::Settings settings{.unix_path = folder.path() + "/socket",
+                            .threads = 1,
+                            .io = io,
+                            .memory_bytes = mebibytes << 20};
   const Clock clock;
   cache::Cache cache{{.memory_bytes = settings.memory_bytes}, policies, clock.now()};
-  server::Server server{settings, cache, clock};
-  server.start({});
-  send_traffic(settings.unix_path, kRounds, traffic);
+  for (const bool redis : {false, true}) {
+    if (redis) settings.protocol = server::WireProtocol::redis;
+    server::Server server{settings, cache, clock};
+    server.start({});
+    (redis ? send_redis_traffic : send_memcached_traffic)(settings.unix_path, kRounds, traffic);
+  }
 }
 
 }  // namespace

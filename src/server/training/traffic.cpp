@@ -1,6 +1,7 @@
 #include "server/training/traffic.h"
 
 #include <array>
+#include <vector>
 
 #include "protocol/memcached/packet.h"
 
@@ -26,6 +27,13 @@ std::string packet(Opcode opcode, const std::string& extras = "", const std::str
 // The rest of a storage command, from its length on.
 std::string body(const std::string& value, const std::string& flags = "") {
   return ' ' + std::to_string(value.size()) + flags + "\r\n" + value + "\r\n";
+}
+
+std::string resp(const std::vector<std::string>& words) {
+  std::string bytes = '*' + std::to_string(words.size()) + "\r\n";
+  for (const std::string& word : words)
+    bytes += '$' + std::to_string(word.size()) + "\r\n" + word + "\r\n";
+  return bytes;
 }
 
 }  // namespace
@@ -106,6 +114,48 @@ void Traffic::binary(std::string& out) {
   }
 }
 
+void Traffic::redis(std::string& out) {
+  const std::size_t roll = below(100);
+  if (roll < 56) {
+    out += resp({below(4) == 0 ? "get" : "GET", key()});
+  } else if (roll < 64) {
+    const std::string leased = key();  // The ECHO tells fill_redis() whose token follows.
+    out += resp({"ECHO", leased}) + resp({"LEASE.GET", leased, "STALE", "500"});
+  } else if (roll < 68) {
+    std::vector<std::string> words{"MGET"};
+    for (std::size_t keys = 1 + below(12); keys > 0; --keys) words.push_back(key());
+    out += resp(words);
+  } else if (roll < 76) {
+    out += resp({"SET", key(), value()});
+  } else if (roll < 86) {
+    out += below(3) == 0 ? resp({"SETEX", key(), "300", value()})
+                         : resp({"SET", key(), value(), "EX", "300"});
+  } else if (roll < 88) {
+    out += resp({"SET", key(), value(), "NX", "PX", "1000"});
+  } else if (roll < 92) {
+    out += resp({below(2) == 0 ? "DEL" : "UNLINK", key()});
+  } else if (roll < 95) {
+    out += resp({"INCRBY", counter_key(), "1"});
+  } else if (roll < 99) {
+    out += below(2) == 0 ? resp({"EXISTS", key()}) : resp({"EXPIRE", key(), "600"});
+  } else {
+    const std::string first = key();
+    out += resp({"MULTI"}) + resp({"MSET", first, value(), key(), value()}) +
+           resp({"EXPIRE", first, "300"}) + resp({"EXEC"});
+  }
+}
+
+void Traffic::fill_redis(std::string_view replies, std::string& out) {
+  constexpr std::string_view kGranted = "\r\n*4\r\n$5\r\nlease\r\n$-1\r\n";
+  for (std::size_t at = 0; (at = replies.find(kGranted)) != std::string_view::npos;) {
+    const std::size_t key_at = replies.rfind('\n', at) + 1;
+    const std::string leased{replies.substr(key_at, at - key_at)};
+    replies.remove_prefix(replies.find('\n', at + kGranted.size()) + 1);
+    const std::string token{replies.substr(0, replies.find('\r'))};
+    out += resp({"LEASE.SET", leased, token, value(), "EX", "300"});
+  }
+}
+
 void Traffic::large(std::string& out) {
   const std::string page = "page:" + std::to_string(below(10));
   out += "set " + page + " 0 0" + body(std::string(16'000 + below(300'000), 'v'));
@@ -125,8 +175,9 @@ void Traffic::fill(std::string_view replies, std::string& out) {
   }
 }
 
-Terminator terminator(bool binary) {
-  if (!binary) return {"mn\r\n", "MN\r\n"};
+Terminator terminator(Wire wire) {
+  if (wire == Wire::redis) return {resp({"PING"}), "+PONG\r\n"};
+  if (wire == Wire::text) return {"mn\r\n", "MN\r\n"};
   const std::string request = packet(Opcode::noop);
   return {request, memcached::kResponseMagic + request.substr(1)};
 }

@@ -16,10 +16,14 @@ class Traffic {
   void text(std::string& out);
   void meta(std::string& out);
   void binary(std::string& out);
+  void redis(std::string& out);
   // A write and a read of a value too large to travel with others.
   void large(std::string& out);
   // Appends a fill for each lease in these replies to meta().
   void fill(std::string_view replies, std::string& out);
+
+  // The same for redis().
+  void fill_redis(std::string_view replies, std::string& out);
 
   [[nodiscard]] std::size_t below(std::size_t limit) { return random_() % limit; }
 
@@ -37,6 +41,7 @@ struct Terminator {
   std::string request;
   std::string reply;
 };
-[[nodiscard]] Terminator terminator(bool binary);
+enum class Wire : std::uint8_t { text, binary, redis };
+[[nodiscard]] Terminator terminator(Wire wire);
 
 }  // namespace leasehold::training

@@ -1,0 +1,1 @@
+leasehold_test(redis fake_server)

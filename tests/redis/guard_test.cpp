@@ -1,0 +1,84 @@
+#include "rig.h"
+
+namespace leasehold::redis {
+
+class RedisGuard : public testing::Test {
+ protected:
+  void overtake_a_miss() {
+    ben("DEL k other");
+    ASSERT_EQ(ana("GET k"), "nil");
+    ben("DEL k");
+  }
+
+  Rig rig{{.guard = GuardMode::exclusive}};
+  User ana{rig};
+  User ben{rig};
+};
+
+TEST_F(RedisGuard, AStaleSetIsDroppedAndItsNeighboursAreStored) {
+  for (const char* line : {"SET other v\r\nSET k old EX 9", "SET other v\r\nSETEX k 9 old",
+                           "SET other v\r\nSET k old KEEPTTL", "MSET k old other v",
+                           "MULTI\r\nMSET other v k old\r\nEXPIRE k 9\r\nEXEC"}) {
+    overtake_a_miss();
+    EXPECT_THAT(ana(line), HasSubstr("OK"));
+    EXPECT_EQ(ben("MGET k other"), "[nil v]") << line;
+  }
+}
+
+TEST_F(RedisGuard, AStaleAddIsRefusedAndStopsAWholeMsetnx) {
+  for (const auto& [line, refusal] :
+       {std::pair{"SET k old NX", "nil"}, {"SETNX k old", "0"}, {"MSETNX other v k old", "0"}}) {
+    overtake_a_miss();
+    EXPECT_EQ(ana(line), refusal);
+    EXPECT_EQ(ben("EXISTS k other"), "0") << line;
+  }
+}
+
+TEST_F(RedisGuard, AWriteThatReturnsTheOldValueIsNeverRefused) {
+  for (const char* line : {"GETSET k mine", "SET k mine GET", "SET k mine NX GET"}) {
+    overtake_a_miss();
+    EXPECT_EQ(ana(line), "nil");
+    EXPECT_EQ(ben("GET k"), "mine") << line;
+  }
+}
+
+TEST_F(RedisGuard, OnlyASingleReadParks) {
+  for (const auto& [line, first] : {std::pair{"GET k", "waiting"},
+                                    {"MGET k", "waiting"},
+                                    {"MGET k k", "[nil nil]"},
+                                    {"MULTI\r\nGET k\r\nEXEC", "[nil]"}}) {
+    User reader{rig};
+    ben("SET k v1\r\nDEL k");
+    ana("GET k");
+    EXPECT_EQ(reader(line), first);
+    ana("SET k v2");
+    if (first == std::string{"waiting"}) {
+      EXPECT_THAT(reader.resume(), HasSubstr("v2"));
+    }
+  }
+}
+
+TEST_F(RedisGuard, NothingLiftsGuardTtl) {
+  for (const char* line :
+       {"EXPIRE k 99", "PERSIST k", "GETEX k PERSIST", "APPEND k ''\r\nPERSIST k",
+        "SETRANGE k 0 o\r\nPERSIST k", "RENAME k moved\r\nPERSIST moved"}) {
+    Rig pooled{{.guard = GuardMode::pooled}};
+    User user{pooled};
+    user("GET k\r\nDEL k\r\nSET k old");
+    user(line);
+    pooled.advance(999ms);
+    EXPECT_EQ(user("EXISTS k moved"), "1") << line;
+    pooled.advance(1ms);
+    EXPECT_EQ(user("EXISTS k moved"), "0") << line;
+  }
+}
+
+TEST_F(RedisGuard, AFlushOfOneDatabaseSparesTheFillsOfAnotherEvenIfApproximated) {
+  for (int number = 0; number < 6000; ++number) ana("GET k" + std::to_string(number));
+  ASSERT_GT(rig.cache.stats().counters[Counter::guard_approximated], 1000);
+  ben("SELECT 1\r\nFLUSHDB");
+  for (int number = 0; number < 3000; ++number) ana("SET k" + std::to_string(number) + " v");
+  EXPECT_EQ(ana("DBSIZE"), "3000");
+}
+
+}  // namespace leasehold::redis
