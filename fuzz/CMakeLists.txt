@@ -7,6 +7,7 @@ cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
 include(${root}/cmake/Folders.cmake)
 include_directories(${root}/src ${root}/include ${root}/tests)
 add_compile_options(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS
+  -w  # Warnings are the main build's to judge; Clang's fire inside GCC 12's standard library.
   -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
