@@ -84,9 +84,6 @@ struct Touched {
   std::uint64_t cas = 0;
   Instant expires_at = kNever;
 };
-struct Admitted {
-  bool fills_miss = false;
-};
 struct Done {};
 struct NotFound {};
 // The write's condition did not hold, or the guard stopped it.

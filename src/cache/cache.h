@@ -21,6 +21,7 @@
 #include "cache/record_share.h"
 #include "cache/requests.h"
 #include "cache/shard.h"
+#include "cache/shard_locks.h"
 #include "cache/staging.h"
 #include "cache/transfers.h"
 #include "cache/upload.h"
@@ -149,7 +150,7 @@ class Cache {
   friend class Transaction;
 
   [[nodiscard]] std::size_t shard_number(std::uint64_t hash) const {
-    return (hash >> (64 - kShardBits)) & (shards_.size() - 1);
+    return cache::shard_number(hash, shards_.size());
   }
   [[nodiscard]] Shard& shard_of(std::uint64_t hash) const { return *shards_[shard_number(hash)]; }
 

@@ -60,6 +60,11 @@ void adopt_miss(const Call& call, const lease::OpenMiss& miss) {
   remember(call, miss);
 }
 
+void reopen_miss(const Call& call, const SpentMiss& spent) {
+  remember(call,
+           call.shard.guard.open(call.key, spent.miss().kind, call.rule(), call.lease_context()));
+}
+
 void note_refused_add(const Call& call) {
   if (call.policy().guard == GuardMode::off) return;
   remember(call,

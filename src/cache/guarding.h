@@ -48,6 +48,8 @@ class SpentMiss {
 void open_miss(const Call& call, lease::OpenMiss::Kind kind);
 // Takes on a miss that the guard opened for the caller while it was parked.
 void adopt_miss(const Call& call, const lease::OpenMiss& miss);
+// Undoes the spending of a miss that the guard has just let pass.
+void reopen_miss(const Call& call, const SpentMiss& spent);
 void note_refused_add(const Call& call);
 
 // Whether the guard stops this write as a stale set. Counts and reports one either way.

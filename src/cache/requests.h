@@ -112,13 +112,12 @@ struct ForcedPut {
   using Answer = std::variant<Stored, NoMemory>;
   Value value;
   Metadata metadata;
-  bool fills_miss = false;  // As Admitted said, if it follows a CheckAdd.
 };
 
-// The first half of a Put `if_absent`, so that a Transaction can judge several before it stores
-// any. The second is a ForcedPut.
+// Whether a Put `if_absent` would be stored, so that a Transaction can judge several before it
+// stores any. A refusal is that Put's own; otherwise the key's miss stays open.
 struct CheckAdd {
-  using Answer = std::variant<Admitted, NotStored>;
+  using Answer = std::variant<Done, NotStored>;
 };
 
 struct CompareAndSet {

@@ -32,6 +32,11 @@ class ShardLocks {
   std::span<const Pointer> shards_;
 };
 
+// Of that many shards, a power of two.
+[[nodiscard]] inline std::size_t shard_number(std::uint64_t hash, std::size_t shards) {
+  return (hash >> (64 - kShardBits)) & (shards - 1);
+}
+
 using Shards = std::span<const std::unique_ptr<Shard>>;
 using AllShards = ShardLocks<std::unique_ptr<Shard>>;
 

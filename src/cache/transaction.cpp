@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <stdexcept>
-#include <unordered_map>
 #include <utility>
 
 namespace leasehold::cache {
@@ -22,9 +21,10 @@ Transaction::Transaction(Cache& cache, Caller& caller, std::span<const Declarati
 
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     locks_.emplace(shards_, context);
-    const std::size_t needed = measure(declarations);
+    cost_ = cost_of(declarations, cache.shards_, cache.max_item_bytes());
+    const std::size_t needed = cost_.segments;
     if (needed == 0 || reservation_.add(needed)) {
-      for (Shard* shard : shards_) shard->items.store().set_room_reserved(needed > 0);
+      set_room_reserved(needed > 0);
       return;
     }
     locks_.reset();
@@ -36,58 +36,10 @@ Transaction::Transaction(Cache& cache, Caller& caller, std::span<const Declarati
 
 Transaction::~Transaction() {
   if (!began()) return;
-  for (Shard* shard : shards_) shard->items.store().set_room_reserved(false);
+  set_room_reserved(false);
   locks_.reset();
   reservation_.release(SIZE_MAX);
   cache_.after_unlock(caller_, context_);
-}
-
-std::size_t Transaction::measure(std::span<const Declaration> declarations) {
-  using Use = Declaration::Use;
-  const auto builds_on_value = [](const Declaration& declared) {
-    return declared.returns_value || declared.use > Use::write;
-  };
-  const bool tracks_values = std::ranges::any_of(declarations, builds_on_value);
-  struct Written {
-    Key key;
-    std::size_t longest = 0;
-    bool again = false;
-  };
-  std::unordered_map<std::uint64_t, Written> written;  // Only if it tracks values.
-  const auto longest_value = [&](const Key& key) {
-    if (const auto found = written.find(key.hash); found != written.end())
-      return found->second.longest;
-    const store::Item item = cache_.shard_of(key.hash).items.store().find(key);
-    return item ? item.value_bytes() : 0;
-  };
-  std::vector<store::Demand> demands;  // By shard.
-  const auto demand = [&](const Key& key, std::size_t bytes) {
-    demands.resize(cache_.shards_.size());
-    demands[cache_.shard_number(key.hash)].add(key, bytes);
-  };
-
-  returned_bytes_ = 0;
-  std::size_t longest = 0;
-  for (const Declaration& declared : declarations) {
-    const std::size_t previous =
-        std::exchange(longest, tracks_values ? longest_value(declared.key) : 0);
-    if (declared.returns_value) returned_bytes_ += longest;
-    if (declared.use == Use::read) continue;
-    std::size_t bytes = declared.bytes;
-    if (declared.use == Use::update) bytes = std::min(bytes + longest, cache_.max_item_bytes());
-    if (declared.use == Use::copy) bytes = previous;
-    if (declared.use == Use::touch) bytes = std::min(longest, store::kMaxTailBytes);
-    const bool again = written.contains(declared.key.hash);
-    if (!again) demand(declared.key, bytes);
-    if (tracks_values) written[declared.key.hash] = {declared.key, std::max(longest, bytes), again};
-  }
-  // Each value of a key frees the one before, so two are the most that it has at once.
-  for (const auto& [hash, each] : written) {
-    for (int copies = each.again ? 2 : 0; copies > 0; --copies) demand(each.key, each.longest);
-  }
-  std::size_t segments = 0;
-  for (const store::Demand& of_shard : demands) segments += of_shard.segments();
-  return segments;
 }
 
 bool Transaction::has_room_for_prefix(const Key& prefix) {
@@ -142,6 +94,16 @@ Staging Transaction::reserved_staging() const {
 // What has been taken must not also count as reserved, or other threads would evict for it twice.
 void Transaction::note_growth(std::size_t segments_before, std::size_t segments_after) {
   if (segments_after > segments_before) reservation_.release(segments_after - segments_before);
+  segments_taken_ += static_cast<std::ptrdiff_t>(segments_after - segments_before);
+  // Holes, or a write larger than was declared, must not overdraw the arena without end. The rest
+  // of the writes then make their own room, as single ones do.
+  if (std::cmp_greater(segments_taken_, cost_.segments + cost_.segments / 4))
+    set_room_reserved(false);
+}
+
+void Transaction::set_room_reserved(bool reserved) {
+  if (std::exchange(room_is_reserved_, reserved) == reserved) return;
+  for (Shard* shard : shards_) shard->items.store().set_room_reserved(reserved);
 }
 
 // A later request may fill such a miss, so the guard must know of it by then. Those of other shards

@@ -8,26 +8,10 @@
 #include <vector>
 
 #include "cache/cache.h"
+#include "cache/declaration.h"
 #include "cache/shard_locks.h"
 
 namespace leasehold::cache {
-
-// A key that a transaction will use, and how much memory that may take. A key that is written
-// twice is declared twice, in the order of the writes.
-struct Declaration {
-  enum class Use : std::uint8_t {
-    read,    // Nothing is stored: a read that changes no expiry, or a Remove that leaves Gone.
-    write,   // A value of up to `bytes` is stored.
-    update,  // The value that is there grows by up to `bytes`, or changes its state.
-    touch,   // The value that is there changes its expiry.
-    copy,    // The value of the key declared just before it is stored.
-  };
-
-  Key key;
-  Use use = Use::read;
-  std::size_t bytes = 0;
-  bool returns_value = false;  // The value that was there counts towards returned_bytes().
-};
 
 // What a transaction locks.
 enum class Reach : std::uint8_t { declared_keys, whole_cache };
@@ -37,7 +21,8 @@ enum class Reach : std::uint8_t { declared_keys, whole_cache };
 // It holds the locks of the keys' shards, and all the memory that their writes can take. So none of
 // its writes is refused for memory or evicts another's item, and no request waits. Keep it short,
 // and meanwhile call nothing else on the cache. The large values that it reads are lent without
-// waiting for the budget for transfers, so the caller must bound them.
+// waiting for the budget for transfers, so the caller must bound them, and must not keep one past a
+// write of its key.
 class Transaction {
  public:
   Transaction(Cache& cache, Caller& caller, std::span<const Declaration> declarations,
@@ -50,8 +35,7 @@ class Transaction {
   // The keys are untouched: to drop their old values, follow with a FailedWrite for each.
   [[nodiscard]] bool began() const { return locks_.has_value(); }
 
-  // The most that the values which it returns can come to.
-  [[nodiscard]] std::size_t returned_bytes() const { return returned_bytes_; }
+  [[nodiscard]] const Cost& cost() const { return cost_; }
 
   // Any request, as its key was declared. Use the value in one answer before the next request.
   template <class Request>
@@ -88,8 +72,6 @@ class Transaction {
   }
   Extend::Answer perform(Call& call, const Extend& request);
 
-  // Returns the segments that the writes can take, and sets returned_bytes_.
-  [[nodiscard]] std::size_t measure(std::span<const Declaration> declarations);
   [[nodiscard]] bool is_locked(std::uint64_t hash) const {
     return began() && chosen_[cache_.shard_number(hash)];
   }
@@ -97,6 +79,7 @@ class Transaction {
   [[nodiscard]] Call call_on(const Key& key) const;
   [[nodiscard]] Staging reserved_staging() const;
   void note_growth(std::size_t segments_before, std::size_t segments_after);
+  void set_room_reserved(bool reserved);
   void displace_misses();
 
   Cache& cache_;
@@ -104,7 +87,9 @@ class Transaction {
   Context& context_;
   std::bitset<kMostShards> chosen_;
   std::vector<Shard*> shards_;  // Those, ascending.
-  std::size_t returned_bytes_ = 0;
+  Cost cost_;
+  std::ptrdiff_t segments_taken_ = 0;
+  bool room_is_reserved_ = false;
   store::Reservation reservation_;
   std::optional<ShardLocks<Shard*>> locks_;
 };

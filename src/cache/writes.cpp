@@ -59,15 +59,15 @@ Put::Answer run(Call& call, const Put& request) {
 ForcedPut::Answer run(Call& call, const ForcedPut& request) {
   call.count(Counter::cmd_set);
   const SpentMiss spent{call};
-  return stored_or_no_memory<ForcedPut::Answer>(
-      write(call, request.value, attributes_of(request.metadata),
-            request.fills_miss ? Author::filler : Author::writer, Intent::overwrite));
+  return stored_or_no_memory<ForcedPut::Answer>(write(
+      call, request.value, attributes_of(request.metadata), Author::writer, Intent::overwrite));
 }
 
 CheckAdd::Answer run(Call& call, const CheckAdd& /*request*/) {
   const SpentMiss spent{call};
   if (refuses_add(call, spent, Visibility::current)) return NotStored{};
-  return Admitted{is_fill(spent)};
+  if (is_fill(spent)) reopen_miss(call, spent);
+  return Done{};
 }
 
 CompareAndSet::Answer run(Call& call, const CompareAndSet& request) {

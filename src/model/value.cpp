@@ -12,4 +12,13 @@ std::string Value::to_string() const {
   return bytes;
 }
 
+bool Value::equals(std::string_view bytes) const {
+  if (size() != bytes.size()) return false;
+  for (std::size_t index = 0; shared && index < shared->pieces.size(); ++index) {
+    if (!bytes.starts_with(shared->pieces[index])) return false;
+    bytes.remove_prefix(shared->pieces[index].size());
+  }
+  return bytes == tail;
+}
+
 }  // namespace leasehold

@@ -23,9 +23,7 @@ struct Value {
 
   [[nodiscard]] std::size_t size() const { return (shared ? shared->size : 0) + tail.size(); }
   [[nodiscard]] std::string to_string() const;
-  [[nodiscard]] bool equals(std::string_view bytes) const {
-    return size() == bytes.size() && to_string() == bytes;
-  }
+  [[nodiscard]] bool equals(std::string_view bytes) const;
 };
 
 }  // namespace leasehold

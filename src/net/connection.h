@@ -13,6 +13,7 @@
 #include "net/budget.h"
 #include "net/buffers.h"
 #include "net/driver.h"
+#include "net/read_ahead.h"
 #include "net/tls.h"
 
 namespace leasehold::net {
@@ -38,9 +39,10 @@ enum class Awaited : std::uint8_t {
 // drives it.
 class Connection : private Account {
  public:
-  // `tls` may be null.
-  Connection(Descriptor socket, const TlsContext* tls)
+  // Either may be null. With no `read_ahead`, its peer must read while it writes.
+  Connection(Descriptor socket, const TlsContext* tls, ReadAheadBudget* read_ahead = nullptr)
       : socket_(std::move(socket)),
+        read_ahead_(read_ahead),
         tls_(tls != nullptr ? std::make_unique<TlsStream>(*tls, socket_.get()) : nullptr) {}
 
   // Valid until the end of the connection's turn.
@@ -56,6 +58,8 @@ class Connection : private Account {
   [[nodiscard]] bool closed() const { return phase_ >= Phase::closed; }
   // It was closed because it had stalled, holding memory that others needed.
   [[nodiscard]] bool evicted() const { return phase_ == Phase::evicted; }
+  // Whether its input was being kept because its peer took no replies.
+  [[nodiscard]] bool read_ahead() const { return reads_ahead_; }
   // Why the TLS handshake failed, if it did.
   [[nodiscard]] const char* handshake_failure() const {
     return tls_ && !tls_->established() ? tls_->failure() : nullptr;
@@ -86,6 +90,8 @@ class Connection : private Account {
   [[nodiscard]] bool scheduled() const { return next_turn_ == NextTurn::scheduled; }
   [[nodiscard]] bool tls_awaits_writable() const { return tls_ && tls_->awaits_writable(); }
 
+  [[nodiscard]] bool blocked_on_peer() const { return backlog_ || awaited_ == Awaited::writable; }
+
   Descriptor socket_;
   Interest interest_;
   Phase phase_ = Phase::open;
@@ -98,7 +104,10 @@ class Connection : private Account {
   bool held_ = false;               // As the last TurnEnd said.
   bool borrows_ = false;            // Likewise.
   bool sends_long_values_ = false;  // Small reads then keep them from being copied twice.
+  bool reads_ahead_ = false;  // Its input then counts in read_ahead_, and not in the loop's Budget.
 
+  ReadAheadBudget* const read_ahead_;
+  std::size_t read_ahead_bytes_ = 0;
   int kernel_reply_bytes_ = 0;  // As last seen, while it awaits a writable socket.
   Published<Activity> activity_;
   Published<Time> last_active_;

@@ -268,6 +268,7 @@ void Loop::close(Connection& connection, Phase final_phase) {
   connection.backlog_.reset();
   budget_.withdraw(connection);
   budget_.set_holdings(connection, {}, now_);
+  if (connection.reads_ahead_) connection.read_ahead_->exchange(connection.read_ahead_bytes_, 0);
   watch(connection);
   schedule(connection);
 }
@@ -285,6 +286,9 @@ void Loop::review(Connection& connection) {
   } else {
     holdings.held_back =
         connection.queued() || awaited == Awaited::nothing || awaited == Awaited::memory;
+  }
+  if (connection.reads_ahead_) [[unlikely]] {
+    count_read_ahead(connection, holdings);
   }
   budget_.set_holdings(connection, holdings, now_);
   if (connection.next_turn_ != NextTurn::none || has_earned_turn(connection)) wake(connection);
@@ -306,6 +310,11 @@ void Loop::watch(Connection& connection) {
 }
 
 ReadMode Loop::read_mode_for(const Connection& connection) const {
+  if (connection.reads_ahead_ && connection.blocked_on_peer() &&
+      connection.read_ahead_->has_room() && connection.phase_ == Phase::open &&
+      !connection.ended_ && !connection.tls_awaits_writable()) [[unlikely]] {
+    return connection.tls_ ? ReadMode::readiness : ReadMode::stream;
+  }
   const bool direct = connection.awaited_ == Awaited::readable && !connection.tls_;
   const bool behind = (connection.backlog_ || connection.needed_ == 0) &&
                       (direct || connection.input().size() >= kSmallReadBytes / 2);

@@ -51,7 +51,8 @@ struct TurnEnd {
 //     // and end_turn().
 //   }
 //
-// A connection gets no turn, and is soon no longer read, while its peer leaves replies unread.
+// A connection gets no turn, and is soon no longer read, while its peer leaves replies unread,
+// unless it has a ReadAheadBudget.
 class Loop {
  public:
   // Throws std::system_error when the kernel refuses the backend.
@@ -127,6 +128,9 @@ class Loop {
   // pressure.cpp
   [[nodiscard]] bool begin_turn_if_room(Connection& connection);
   void enforce_budget();
+  void consider_reading_ahead(Connection& connection);
+  static void count_read_ahead(Connection& connection, Holdings& holdings);
+  [[nodiscard]] bool is_in_the_way(const Connection& connection) const;
   void close_stalled();
   void close_idlers();
 

@@ -11,6 +11,7 @@ namespace leasehold::net {
 namespace {
 
 constexpr Time kStallCheckInterval{250};
+constexpr Time kStillBeforeReadAhead{20};
 constexpr Time kIdleCheckInterval{500};
 // Changing how every connection is read is not free, so a shortage lasts at least this long.
 constexpr Time kShortestShortage{500};
@@ -61,13 +62,38 @@ void Loop::enforce_budget() {
   }
 }
 
+// Only once both sides have stopped, so that a peer which reads as it writes takes no such memory.
+void Loop::consider_reading_ahead(Connection& connection) {
+  if (connection.read_ahead_ == nullptr || !connection.blocked_on_peer() ||
+      !connection.read_ahead_->has_room() ||
+      now_ - connection.last_active() < kStillBeforeReadAhead ||
+      queued_bytes(connection.descriptor(), SIOCINQ) == 0) {
+    return;
+  }
+  connection.reads_ahead_ = true;
+  review(connection);
+}
+
+void Loop::count_read_ahead(Connection& connection, Holdings& holdings) {
+  connection.reads_ahead_ = connection.blocked_on_peer() || holdings.input_bytes > kLargeReadBytes;
+  holdings.borrows |= connection.reads_ahead_;
+  const std::size_t bytes = connection.reads_ahead_ ? std::exchange(holdings.input_bytes, 0) : 0;
+  connection.read_ahead_->exchange(std::exchange(connection.read_ahead_bytes_, bytes), bytes);
+}
+
+bool Loop::is_in_the_way(const Connection& connection) const {
+  return budget_.is_in_the_way(connection, application_is_short_) ||
+         (connection.read_ahead_bytes_ > kLargeReadBytes && !connection.read_ahead_->has_room());
+}
+
 void Loop::close_stalled() {
   stall_check_at_ = now_ + kStallCheckInterval;
   std::vector<Connection*> in_the_way;
-  for (Account* holder : budget_.holders()) {
-    if (budget_.is_in_the_way(*holder, application_is_short_)) {
-      in_the_way.push_back(static_cast<Connection*>(holder));
-    }
+  const std::vector<Account*> holders(budget_.holders().begin(), budget_.holders().end());
+  for (Account* holder : holders) {
+    auto& connection = static_cast<Connection&>(*holder);
+    consider_reading_ahead(connection);
+    if (is_in_the_way(connection)) in_the_way.push_back(&connection);
   }
   // A socket is reported writable only once a third of its buffer is free, which may take a slow
   // reader far longer than the stall time-out.
@@ -80,10 +106,9 @@ void Loop::close_stalled() {
   if (!writes_.empty()) flush();
 
   for (Connection* connection : in_the_way) {
-    const bool sending = connection->backlog_ || connection->awaited_ == Awaited::writable;
     if (!Budget::has_stalled(*connection, now_) || connection->scheduled() ||
-        !budget_.is_in_the_way(*connection, application_is_short_) ||
-        (!sending && queued_bytes(connection->descriptor(), SIOCINQ) > 0)) {
+        !is_in_the_way(*connection) ||
+        (!connection->blocked_on_peer() && queued_bytes(connection->descriptor(), SIOCINQ) > 0)) {
       continue;
     }
     counters_.buffer_kicks.add();

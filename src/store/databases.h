@@ -27,15 +27,17 @@ struct DatabaseStats {
 // Counts a store's records by database, and knows which of them a flush has left behind.
 class Databases {
  public:
-  // Enters a record (+1) or takes it out (-1). It must not change in between.
-  void count(Record record, int sign) {
+  // Enters a record of that size (+1) or takes it out (-1). It must not change in between.
+  void count(Record record, int sign, std::size_t bytes) {
     const auto step = static_cast<std::uint64_t>(sign);
     Tally& tally = tallies_[record.database()];
     if (tally.covers(record)) [[unlikely]] {
       flushed_ += step;
+      flushed_bytes_ += step * bytes;
       return;
     }
     tally.records += step;
+    tally.bytes += step * bytes;
     if (record.state() != State::current) return;
     tally.stats.values += step;
     if (const Instant expiry = record.earliest().expiry; expiry != kNever) {
@@ -47,6 +49,7 @@ class Databases {
   // All the database's records are flushed. Each has a lower sequence number than this.
   void flush(Database database, std::uint64_t sequence, Instant now) {
     flushed_ += tallies_[database].records;
+    flushed_bytes_ += tallies_[database].bytes;
     tallies_[database] = {.flush_sequence = sequence, .flushed_at = now};
   }
 
@@ -54,6 +57,7 @@ class Databases {
     return flushed_ != 0 && tallies_[record.database()].covers(record);
   }
   [[nodiscard]] std::size_t flushed_records() const { return flushed_; }
+  [[nodiscard]] std::size_t flushed_bytes() const { return flushed_bytes_; }
   [[nodiscard]] std::size_t records(Database database) const { return tallies_[database].records; }
   [[nodiscard]] const DatabaseStats& stats(Database database) const {
     return tallies_[database].stats;
@@ -72,10 +76,12 @@ class Databases {
     std::uint64_t flush_sequence = 0;
     Instant flushed_at;
     std::uint64_t records = 0;  // In any state, but not flushed.
+    std::uint64_t bytes = 0;
     DatabaseStats stats;
   };
 
   std::uint64_t flushed_ = 0;
+  std::uint64_t flushed_bytes_ = 0;
   std::array<Tally, kDatabases> tallies_;
 };
 

@@ -24,6 +24,8 @@ class Item {
   // Whether its value has whole segments, which readers share.
   [[nodiscard]] bool large() const { return record_.has(Record::kShared); }
   [[nodiscard]] std::size_t total_bytes() const { return record_.total_bytes(); }
+  // Whether its expiry can change where it lies.
+  [[nodiscard]] bool has_room_for_expiry() const { return record_.has(Record::kExpiry); }
   // Read since it was written.
   [[nodiscard]] bool fetched() const { return record_.fetched(); }
   // Since it was read or written; at most a week.

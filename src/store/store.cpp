@@ -24,17 +24,20 @@ void Demand::add(Key key, std::size_t value_bytes) {
       value_bytes - std::min(value_bytes, whole_segments * kSegmentBytes);
   // A large value also takes a segment for its draft's tail, and may close one of the log.
   if (whole_segments > 0) large_segments_ += whole_segments + 2;
-  log_bytes_ += log_bytes({key, tail_bytes, Record::kAllFields});
+  const Record::Shape shape{key, tail_bytes, Record::kAllFields};
+  log_bytes_ +=
+      shape.record_bytes() + (shape.fragmented() ? tail_bytes + 2 * Fragment::kHeaderBytes : 0);
+  longest_record_ = std::max(longest_record_, shape.record_bytes());
   ++writes_;
 }
 
-// A record fills under a third of a segment, so no more than that is wasted at the end of one.
-// Splits of the index are only estimated, generously. The arena's headroom covers any more.
+// Less than a record is wasted at the end of a segment. Alignment and splits of the index are only
+// estimated: the arena's headroom covers any more.
 std::size_t Demand::segments() const {
   constexpr std::size_t kQueues = 2;
-  constexpr std::size_t kWritesPerSplit = 64;
+  constexpr std::size_t kWritesPerSplit = 256;
   if (writes_ == 0) return 0;
-  return large_segments_ + kQueues + log_bytes_ * 3 / 2 / kSegmentBytes + 1 +
+  return large_segments_ + kQueues + log_bytes_ / (kSegmentBytes - longest_record_) + 1 +
          writes_ / kWritesPerSplit;
 }
 
@@ -187,7 +190,7 @@ bool Store::overwrite(Record record, Record::Shape shape, const Attributes& attr
   const bool recount = shape != old || value.shared || record.state() != State::current ||
                        attributes.state != State::current || databases_.flushed_records() != 0;
   const bool retimed = !recount && record.has(Record::kExpiry);
-  if (retimed) databases_.count(record, -1);
+  if (retimed) databases_.count(record, -1, 0);  // Its size stays.
   if (recount) {
     if (shape != old && (shape.fragmented() || old.fragmented())) return false;
     const Record::Shared shared = record.shared();
@@ -202,7 +205,7 @@ bool Store::overwrite(Record record, Record::Shape shape, const Attributes& attr
   record.start(shape, std::max(record.frequency(), renewed ? 1U : 0U), false, now);
   record.set_attributes(attributes);
   tail::overwrite(record, value.tail);
-  if (retimed) databases_.count(record, +1);
+  if (retimed) databases_.count(record, +1, 0);
   if (!recount) {
     log_.note_times(record);
     if (attributes.expires_at != kNever) update_hints();
@@ -270,7 +273,7 @@ void Store::count(Record record, int sign) {
   const bool stale = record.state() == State::stale;
   (stale ? stats_.stale_items : stats_.items) += static_cast<std::uint64_t>(sign);
   (stale ? stats_.stale_bytes : stats_.item_bytes) += static_cast<std::uint64_t>(bytes);
-  databases_.count(record, sign);
+  databases_.count(record, sign, record.total_bytes());
   if (stale) log_.count_stale(record, sign);
   if (sign > 0) log_.note_times(record);
 }

@@ -53,6 +53,7 @@ class Demand {
  private:
   std::size_t writes_ = 0;
   std::size_t log_bytes_ = 0;
+  std::size_t longest_record_ = 0;
   std::size_t large_segments_ = 0;
 };
 
@@ -205,9 +206,10 @@ class Store {
   // expiry.cpp: reclaiming without a read.
   bool sweep(Instant now, const Retire& retire);
   bool sweep_flushed();
-  // Whether sweep_flushed() frees memory fast enough for a write to wait for it.
+  // Whether a write should wait for sweep_flushed(): it frees memory fast, or nothing else will.
   [[nodiscard]] bool is_much_flushed() const {
-    return databases_.flushed_records() > index_.size() / 16;
+    return databases_.flushed_bytes() >
+           (evict_ ? (stats_.item_bytes + stats_.stale_bytes) / 16 : 0);
   }
   void purge(SegmentId id, Instant now);
   void count_expiry(Record record);

@@ -80,6 +80,24 @@ def test_a_pipeline_of_every_size_of_request_keeps_its_order(server):
         assert [redis.reply() for _ in commands] == expected
 
 
+def test_a_pipeline_may_be_sent_whole_before_any_reply_is_read(server):
+    redis = server.redis()
+    redis.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 65536)
+    small, large = b"v" * 1000, b"V" * 100_000
+    commands = [["SET", "k", small], ["GET", "k"]] * 5000 + [["SET", "k", large], ["GET", "k"]] * 60
+    assert redis.pipeline(*commands) == [b"OK", small] * 5000 + [b"OK", large] * 60
+    eventually(lambda: redis.info()["mem_clients_normal"] == "0", "every buffer to be freed")
+
+
+@pytest.mark.release_only
+def test_one_too_long_to_keep_is_closed_and_does_not_hang(start_redis_server, io):
+    server = start_redis_server("--io", io, "-m", 16)
+    with pytest.raises(ConnectionError):
+        server.redis().socket.sendall(encode("ECHO", "v" * 1000) * 100_000)
+    eventually(lambda: "send it in batches" in server.log())
+    assert server.redis().info()["mem_clients_normal"] == "0"
+
+
 def test_many_keys_are_never_seen_in_part(server):
     def work(seed):
         dice, redis = random.Random(seed), server.redis()
@@ -161,7 +179,7 @@ def test_memory_is_bounded_under_every_abuse_at_once(start_redis_server, io):
             replies = newcomer.pipeline(["MULTI"], ["SET", "a", 1], ["MGET", "a", "a"], ["EXEC"])
             assert replies[-1] == [b"OK", [b"1", b"1"]]
         eventually(lambda: int(redis.info()["evicted_clients"]) > 0)
-        assert resident_bytes(server, "VmHWM") < (1.2 * 64 + 16 + 20) * MIB
+        assert resident_bytes(server, "VmHWM") < (1.2 * 64 + 16 + 24) * MIB
     eventually(lambda: redis.info()["mem_clients_normal"] == "0", "every buffer to be freed")
     assert redis("MSET", *["k", "v" * 1_000_000] * 10) == b"OK"
 

@@ -74,9 +74,12 @@ TEST_F(Translating, AnUnchangedValueComesFromTheOldRowOrCostsThePrefix) {
 }
 
 TEST_F(Translating, NullHasNoKeyAndAnOverlongOneIsCutShort) {
-  const std::string overlong(5000, 'x');
+  const std::string overlong(1000, 'x');
   EXPECT_EQ(outdated_by({insert({text("1"), kNull}), insert({text("2"), text(overlong)})}),
-            "user:1 user:2 mail:" + overlong.substr(0, 246));
+            "user:1 user:2 mail:" + overlong);
+  Outdated outdated;
+  outdated.add_key(0, std::string(5000, 'x'));
+  EXPECT_EQ(outdated.keys().at(0).front().size(), 4097);
 }
 
 TEST_F(Translating, ADateIsSpelledBothWaysOrCostsThePrefix) {

@@ -52,6 +52,20 @@ TEST(Databases, WhatWasFlushedMakesRoomBeforeAnythingIsEvictedOrRefused) {
   }
 }
 
+TEST(Databases, AFewLargeFlushedValuesAmongManySmallOnesMakeRoomToo) {
+  Rig rig{{}, {.memory_bytes = 16 << 20, .threads = 2, .evict = false}};
+  User user{rig};
+  for (int number = 0; number < 60'000; ++number) user("SET " + std::to_string(number) + " v");
+  user("SELECT 1");
+  const auto store = [&](int number) {
+    return user(RedisWords{"SET", std::to_string(number), std::string(100'000, 'v')});
+  };
+  int stored = 0;
+  while (store(stored) == "OK") ++stored;
+  user("FLUSHDB");
+  for (int number = 5; number < stored; ++number) ASSERT_EQ(store(1000 + number), "OK") << number;
+}
+
 TEST(Databases, TheirCountsFollowEveryKindOfChange) {
   Rig rig{{}, {.memory_bytes = 4 << 20, .threads = 1}};
   User user{rig};

@@ -34,6 +34,12 @@ TEST_F(RedisGuard, AStaleAddIsRefusedAndStopsAWholeMsetnx) {
   }
 }
 
+TEST_F(RedisGuard, ARefusedMsetnxLeavesItsOtherKeysGuarded) {
+  EXPECT_EQ(ana("SET other v\r\nGET k\r\nMSETNX k old other w"), "0");
+  ben("DEL k");
+  EXPECT_EQ(ana("SET k old\r\nEXISTS k"), "0");
+}
+
 TEST_F(RedisGuard, AWriteThatReturnsTheOldValueIsNeverRefused) {
   for (const char* line : {"GETSET k mine", "SET k mine GET", "SET k mine NX GET"}) {
     overtake_a_miss();

@@ -1,4 +1,4 @@
-// The budget for long requests, transactions and long replies: at -m 16, a pool of 1 MiB and 4 MiB
+// The budget for long requests, transactions and long replies: at -m 16, a pool of 2 MiB and 4 MiB
 // for one connection.
 
 #include <deque>
@@ -64,16 +64,71 @@ TEST_F(RedisMemory, TransactionsThatOutgrowThePoolTogetherAllFinish) {
   EXPECT_EQ(rig.host.memory.lent_bytes(), 0);
 }
 
-TEST_F(RedisMemory, ALongReplyIsCountedUntilItHasBeenSent) {
+TEST_F(RedisMemory, ALongReplyIsCountedUntilItHasBeenSentAndShorterOnesPassIt) {
   ana(RedisWords{"SET", "k", page});
-  RedisWords read(21, "k");
-  read.front() = "MGET";
-  ana.peer.receive(fake::encode(read));
-  EXPECT_GT(rig.host.memory.lent_bytes(), 1'900'000);
-  EXPECT_EQ(ben(read), "waiting");
-  EXPECT_GT(ana.peer.take_replies().size(), 2'000'000);
-  EXPECT_GT(ben.resume().size(), 2'000'000);
+  const auto read = [](std::size_t keys) {
+    RedisWords words(keys + 1, "k");
+    words.front() = "MGET";
+    return words;
+  };
+  ana.peer.receive(fake::encode(read(25)));
+  EXPECT_GT(rig.host.memory.lent_bytes(), 2'400'000);
+  EXPECT_GT(User{rig}(read(15)).size(), 1'500'000);
+  EXPECT_EQ(ben(read(25)), "waiting");
+  std::deque<User> crowd;  // Whose own words would fill the pool.
+  for (int count = 0; count < 8; ++count) {
+    RedisWords words = read(25);
+    words.resize(3000, "absent");
+    EXPECT_EQ(crowd.emplace_back(rig)(words), "waiting");
+  }
+  User small{rig};
+  small(RedisWords{"SET", "medium", std::string(35'000, 'v')});
+  EXPECT_GT(small("MGET medium medium").size(), 70'000);
+
+  crowd.clear();
+  EXPECT_GT(ana.peer.take_replies().size(), 2'500'000);
+  EXPECT_GT(ben.resume().size(), 2'500'000);
   EXPECT_EQ(rig.host.memory.lent_bytes(), 0);
+}
+
+TEST_F(RedisMemory, InAFullCacheATransactionEvictsLittleMoreThanItWrites) {
+  const std::string value(1000, 'v');
+  const auto evictions = [&] { return rig.cache.stats().store.evictions; };
+  int keys = 0;
+  while (evictions() == 0) ana(RedisWords{"SET", std::to_string(keys++), value, "EX", "900"});
+  const auto evicted_by = [&](int commands, const auto& command) {
+    const std::uint64_t before = evictions();
+    ana("MULTI");
+    for (int number = 1; number <= commands; ++number) ana(command(std::to_string(keys - number)));
+    EXPECT_THAT(ana("EXEC"), StartsWith("["));
+    return evictions() - before;
+  };
+  EXPECT_EQ(evicted_by(5000, [](const std::string& key) { return "EXPIRE " + key + " 99"; }), 0);
+  EXPECT_LT(evicted_by(3000, [](const std::string& key) { return "INCRBYFLOAT f" + key + " 1"; }),
+            1200);
+  EXPECT_LT(evicted_by(2000, [&](const std::string& key) { return "SET new" + key + " " + value; }),
+            3000);
+  ana(RedisWords{"SET", "log", page});
+  EXPECT_LT(evicted_by(30, [](const std::string&) { return "GET log\r\nAPPEND log x"; }), 600);
+  EXPECT_LE(rig.cache.stats().used_bytes, 16 << 20);
+}
+
+TEST_F(RedisMemory, WritesFarLargerThanDeclaredStayWithinTheLimit) {
+  Rig full{{}, {.memory_bytes = 4 << 20, .threads = 1, .evict = false}};
+  User user{full};
+  user("MULTI");
+  for (int number = 0; number < 1500; ++number)
+    user("INCRBYFLOAT f" + std::to_string(number) + " 1e4000");
+  EXPECT_THAT(user("EXEC"), HasSubstr("OOM"));
+  EXPECT_LE(full.cache.stats().used_bytes, 4 << 20);
+}
+
+TEST_F(RedisMemory, ATransactionThatWouldHoldItsLocksTooLongIsRefused) {
+  ana(RedisWords{"SET", "log", page});
+  ana("MULTI");
+  for (int number = 0; number < 3000; ++number) ana("APPEND log x");
+  EXPECT_THAT(ana("EXEC"), HasSubstr("may copy 268435456 bytes"));
+  EXPECT_EQ(ana("STRLEN log"), "100000");
 }
 
 TEST_F(RedisMemory, ManyUpdatesOfOneKeyEvictNothing) {

@@ -96,6 +96,9 @@ class Call {
   const Key* prefetched_;
 };
 
+// For a command that asks for nothing that Leasehold does not do anyway.
+inline void acknowledge(Call& call) { call.reply().ok(); }
+
 // Whether it is LEASE.INVALIDATE with PREFIX.
 [[nodiscard]] bool invalidates_prefix(const Call& call);
 

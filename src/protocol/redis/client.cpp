@@ -64,6 +64,10 @@ Progress Client::execute_unusual(const Request& request, const Turn& turn) {
 Progress Client::resume(std::string_view& input, const cache::Upload::Read& read_socket,
                         const Turn& turn) {
   if (long_request_) return read_long_request(input, read_socket, turn);
+  if (state_.claim && state_.claim->must_still_wait()) {
+    return {.state = Progress::State::deferred,
+            .resume_at = turn.context.now.at + state_.claim->retry_after()};
+  }
   return start(std::move(*std::exchange(waiting_, nullptr)), turn);
 }
 

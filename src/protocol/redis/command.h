@@ -102,7 +102,7 @@ struct Command {
 [[nodiscard]] inline KeyUse stores_nothing(const Arguments& /*arguments*/, std::size_t /*key*/) {
   return {};
 }
-[[nodiscard]] inline KeyUse returns_value(const Arguments& /*arguments*/, std::size_t /*key*/) {
+[[nodiscard]] inline KeyUse fetches(const Arguments& /*arguments*/, std::size_t /*key*/) {
   return {.returns_value = true};
 }
 

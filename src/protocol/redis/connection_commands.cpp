@@ -177,9 +177,6 @@ void list_clients(Call& call) {
   reply_with_clients(call, ids);
 }
 
-// Asks for nothing that a single server does not do anyway.
-void acknowledge(Call& call) { call.reply().ok(); }
-
 }  // namespace
 
 std::vector<Command> connection_commands() {

@@ -27,9 +27,9 @@ void prefetch_keys(const cache::Cache& cache, std::span<const cache::Declaration
 
 }  // namespace
 
-bool Execution::claim(std::size_t bytes) {
+bool Execution::claim(std::size_t bytes, RequestMemory::Step step) {
   RequestMemory::Claim& memory = client.memory();
-  const RequestMemory::Growth growth = memory.grow(bytes);
+  const RequestMemory::Growth growth = memory.grow(bytes, step);
   if (growth == RequestMemory::Growth::beyond_limit) {
     throw beyond_memory_limit(client.host.memory.claim_limit());
   }
@@ -40,8 +40,8 @@ bool Execution::claim(std::size_t bytes) {
 }
 
 bool Execution::reserve_reply(std::size_t bytes) {
-  if (bytes <= kLongestShortReply || turn.is_early) return true;
-  if (!claim(bytes)) return false;
+  if (bytes <= kLongestShortReply || turn.output_is_bounded) return true;
+  if (!claim(bytes, RequestMemory::Step::last)) return false;
   long_reply_ = std::make_unique<protocol::Output>();
   std::ignore = long_reply_->reserve(bytes + protocol::ReplyWriter::kFixedBytes);
   return true;
@@ -50,6 +50,8 @@ bool Execution::reserve_reply(std::size_t bytes) {
 bool Execution::lock(std::span<const cache::Declaration> declarations, cache::Reach reach,
                      std::size_t more_reply_bytes, const std::function<void()>& fail_writes) {
   constexpr std::size_t kFramingBytes = 16;  // Of one value.
+  constexpr std::size_t kMostCopied = std::size_t{256}
+                                      << 20;  // Others wait for the locks meanwhile.
   cache::Cache& cache = client.host.cache;
   prefetch_keys(cache, declarations);
   auto begun =
@@ -58,10 +60,17 @@ bool Execution::lock(std::span<const cache::Declaration> declarations, cache::Re
     fail_writes();
     throw CommandError{kOutOfMemory};
   }
-  if (!reserve_reply(begun->returned_bytes() + declarations.size() * kFramingBytes +
+  const cache::Cost& cost = begun->cost();
+  if (const std::size_t limit = std::max(kMostCopied, 2 * cache.max_item_bytes());
+      cost.copied_bytes > limit) {
+    throw CommandError{"ERR a transaction's updates may copy " + std::to_string(limit) +
+                       " bytes of values: split it"};
+  }
+  if (!reserve_reply(cost.returned_bytes + declarations.size() * kFramingBytes +
                      more_reply_bytes)) {
     return false;
   }
+  copies_values_ = cost.segments != 0;
   transaction_ = std::move(begun);
   return true;
 }
@@ -73,6 +82,7 @@ void Execution::send_long_reply() {
   reply->output->visit(
       [&](std::string_view piece, const auto& /*owner*/) { reply->pieces.push_back(piece); });
   if (reply->size > kLongestShortReply) {
+    client.memory().stop_growing();
     reply->claim = std::move(client.claim);
     return turn.output.append(Value{reply});
   }

@@ -19,8 +19,8 @@ struct Turn {
   cache::Context& context;
   Statistics& statistics;
   protocol::Output& output;
-  bool may_park = false;  // False when another request is behind this one.
-  bool is_early = false;  // Of an EXEC, which bounds the output itself.
+  bool may_park = false;           // False when another request is behind this one.
+  bool output_is_bounded = false;  // By its owner, so that no reply needs a claim.
 };
 
 // How far a request has got.
@@ -50,7 +50,7 @@ class Execution {
   Execution(ClientState& state, const Turn& given) : client(state), turn(given) {}
 
   [[nodiscard]] Reply reply() const {
-    return {long_reply_ ? *long_reply_ : turn.output, client.profile.resp.get()};
+    return {long_reply_ ? *long_reply_ : turn.output, client.profile.resp.get(), copies_values_};
   }
   void reply_with(const CommandError& error) const {
     turn.statistics.error_replies.add();
@@ -61,7 +61,8 @@ class Execution {
   // throws CommandError if it can never be done.
 
   // Counts more memory in the client's claim.
-  [[nodiscard]] bool claim(std::size_t bytes);
+  [[nodiscard]] bool claim(std::size_t bytes,
+                           RequestMemory::Step step = RequestMemory::Step::one_of_many);
   // Call before writing a reply that may be long. Such a reply is not left in the worker's buffer,
   // where it would keep other connections from theirs.
   [[nodiscard]] bool reserve_reply(std::size_t bytes);
@@ -91,6 +92,8 @@ class Execution {
 
   std::unique_ptr<cache::Transaction> transaction_;
   std::unique_ptr<protocol::Output> long_reply_;
+  // A shared value that a later write replaced would hold the cache's memory, unreserved.
+  bool copies_values_ = false;
 };
 
 }  // namespace leasehold::redis

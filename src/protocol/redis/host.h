@@ -48,7 +48,7 @@ struct Host {
   Host(cache::Cache& served, const HostOptions& chosen)
       : cache(served),
         options(chosen),
-        memory(chosen.memory_bytes / 16,
+        memory(chosen.memory_bytes / 8,
                std::max(chosen.memory_bytes / 4, served.max_item_bytes() + kMaxKeyBytes * 16)) {}
 
   cache::Cache& cache;

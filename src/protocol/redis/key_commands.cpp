@@ -70,7 +70,7 @@ void memory_usage(Call& call) {
 }
 
 // The value takes its expiry along, and any limit that the guard has put on that.
-template <bool kOverwrites>
+template <bool kReplaces>
 void rename_key(Call& call) {
   if (!call.lock()) return;
   const std::optional<cache::Description> source = describe_key(call, 1);
@@ -78,7 +78,7 @@ void rename_key(Call& call) {
     call.ask(call.key(1), cache::Remove{});
     throw CommandError{"ERR no such key"};
   }
-  if (!kOverwrites && describe_key(call, 2)) return call.reply().integer(0);
+  if (!kReplaces && describe_key(call, 2)) return call.reply().integer(0);
   if (call.word(1) != call.word(2)) {
     const std::string value =
         std::get<cache::Hit>(call.ask(call.key(1), cache::Peek{})).entry.value.to_string();
@@ -88,7 +88,7 @@ void rename_key(Call& call) {
     call.ask(call.key(2), cache::ForcedPut{{.tail = value}, metadata});
     call.ask(call.key(1), cache::Remove{});
   }
-  kOverwrites ? call.reply().ok() : call.reply().integer(1);
+  kReplaces ? call.reply().ok() : call.reply().integer(1);
 }
 
 KeyUse moves(const Arguments& /*arguments*/, std::size_t key) {

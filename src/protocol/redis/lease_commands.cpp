@@ -142,7 +142,7 @@ bool invalidates_prefix(const Call& call) {
 std::vector<Command> lease_commands() {
   constexpr auto kWrites = Command::kWrites;
   return {
-      {"lease.get", lease_get, -2, kWrites, kOneKey, returns_value},
+      {"lease.get", lease_get, -2, kWrites, kOneKey, fetches},
       {"lease.set", lease_set, -4, kWrites, kKeyAndLaterValue, fills},
       {"lease.release", lease_release, 3, kWrites, kOneKey, stores_nothing},
       {"lease.invalidate", lease_invalidate, -2, kWrites, kOneKey, stores_nothing},

@@ -94,7 +94,7 @@ void get_range(Call& call) {
 void peek(Call& call) { reply_with_value(call, call.ask(call.key(), cache::Peek{})); }
 
 KeyUse returns_and_touches(const Arguments& arguments, std::size_t key) {
-  if (arguments.words.size() == key + 1) return returns_value(arguments, key);
+  if (arguments.words.size() == key + 1) return fetches(arguments, key);
   return {.use = cache::Declaration::Use::touch, .returns_value = true};
 }
 
@@ -102,13 +102,13 @@ KeyUse returns_and_touches(const Arguments& arguments, std::size_t key) {
 
 std::vector<Command> read_commands() {
   return {
-      {"get", get, 2, 0, kOneKey, returns_value},
-      {"mget", get_many, -2, 0, kManyKeys, returns_value},
+      {"get", get, 2, 0, kOneKey, fetches},
+      {"mget", get_many, -2, 0, kManyKeys, fetches},
       {"getex", get_and_expire, -2, Command::kWrites, kOneKey, returns_and_touches},
-      {"getdel", get_and_delete, 2, Command::kWrites, kOneKey, returns_value},
-      {"getrange", get_range, 4, 0, kOneKey, returns_value},
-      {"substr", get_range, 4, 0, kOneKey, returns_value},
-      {"leasehold.peek", peek, 2, 0, kOneKey, returns_value},
+      {"getdel", get_and_delete, 2, Command::kWrites, kOneKey, fetches},
+      {"getrange", get_range, 4, 0, kOneKey, fetches},
+      {"substr", get_range, 4, 0, kOneKey, fetches},
+      {"leasehold.peek", peek, 2, 0, kOneKey, fetches},
   };
 }
 

@@ -18,7 +18,8 @@ enum class Resp : std::uint8_t { two = 2, three = 3 };
 // elements.
 class Reply {
  public:
-  Reply(protocol::Output& output, Resp resp) : output_(output), resp_(resp) {}
+  Reply(protocol::Output& output, Resp resp, bool copies_values = false)
+      : output_(output), resp_(resp), copies_values_(copies_values) {}
 
   void ok() const { Writer{output_}.write("+OK\r\n"); }
   // The text is the program's own.
@@ -35,6 +36,9 @@ class Reply {
   }
   void null() const { output_.append(resp_ == Resp::two ? "$-1\r\n" : "_\r\n"); }
   void value(const Value& value) const {
+    if (value.shared && copies_values_) [[unlikely]] {
+      return copy(value);
+    }
     Writer{output_, value.tail.size()}.write('$', value.size(), "\r\n", value, "\r\n");
   }
   void bulk(std::string_view bytes) const { value({.tail = bytes}); }
@@ -61,8 +65,16 @@ class Reply {
  private:
   using Writer = protocol::ReplyWriter;
 
+  [[gnu::noinline]] void copy(const Value& value) const {
+    Writer{output_}.write('$', value.size(), "\r\n");
+    for (const std::string_view piece : value.shared->pieces) output_.append(piece);
+    output_.append(value.tail);
+    output_.append("\r\n");
+  }
+
   protocol::Output& output_;
   Resp resp_;
+  bool copies_values_;  // Otherwise a large one is sent from where it lies.
 };
 
 }  // namespace leasehold::redis

@@ -184,7 +184,6 @@ void decline_probe(Call& call) { throw unknown_subcommand(call.words()); }
 void reply_none(Call& call) { call.reply().array(0); }
 void reply_no_pairs(Call& call) { call.reply().map(0); }
 void reply_zero(Call& call) { call.reply().integer(0); }
-void reply_nothing_to_do(Call& call) { call.reply().ok(); }
 
 // The one word that may follow a subcommand.
 std::string_view optional_word(const Call& call, std::string_view otherwise) {
@@ -227,7 +226,7 @@ std::vector<Command> server_commands() {
       {"slowlog", nullptr, -2, kHasSubcommands},
       {"slowlog|get", get_slow_log, -2},
       {"slowlog|len", reply_zero, 2},
-      {"slowlog|reset", reply_nothing_to_do, 2},
+      {"slowlog|reset", acknowledge, 2},
       {"latency", nullptr, -2, kHasSubcommands},
       {"latency|latest", reply_none, 2},
       {"latency|histogram", reply_no_pairs, -2},

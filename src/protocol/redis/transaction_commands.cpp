@@ -67,7 +67,7 @@ class Batch {
     const Turn turn{.context = execution_.turn.context,
                     .statistics = execution_.turn.statistics,
                     .output = early_replies_,
-                    .is_early = true};
+                    .output_is_bounded = true};
     Execution early{execution_.client, turn};
     Call call{early, *step.command, step.arguments.get()};
     run_and_count(call);
@@ -138,9 +138,6 @@ void exec(Call& call) {
   }
 }
 
-// Pools send it to clean a connection, and nothing is ever watched.
-void unwatch(Call& call) { call.reply().ok(); }
-
 }  // namespace
 
 std::vector<Command> transaction_commands() {
@@ -148,7 +145,7 @@ std::vector<Command> transaction_commands() {
       {"multi", multi, 1, Command::kNotInMulti},
       {"exec", exec, 1, Command::kNotQueued},
       {"discard", discard, 1, Command::kNotQueued},
-      {"unwatch", unwatch, 1},
+      {"unwatch", acknowledge, 1},  // Pools send it to clean a connection.
   };
 }
 

@@ -140,8 +140,10 @@ KeyUse counts_integer(const Arguments& /*arguments*/, std::size_t /*key*/) {
   return changes(cache::Declaration::Use::write, kLongestInteger);
 }
 
+// Only a huge exponent makes it longer, and the transaction then finds the room as it goes.
 KeyUse counts_float(const Arguments& /*arguments*/, std::size_t /*key*/) {
-  return changes(cache::Declaration::Use::write, kLongestFloat);
+  constexpr std::size_t kUsualLongestFloat = 48;
+  return changes(cache::Declaration::Use::write, kUsualLongestFloat);
 }
 
 KeyUse appends(const Arguments& arguments, std::size_t key) {

@@ -98,28 +98,27 @@ void require_pairs(const Call& call) {
   if (call.words().size() % 2 == 0) throw wrong_arity(call.command.name);
 }
 
-void set_many(Call& call) {
-  require_pairs(call);
-  if (!call.lock_if_many()) return;
+void put_pairs(const Call& call) {
   call.command.for_each_key(call.words().size(), [&](std::size_t position) {
     call.ask(call.key(position), cache::Put{call.arguments.value(position + 1)});
   });
+}
+
+void set_many(Call& call) {
+  require_pairs(call);
+  if (!call.lock_if_many()) return;
+  put_pairs(call);
   call.reply().ok();
 }
 
 void set_many_if_absent(Call& call) {
   require_pairs(call);
   if (!call.lock()) return;
-  std::vector<bool> fills_miss;
   for (std::size_t position = 1; position < call.words().size(); position += 2) {
-    const auto answer = call.ask(call.key(position), cache::CheckAdd{});
-    if (cache::holds<cache::NotStored>(answer)) return call.reply().integer(0);
-    fills_miss.push_back(std::get<cache::Admitted>(answer).fills_miss);
+    if (cache::holds<cache::NotStored>(call.ask(call.key(position), cache::CheckAdd{})))
+      return call.reply().integer(0);
   }
-  call.command.for_each_key(call.words().size(), [&](std::size_t position) {
-    call.ask(call.key(position),
-             cache::ForcedPut{call.arguments.value(position + 1), {}, fills_miss[position / 2]});
-  });
+  put_pairs(call);
   call.reply().integer(1);
 }
 

@@ -83,7 +83,7 @@ struct ListenerRules {
 struct Server::Parts {
   Parts(Settings settings, cache::Cache& cache, const Clock& clock)
       : redis(cache, {settings.memory_bytes, settings.flush_enabled, settings.dump_enabled}),
-        shared{std::move(settings), cache, clock, redis} {}
+        shared{std::move(settings), cache, clock, redis.host} {}
 
   void listen(const ListenAddress& address);
   [[nodiscard]] std::vector<std::string> addresses(bool of_redis) const;
@@ -97,7 +97,7 @@ struct Server::Parts {
   [[nodiscard]] ServerStats totals() const;
 
   const std::uint64_t run_id = draw_run_id();
-  redis::Host redis;
+  RedisPort redis;
   SharedState shared;
   std::vector<net::Listener> listeners;
   std::vector<ListenerRules> rules;  // By listener.
@@ -154,7 +154,7 @@ redis::Hooks Server::Parts::redis_hooks() {
 }
 
 redis::Totals Server::Parts::redis_totals() const {
-  redis::Totals sum{redis.commands};
+  redis::Totals sum{redis.host.commands};
   for (const auto& worker : workers) sum.add(worker->counters().redis);
   return sum;
 }
@@ -215,8 +215,8 @@ ServerStats Server::Parts::totals() const {
                   .accepting_conns = accepting.get(),
                   .buffer_limit_bytes = 2 * budget_of(shared.settings) * workers.size()};
   if (!shared.settings.redis_addresses.empty()) {
-    sum.buffer_bytes += redis.memory.lent_bytes();
-    sum.buffer_limit_bytes += redis.memory.limit_bytes();
+    sum.buffer_bytes += redis.host.memory.lent_bytes() + redis.read_ahead.held_bytes();
+    sum.buffer_limit_bytes += redis.host.memory.limit_bytes() + redis.read_ahead.limit_bytes();
   }
   for (const auto& worker : workers) {
     const WorkerCounters& counters = worker->counters();
@@ -270,7 +270,7 @@ void Server::start(Hooks hooks) {
     parts.at_reset = parts.totals();
     parts.redis_at_reset = parts.redis_totals();
   };
-  parts.redis.hooks = parts.redis_hooks();
+  parts.redis.host.hooks = parts.redis_hooks();
 
   for (unsigned index = 0; index < chosen.threads; ++index) {
     parts.workers.push_back(std::make_unique<Worker>(shared, index));

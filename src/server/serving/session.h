@@ -49,15 +49,23 @@ struct Peer {
   Instant connected_at;
 };
 
+// What the Redis port's sessions share.
+struct RedisPort {
+  RedisPort(cache::Cache& cache, const redis::HostOptions& options)
+      : host(cache, options), read_ahead(options.memory_bytes / 4) {}
+
+  redis::Host host;
+  net::ReadAheadBudget read_ahead;
+};
+
 // One client's connection, and all that the server remembers about it.
 struct Session : net::Connection {
   Session(Descriptor socket, const net::TlsContext* tls, Peer from,
-          const memcached::ParserOptions& parsing, redis::Host* redis_host)
-      : net::Connection(std::move(socket), tls),
+          const memcached::ParserOptions& parsing, RedisPort* port)
+      : net::Connection(std::move(socket), tls, port != nullptr ? &port->read_ahead : nullptr),
         parser(parsing),
         caller(from.id, from.address),
-        redis(redis_host != nullptr ? std::make_unique<redis::Client>(*redis_host, caller)
-                                    : nullptr),
+        redis(port != nullptr ? std::make_unique<redis::Client>(port->host, caller) : nullptr),
         peer(std::move(from)) {}
 
   [[nodiscard]] bool has_upload() const {

@@ -138,6 +138,10 @@ void Worker::end_session(Session& session, net::Loop& loop, Dispatcher& dispatch
   if (const char* failure = session.handshake_failure()) {
     counters_.handshake_errors.add();
     failed_handshake_.raise("TLS handshake with " + session.peer.address + " failed: " + failure);
+  } else if (session.evicted() && session.read_ahead()) {
+    stuck_client_.raise("closed " + session.peer.address +
+                        ": it sent a longer pipeline than could be kept, and read no reply; send "
+                        "it in batches, or raise -m");
   } else if (session.evicted()) {
     stuck_client_.raise("closed " + session.peer.address +
                         ": it stopped sending a request or reading its replies, and others "
