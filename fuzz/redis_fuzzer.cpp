@@ -1,6 +1,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 
 #include "cache/redis_peer.h"
 
@@ -15,17 +16,22 @@ void require(bool condition, const char* what) {
   std::abort();
 }
 
-// The replies to the input, sent that many bytes at a time to a cache that holds one secret.
+// The replies to the input, sent that many bytes at a time to a cache that holds one value.
 std::string transcript(std::string_view input, std::size_t step, bool needs_login) {
   constexpr std::size_t kMemory = std::size_t{2} << 20;
   cache::Context context{.now = {Instant{1h}, 1'800'000'000s}};
   cache::Cache cache{
       {.memory_bytes = kMemory, .max_item_bytes = 40'000, .threads = 1}, Policies{}, context.now};
   cache::Caller caller{1, "fuzzer"};
-  std::ignore = cache.execute(caller, cache.key("k"), cache::Put{{.tail = "s3cr3t"}}, context);
+  std::ignore = cache.execute(caller, cache.key("k"), cache::Put{{.tail = "v"}}, context);
   redis::Host host{cache, {kMemory}};
-  if (needs_login)
-    host.hooks.login = [](auto /*user*/, auto password) { return password == "open sesame"; };
+  bool logged_in = !needs_login;
+  if (needs_login) {
+    host.hooks.login = [&](auto /*user*/, auto password) {
+      logged_in |= password == "open sesame";
+      return password == "open sesame";
+    };
+  }
   std::string replies;
   {
     fake::RedisPeer peer{host, caller, context};
@@ -41,6 +47,11 @@ std::string transcript(std::string_view input, std::size_t step, bool needs_logi
       }
     }
     replies += peer.take_replies();
+  }
+  if (!logged_in) {
+    const Counters counters = cache.stats().counters;  // Storing the first value counted twice.
+    require(std::reduce(counters.values.begin(), counters.values.end()) == 2,
+            "served before login");
   }
   cache.disconnect(caller, context);
   require(host.memory.lent_bytes() == 0, "memory was not given back");
@@ -70,10 +81,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       !std::ranges::search(input, std::string_view{"wait"}, {}, redis::to_lower).empty();
   require(whole == transcript(input, step, false) || may_park,
           "splitting the input changed the replies");
-  const auto has = [](const std::string& bytes, std::string_view part) {
-    return bytes.find(part) != std::string::npos;
-  };
-  require(has(input, "sesame") || has(input, "3t") || !has(transcript(input, step, true), "s3cr3t"),
-          "served before login");
+  transcript(input, step, true);
   return 0;
 }

@@ -6,6 +6,7 @@
 #include "cache/operations.h"
 #include "cache/parking.h"
 #include "cache/reading.h"
+#include "cache/writing.h"
 
 namespace leasehold::cache {
 namespace {
@@ -82,9 +83,11 @@ LeaseGet::Answer run(Call& call, const LeaseGet& request) {
   if (found.current()) return answer_hit(call, found, request);
 
   note_absence(call);
+  const bool invalidates = sets_past_expiry(call, request.options);
+  if (invalidates) announce_invalidation(call);
   const std::optional<Lease> lease = ask_for_lease(call, request);
   if (!lease) call.shard.statistics.note_collisions(call.key.text);
-  if (!lease && !has_value && request.options.may_park) {
+  if (!lease && !has_value && !invalidates && request.options.may_park) {
     const auto parked = park_behind_lease(call, request.longest_wait, terms_of(call, request));
     if (parked) return *parked;
   }

@@ -30,7 +30,7 @@ void tell_guard_of_stale_copy(const Call& call, const Found& found, const Policy
 
 void record_plain_miss(const Call& call, const ReadOptions& options, lease::OpenMiss::Kind kind) {
   count_miss(call, options);
-  if (options.new_expiry && *options.new_expiry <= call.now()) invalidate(call);
+  if (sets_past_expiry(call, options)) invalidate(call);
   open_miss(call, kind);
 }
 
@@ -115,7 +115,7 @@ void count_miss(const Call& call, const ReadOptions& options) {
   tell_guard_of_stale_copy(call, found, policy);
   // A caller that misses again while its own miss is open may be the very filler it would wait for.
   const bool own_miss = spent && !spent.outcome().refilled;
-  if (enforces(policy.guard) && options.may_park && !own_miss) {
+  if (enforces(policy.guard) && options.may_park && !own_miss && !sets_past_expiry(call, options)) {
     if (const auto parked = park_behind_miss(call, policy.guard_wait)) return parked;
   }
   using enum lease::OpenMiss::Kind;

@@ -26,6 +26,11 @@ namespace leasehold::cache {
 [[nodiscard]] bool apply_new_expiry(const Call& call, const Found& found,
                                     const ReadOptions& options, Entry& entry);
 
+// Such a read is an invalidation, even if it misses, and so it never parks.
+[[nodiscard]] inline bool sets_past_expiry(const Call& call, const ReadOptions& options) {
+  return options.new_expiry && *options.new_expiry <= call.now();
+}
+
 void count_hit(const Call& call, const ReadOptions& options);
 void count_miss(const Call& call, const ReadOptions& options);
 // Tells eviction that the key had no current value, and counts why if that is known.

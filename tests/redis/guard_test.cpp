@@ -64,6 +64,23 @@ TEST_F(RedisGuard, OnlyASingleReadParks) {
   }
 }
 
+TEST_F(RedisGuard, AReadThatSetsAPastExpiryInvalidatesAndNeverParks) {
+  const cache::ReadOptions expiring{.may_park = true, .new_expiry = kRigStart.at};
+  const auto expect_invalidation = [&](const auto& request) {
+    User loader{rig};
+    ben("SET k v1\r\nDEL k");
+    loader("GET k");
+    const std::string token = ana.lease({"k"});
+    ASSERT_FALSE(cache::holds<cache::Parked>(
+        rig.cache.execute(ben.caller, rig.cache.key("k"), request, rig.context)));
+    EXPECT_EQ(ana("LEASE.SET k " + token + " old"), "0");
+    EXPECT_EQ(loader("SET k old\r\nEXISTS k"), "0");
+  };
+  expect_invalidation(cache::Get{expiring});
+  expect_invalidation(cache::PublicLeaseGet{expiring});
+  expect_invalidation(cache::LeaseGet{expiring, 1s});
+}
+
 TEST_F(RedisGuard, NothingLiftsGuardTtl) {
   for (const char* line :
        {"EXPIRE k 99", "PERSIST k", "GETEX k PERSIST", "APPEND k ''\r\nPERSIST k",
