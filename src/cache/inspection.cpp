@@ -56,7 +56,9 @@ std::vector<ListedItem> Cache::sample(std::size_t count, const Key& prefix, Cont
     Shard& shard = *shards_[(first_shard + step) % shards_.size()];
     {
       const auto lock = shard.enter(context);
-      list_current(shard, random(), prefix, items, visited);
+      // A whole step: from a random place inside one, its first keys would hardly ever be drawn.
+      const std::uint64_t start = shard.items.store().scan(random(), [](store::Item) {});
+      list_current(shard, start, prefix, items, visited);
     }
     if (items.size() < count && step + 1 < kMaxSteps) continue;
     std::ranges::sort(items, {}, &ListedItem::key);

@@ -106,6 +106,16 @@ TEST_F(Commands, FlagsRefuseEveryFlushAndListing) {
   EXPECT_EQ(user("GET k"), "v");
 }
 
+TEST_F(Commands, SamplesSoonReachEveryKey) {
+  for (int number = 0; number < 300; ++number) ana("SET k" + std::to_string(number) + " v");
+  std::set<std::string> seen;
+  for (int draw = 0; draw < 50; ++draw) {
+    const RedisReply keys = ana.reply({"LEASEHOLD.SAMPLE", "1000", "k"});
+    for (const RedisReply& key : keys.elements) seen.insert(key.text);
+  }
+  EXPECT_EQ(seen.size(), 300);
+}
+
 TEST_F(Commands, AScanMeetsEachLastingKeyOnceInBoundedSteps) {
   for (int number = 0; number < 20'000; ++number) ana("SET old:" + std::to_string(number) + " v");
   std::multiset<std::string> seen;
