@@ -100,6 +100,19 @@ def frozen(process_id):
         os.kill(process_id, signal.SIGCONT)
 
 
+def stuck_client(port, request):
+    """Sends as much of the request as the kernel takes, and never reads."""
+    client = socket.socket()
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    # With small segments the kernel buffers little, as on a real network.
+    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1400)
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)
+    client.connect(("127.0.0.1", port))
+    with contextlib.suppress(ConnectionError):
+        client.send(request, socket.MSG_DONTWAIT)
+    return client
+
+
 class Connection:
     """One socket speaking the text or meta protocol."""
 

@@ -3,27 +3,13 @@
 import contextlib
 import re
 import resource
-import socket
 
 import pytest
-from harness import eventually, resident_bytes
+from harness import eventually, resident_bytes, stuck_client
 
 pytestmark = pytest.mark.release_only
 
 MIB = 1 << 20
-
-
-def stuck_client(server, request):
-    """Sends as much of the request as the kernel takes, and never reads."""
-    client = socket.socket()
-    client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    # With small segments the kernel buffers little, as on a real network.
-    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1400)
-    client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, MIB)
-    client.connect(("127.0.0.1", server.port))
-    with contextlib.suppress(ConnectionError):
-        client.send(request, socket.MSG_DONTWAIT)
-    return client
 
 
 def write_mebibytes(connection, prefix, mebibytes):
@@ -61,9 +47,9 @@ def test_memory_is_bounded_under_every_abuse_at_once(start_server, io):
             f"set unfinished{n} 0 0 1000000\r\n" + "u" * 900_000,
             "lru_crawler metadump all\r\n" * 100 if n % 2 else "get unfinished-line",
         ]
-        stuck += [stuck_client(server, request.encode()) for request in requests[:2]]
+        stuck += [stuck_client(server.port, request.encode()) for request in requests[:2]]
         if n % 50 == 49:  # In crowds, so that they queue for memory.
-            stuck += [stuck_client(server, request.encode()) for request in requests[2:] * 50]
+            stuck += [stuck_client(server.port, request.encode()) for request in requests[2:] * 50]
     abandon_leases(server, 1_000_000)
     write_mebibytes(client, "after", 320)
 

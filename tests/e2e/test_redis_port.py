@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from harness import SERVER, check_with_promtool, eventually, free_port, frozen, metrics
-from harness import resident_bytes
+from harness import resident_bytes, stuck_client
 from resp import Error, RedisConnection, encode
 
 MIB = 1 << 20
@@ -140,22 +140,10 @@ def test_a_long_reply_that_is_not_read_holds_up_no_one(start_redis_server, io):
     server = start_redis_server("--io", io, "-t", 1)
     redis = server.redis()
     redis("SET", "k", "v" * 15_000)
-    with stuck_client(server, encode("MGET", *["k"] * 1000)):
+    with stuck_client(server.redis_port, encode("MGET", *["k"] * 1000)):
         eventually(lambda: int(redis.info()["mem_clients_normal"]) > 14_000_000)
         assert redis("MGET", *["k"] * 100) == [b"v" * 15_000] * 100
         assert redis.info()["evicted_clients"] == "0"
-
-
-def stuck_client(server, request):
-    """Sends as much of the request as the kernel takes, and never reads."""
-    client = socket.socket()
-    client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1400)
-    client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, MIB)
-    client.connect(("127.0.0.1", server.redis_port))
-    with contextlib.suppress(ConnectionError):
-        client.send(request, socket.MSG_DONTWAIT)
-    return client
 
 
 @pytest.mark.release_only
@@ -174,7 +162,7 @@ def test_memory_is_bounded_under_every_abuse_at_once(start_redis_server, io):
     ]
     with contextlib.ExitStack() as crowd:
         for request in requests * 100:
-            crowd.enter_context(stuck_client(server, request))
+            crowd.enter_context(stuck_client(server.redis_port, request))
         for newcomer in [server.redis() for _ in range(4)]:
             replies = newcomer.pipeline(["MULTI"], ["SET", "a", 1], ["MGET", "a", "a"], ["EXEC"])
             assert replies[-1] == [b"OK", [b"1", b"1"]]
