@@ -131,7 +131,8 @@ Fill::Answer run(Call& call, const Fill& request) {
 
 Release::Answer run(Call& call, const Release& request) {
   call.caller.leases.remove(request.token);
-  if (call.shard.leases.release(call.key, request.token, call.lease_context())) return Done{};
+  const auto next = request.paced ? lease::NextGrant::paced : lease::NextGrant::at_once;
+  if (call.shard.leases.release(call.key, request.token, next, call.lease_context())) return Done{};
   return NotFound{};
 }
 

@@ -143,6 +143,7 @@ struct Fill {
 struct Release {
   using Answer = std::variant<Done, NotFound>;
   std::uint64_t token = 0;
+  bool paced = true;  // Otherwise the next grant is due at once.
 };
 
 // Adds bytes to a value.

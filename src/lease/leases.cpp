@@ -255,10 +255,11 @@ void Leases::wake_prefix(std::string_view prefix, const CallContext& call) {
   });
 }
 
-bool Leases::release(Key key, std::uint64_t token, const CallContext& call) {
+bool Leases::release(Key key, std::uint64_t token, NextGrant next, const CallContext& call) {
   Entry* entry = find(key);
   if (entry == nullptr || find_lease(*entry, token, call.now.at) == nullptr) return false;
   std::erase_if(entry->leases, [&](const Lease& lease) { return lease.token == token; });
+  if (next == NextGrant::at_once && entry->previous_token == token) entry->previous_token = 0;
   statistics_.count(Counter::lease_releases);
   serve_next(*entry, call);
   return true;

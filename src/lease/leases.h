@@ -32,6 +32,12 @@ enum class TokenScope : std::uint8_t {
   everyone,  // The CAS of a current value: a write with it may be a failed update, and no fill.
 };
 
+// When the grant after a release is due.
+enum class NextGrant : std::uint8_t {
+  paced,
+  at_once,  // As after a fill.
+};
+
 // What a token turned out to be worth.
 struct Redemption {
   enum class Kind : std::uint8_t {
@@ -92,7 +98,7 @@ class Leases {
   void overtake(Key key, Cause cause, const CallContext& call);
   // Applies a bulk invalidation of the prefix at once to the keys that have parked readers.
   void wake_prefix(std::string_view prefix, const CallContext& call);
-  bool release(Key key, std::uint64_t token, const CallContext& call);
+  bool release(Key key, std::uint64_t token, NextGrant next, const CallContext& call);
   // The caller's connection closed: it no longer works on the lease, which stays valid.
   void disconnect(std::uint64_t hash, std::uint64_t token, const CallContext& call);
 

@@ -81,6 +81,33 @@ TEST_F(RedisLeases, AParkEndsAtItsDeadlineOrWithTheNextRequest) {
   EXPECT_THAT(ben.resume(), StartsWith("[lease nil"));
 }
 
+TEST_F(RedisLeases, OnlyAReleaseWithNowSkipsThePace) {
+  ana("LEASE.RELEASE paced " + ana.lease({"paced"}));
+  EXPECT_EQ(ben("LEASE.GET paced"), "[wait nil nil nil]");
+
+  const std::string token = ana.lease({"k"});
+  EXPECT_EQ(ben("LEASE.GET k WAIT 500"), "waiting");
+  EXPECT_EQ(ana("LEASE.RELEASE k " + token + " now"), "1");
+  EXPECT_THAT(ben.resume(), StartsWith("[lease nil"));
+}
+
+TEST_F(RedisLeases, ALateReleaseDoesNotHurryAnothersLease) {
+  const std::string token = ana.lease({"k"});
+  ben("DEL k");
+  rig.advance(100ms);
+  ben.lease({"k"});
+  EXPECT_EQ(ana("LEASE.RELEASE k " + token + " NOW"), "1");
+  EXPECT_EQ(ana("LEASE.GET k"), "[wait nil nil nil]");
+}
+
+TEST_F(RedisLeases, AFillThatHasExpiredAnswersParkedReadersAndStoresNothing) {
+  const std::string token = ana.lease({"k"});
+  EXPECT_EQ(ben("LEASE.GET k WAIT 500"), "waiting");
+  ana("LEASE.SET k " + token + " v PXAT 1");
+  EXPECT_EQ(ben.resume(), "[hit v nil nil]");
+  EXPECT_THAT(ben("LEASE.GET k STALE 1000"), StartsWith("[lease nil"));
+}
+
 TEST_F(RedisLeases, StaleCopiesGoToThoseWhoAcceptTheirAge) {
   ana("SET k v1\r\nDEL k");
   rig.advance(100ms);
@@ -124,6 +151,7 @@ TEST_F(RedisLeases, BadOptionsAreRefusedAndChangeNothing) {
   for (const char* line : {"LEASE.GET k WAIT", "LEASE.GET k WAIT -1", "LEASE.GET k RENEW REFRESH 5",
                            "LEASE.GET k SOON", "LEASE.SET k token v", "LEASE.SET k 1 v EX 0",
                            "LEASE.SET k 1 v EX 1 PX 1", "LEASE.RELEASE k -1",
+                           "LEASE.RELEASE k 1 SOON", "LEASE.RELEASE k 1 NOW NOW",
                            "LEASE.INVALIDATE k VERSION x", "LEASE.INVALIDATE k EMBARGO"}) {
     EXPECT_THAT(ana(line), StartsWith("ERR")) << line;
   }

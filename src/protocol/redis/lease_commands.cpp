@@ -99,8 +99,10 @@ void lease_set(Call& call) {
 }
 
 void lease_release(Call& call) {
-  call.reply().integer(
-      cache::holds<cache::Done>(call.ask(call.key(), cache::Release{token_of(call)})));
+  const bool now = call.words().size() == 4 && is(call.word(3), "now");
+  if (call.words().size() > 3 && !now) throw CommandError{kSyntaxError};
+  const cache::Release request{.token = token_of(call), .paced = !now};
+  call.reply().integer(cache::holds<cache::Done>(call.ask(call.key(), request)));
 }
 
 void lease_invalidate(Call& call) {
@@ -144,7 +146,7 @@ std::vector<Command> lease_commands() {
   return {
       {"lease.get", lease_get, -2, kWrites, kOneKey, fetches},
       {"lease.set", lease_set, -4, kWrites, kKeyAndLaterValue, fills},
-      {"lease.release", lease_release, 3, kWrites, kOneKey, stores_nothing},
+      {"lease.release", lease_release, -3, kWrites, kOneKey, stores_nothing},
       {"lease.invalidate", lease_invalidate, -2, kWrites, kOneKey, stores_nothing},
   };
 }
