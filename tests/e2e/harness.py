@@ -86,6 +86,15 @@ def system_program(name):
     return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or name
 
 
+def self_signed(path, name="localhost"):
+    """Writes a certificate for that name and 127.0.0.1, in one file with its key."""
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout -"
+    subject = ["-subj", f"/CN={path.name}", "-addext", f"subjectAltName=DNS:{name},IP:127.0.0.1"]
+    made = subprocess.run(request.split() + subject, check=True, capture_output=True)
+    path.write_bytes(made.stdout)
+    return path
+
+
 def run_tool(*arguments):
     command = [TOOL, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=120)

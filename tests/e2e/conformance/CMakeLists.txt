@@ -1,0 +1,3 @@
+find_package(nlohmann_json REQUIRED)
+leasehold_program(conformance-driver SOURCES cpp_driver.cpp
+  LIBS leasehold::client nlohmann_json::nlohmann_json)
