@@ -35,6 +35,7 @@ inline constexpr std::size_t kLongestKeyBytes = 4096;
 //   cache.invalidate("user:7");
 //
 // Thread-safe. Connects on first use, starts no threads, and runs loaders on the caller's thread.
+// A forked child may go on using it, and opens connections of its own.
 class Client {
  public:
   explicit Client(Options options = {});
@@ -120,7 +121,14 @@ class Client {
 
  private:
   struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct Discard {
+    void operator()(Parts* parts) const;
+  };
+  using Owned = std::unique_ptr<Parts, Discard>;
+
+  [[nodiscard]] Parts& parts() const;  // This process's own.
+
+  Owned parts_;
 };
 
 }  // namespace leasehold::client

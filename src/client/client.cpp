@@ -1,6 +1,9 @@
 #include "leasehold/client.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <mutex>
 #include <stdexcept>
 #include <utility>
 
@@ -42,24 +45,47 @@ struct Client::Parts {
   Fleet fleet{options};
   Invalidator invalidator{options, *scheme};
   Reader reader{options, *scheme, fleet};
+
+  const pid_t process = getpid();
+  std::once_flag inherited;
+  Parts* successor = nullptr;  // Made by a forked child, and owned with the first.
 };
 
-Client::Client(Options options) : parts_{std::make_unique<Parts>(std::move(options))} {}
+// What a child inherits is never used or destroyed: its sockets are the parent's, and its locks may
+// be held by threads that the child does not have.
+Client::Parts& Client::parts() const {
+  Parts* parts = parts_.get();
+  for (const pid_t process = getpid(); parts->process != process; parts = parts->successor) {
+    std::call_once(parts->inherited, [parts] {
+      auto made = std::make_unique<Parts>(parts->options);
+      made->fleet.inherit_backlogs(parts->fleet);
+      parts->successor = made.release();
+    });
+  }
+  return *parts;
+}
+
+void Client::Discard::operator()(Parts* parts) const {
+  while (parts->successor != nullptr) parts = parts->successor;
+  if (parts->process == getpid()) delete parts;
+}
+
+Client::Client(Options options) : parts_{new Parts{std::move(options)}} {}
 Client::Client(Client&&) noexcept = default;
 Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;
 
 Result Client::get(std::string_view key, const Loader& loader, const ReadOptions& options) {
-  parts_->check_key(key);
+  parts().check_key(key);
   check(options);
-  return parts_->reader.get(key, loader, options);
+  return parts().reader.get(key, loader, options);
 }
 
 std::vector<Result> Client::get_many(std::span<const std::string> keys, const BatchLoader& loader,
                                      const ReadOptions& options) {
-  for (const std::string& key : keys) parts_->check_key(key);
+  for (const std::string& key : keys) parts().check_key(key);
   check(options);
-  return parts_->reader.get_many(keys, loader, options);
+  return parts().reader.get_many(keys, loader, options);
 }
 
 void Client::invalidate(std::string_view key, const Invalidation& how) {
@@ -68,26 +94,26 @@ void Client::invalidate(std::string_view key, const Invalidation& how) {
 }
 
 void Client::invalidate_many(std::span<const std::string> keys, const Invalidation& how) {
-  check(how, parts_->options.strategy);
+  check(how, parts().options.strategy);
   ByServer<Outdated> groups;
-  for (const std::string& key : keys) groups[&parts_->home_of(key)].push_back({key, how});
-  parts_->invalidator.deliver(std::move(groups));
+  for (const std::string& key : keys) groups[&parts().home_of(key)].push_back({key, how});
+  parts().invalidator.deliver(std::move(groups));
 }
 
 void Client::invalidate_prefix(std::string_view prefix, const Invalidation& how) {
-  if (parts_->options.strategy != Strategy::leases) {
+  if (parts().options.strategy != Strategy::leases) {
     throw std::invalid_argument{"invalidating a prefix needs the strategy leases"};
   }
-  parts_->check_key(prefix);
+  parts().check_key(prefix);
   check(how, Strategy::leases);
   ByServer<Outdated> groups;
-  for (Server& server : parts_->fleet.servers()) groups[&server].push_back({prefix, how, true});
-  parts_->invalidator.deliver(std::move(groups));
+  for (Server& server : parts().fleet.servers()) groups[&server].push_back({prefix, how, true});
+  parts().invalidator.deliver(std::move(groups));
 }
 
 std::vector<Undelivered> Client::undelivered() const {
   std::vector<Undelivered> all;
-  for (Server& server : parts_->fleet.servers()) {
+  for (Server& server : parts().fleet.servers()) {
     const Backlog& backlog = server.backlog();
     Undelivered missed{server.address().text, backlog.size(), backlog.has_overflowed()};
     if (missed.kept > 0 || missed.overflowed) all.push_back(std::move(missed));
@@ -96,7 +122,7 @@ std::vector<Undelivered> Client::undelivered() const {
 }
 
 void Client::recovered(std::string_view server) {
-  for (Server& each : parts_->fleet.servers()) {
+  for (Server& each : parts().fleet.servers()) {
     if (each.address().text == server) return each.backlog().forget_overflow();
   }
   throw std::invalid_argument{"'" + std::string{server} + "' is not one of this client's servers"};
@@ -104,8 +130,8 @@ void Client::recovered(std::string_view server) {
 
 Lookup Client::look_up(std::string_view key, const ReadOptions& options) {
   check(options);
-  Server& server = parts_->replay_at_home_of(key);
-  const Scheme& scheme = *parts_->scheme;
+  Server& server = parts().replay_at_home_of(key);
+  const Scheme& scheme = *parts().scheme;
   const Instant deadline = deadline_in(options.wait);
   for (Poller poller;; poller.sleep(deadline)) {
     std::optional<Lookup> lookup = scheme.park(server, key, options, time_until(deadline));
@@ -117,36 +143,36 @@ Lookup Client::look_up(std::string_view key, const ReadOptions& options) {
 bool Client::fill(const Lease& lease, const Loaded& loaded, const ReadOptions& options) {
   check(options);
   const Fill fill{lease, loaded, jittered_ttl(loaded, options)};
-  return parts_->scheme->fill(parts_->home_of(lease.key), {&fill, 1}).front();
+  return parts().scheme->fill(parts().home_of(lease.key), {&fill, 1}).front();
 }
 
 void Client::release(const Lease& lease) {
-  parts_->scheme->release(parts_->home_of(lease.key), lease);
+  parts().scheme->release(parts().home_of(lease.key), lease);
 }
 
 void Client::set(std::string_view key, std::string_view value, Seconds ttl) {
   check(ReadOptions{.ttl = ttl});
   try {
-    parts_->scheme->write(parts_->replay_at_home_of(key), key, {std::string{value}}, ttl);
+    parts().scheme->write(parts().replay_at_home_of(key), key, {std::string{value}}, ttl);
   } catch (const Error&) {
     const Outdated overwritten{key};
-    parts_->home_of(key).backlog().keep({&overwritten, 1}, now());
+    parts().home_of(key).backlog().keep({&overwritten, 1}, now());
     throw;
   }
 }
 
 std::optional<Entry> Client::find(std::string_view key) {
-  return parts_->scheme->read(parts_->replay_at_home_of(key), key, Verb::get);
+  return parts().scheme->read(parts().replay_at_home_of(key), key, Verb::get);
 }
 
 std::optional<Entry> Client::peek(std::string_view key) {
-  return parts_->scheme->read(parts_->replay_at_home_of(key), key, Verb::peek);
+  return parts().scheme->read(parts().replay_at_home_of(key), key, Verb::peek);
 }
 
 std::vector<ServerStats> Client::stats(std::string_view group) {
   if (needs_base64(group)) throw std::invalid_argument{"a group of statistics is one word"};
   std::vector<ServerStats> all;
-  for (Server& server : parts_->fleet.servers()) {
+  for (Server& server : parts().fleet.servers()) {
     server.use([&](Connection& connection) {
       all.push_back({server.address().text, server.protocol().stats(connection, group)});
     });
@@ -155,18 +181,18 @@ std::vector<ServerStats> Client::stats(std::string_view group) {
 }
 
 void Client::list_keys(std::string_view prefix, const std::function<void(const KeyInfo&)>& visit) {
-  parts_->check_listed_prefix(prefix);
+  parts().check_listed_prefix(prefix);
   // Not on a pooled connection: `visit` may need the last one.
-  for (Server& server : parts_->fleet.servers()) {
+  for (Server& server : parts().fleet.servers()) {
     server.protocol().list_keys(*server.connect(), prefix, visit);
   }
 }
 
 std::vector<KeyInfo> Client::sample_keys(std::size_t count, std::string_view prefix) {
-  parts_->check_listed_prefix(prefix);
+  parts().check_listed_prefix(prefix);
   std::vector<KeyInfo> keys;
   if (count == 0) return keys;
-  for (Server& server : parts_->fleet.servers()) {
+  for (Server& server : parts().fleet.servers()) {
     server.use([&](Connection& connection) {
       gather_sample(connection, server.protocol(), count, prefix,
                     [&](const KeyInfo& info) { keys.push_back(info); });
@@ -177,28 +203,28 @@ std::vector<KeyInfo> Client::sample_keys(std::size_t count, std::string_view pre
 
 std::uint64_t Client::restarts() {
   std::uint64_t total = 0;
-  for (Server& server : parts_->fleet.servers()) total += server.restarts();
+  for (Server& server : parts().fleet.servers()) total += server.restarts();
   return total;
 }
 
 bool Client::accepts_key(std::string_view key) const {
-  return fits(key, parts_->fleet.key_rules(), parts_->scheme->suffix_bytes());
+  return fits(key, parts().fleet.key_rules(), parts().scheme->suffix_bytes());
 }
 
 const std::string& Client::server_for(std::string_view key) const {
-  return parts_->fleet.home_of(key).address().text;
+  return parts().fleet.home_of(key).address().text;
 }
 
 std::vector<Client> Client::each_server() const {
   std::vector<Client> clients;
-  Options options = parts_->options;
-  for (const std::string& server : parts_->options.servers) {
+  Options options = parts().options;
+  for (const std::string& server : parts().options.servers) {
     options.servers = {server};
     clients.emplace_back(options);
   }
   return clients;
 }
 
-const std::vector<std::string>& Client::servers() const { return parts_->options.servers; }
+const std::vector<std::string>& Client::servers() const { return parts().options.servers; }
 
 }  // namespace leasehold::client

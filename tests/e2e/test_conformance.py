@@ -455,6 +455,7 @@ def test_a_server_that_missed_too_much_is_bypassed_until_it_has_recovered(cache,
 
 
 @every_client
+@pytest.mark.release_only
 def test_a_child_forked_during_a_load_shares_nothing_with_its_parent(cache, start):
     parent = start(cache)
     cache_rows(parent, "parent", "child")
@@ -473,6 +474,18 @@ def test_a_child_forked_during_a_load_shares_nothing_with_its_parent(cache, star
         assert [call.answer() for call in waiters] == [("v", "waited")] * 2
     assert parent.fetch("slow").answer() == ("v", "hit")
     assert parent.reported == child.reported == []
+
+
+@flavours(lambda flavour: flavour.language != "node")  # Its children inherit no memory.
+@pytest.mark.release_only
+def test_a_forked_child_replays_what_its_parent_could_not_deliver(cache, start):
+    with Link(cache) as link:
+        parent = start(link, timeout=0.4)
+        cache_rows(parent, "k")
+        with link.broken():
+            assert fails_to_delete(parent, "k")
+        with parent.fork() as child:
+            read_until_served(child, "k", "v2")
 
 
 @every_client

@@ -40,6 +40,15 @@ bool Backlog::replay(const Send& send, Instant time, Instant deadline) {
   return true;
 }
 
+void Backlog::inherit(Backlog& parent) {
+  const std::unique_lock lock{parent.mutex_, std::try_to_lock};
+  overflowed_ = !lock || parent.overflowed_;
+  if (!lock) return;
+  entries_ = parent.entries_;
+  serial_ = parent.serial_;
+  size_ = entries_.size();
+}
+
 Backlog::Entries Backlog::copy_part() {
   constexpr std::ptrdiff_t kPartSize = 1024;
   const std::lock_guard lock{mutex_};

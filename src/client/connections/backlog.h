@@ -39,6 +39,10 @@ class Backlog {
   // replays at a time, and begins no second part after the deadline. Returns whether all is sent.
   [[nodiscard]] bool replay(const Send& send, Instant time, Instant deadline);
 
+  // Copies a parent process's backlog, before this one is in use. One that was being changed at the
+  // moment of the fork counts as overflowed.
+  void inherit(Backlog& parent);
+
   // A part counts until `send` has returned.
   [[nodiscard]] std::size_t size() const { return size_; }
 

@@ -33,4 +33,10 @@ Fleet::Fleet(const Options& options, const std::vector<Address>& addresses) : ri
   }
 }
 
+void Fleet::inherit_backlogs(Fleet& parent) {
+  for (std::size_t index = 0; index < servers_.size(); ++index) {
+    servers_[index].backlog().inherit(parent.servers_[index].backlog());
+  }
+}
+
 }  // namespace leasehold::client

@@ -24,6 +24,9 @@ class Fleet {
   [[nodiscard]] Server& home_of(std::string_view key) { return servers_[ring_.index_of(key)]; }
   [[nodiscard]] std::deque<Server>& servers() { return servers_; }
 
+  // For a forked child, from its parent's fleet of the same servers.
+  void inherit_backlogs(Fleet& parent);
+
   // Those of its strictest server, so that no key is valid or not by where it falls.
   [[nodiscard]] KeyRules key_rules() const { return key_rules_; }
 

@@ -9,6 +9,7 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <deque>
+#include <functional>
 #include <iostream>
 #include <map>
 #include <mutex>
@@ -53,9 +54,24 @@ Options options_from(const Json& settings) {
   return options;
 }
 
+// What a forked child keeps.
+struct Application {
+  explicit Application(Options options) : cache{reporting(std::move(options))} {}
+
+  Options reporting(Options options) {
+    options.on_error = [this](const Error& error) { report(error.what()); };
+    return options;
+  }
+
+  std::function<void(const std::string&)> report;
+  Client cache;
+};
+
 class Driver {
  public:
-  explicit Driver(Json settings) : settings_(std::move(settings)), cache_(reporting_options()) {
+  Driver(Json settings, Application& application)
+      : settings_(std::move(settings)), application_(application) {
+    application.report = [this](const std::string& message) { send({{"reported", message}}); };
     sockaddr_un address{.sun_family = AF_UNIX};
     settings_.at("socket").get<std::string>().copy(address.sun_path, sizeof address.sun_path - 1);
     if (connect(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
@@ -78,12 +94,6 @@ class Driver {
   }
 
  private:
-  Options reporting_options() {
-    Options options = options_from(settings_);
-    options.on_error = [this](const Error& error) { send({{"reported", error.what()}}); };
-    return options;
-  }
-
   void send(const Json& message) {
     const std::string line = message.dump() + '\n';
     const std::lock_guard lock{sending_};
@@ -147,14 +157,12 @@ class Driver {
             .refresh_within = Seconds{given.value("refresh_within", 0)}};
   }
 
-  // The manual gives a child a Client of its own. After fork, a program with threads may only exec.
-  void fork_child(const Json& socket) const {
+  void fork_child(const Json& socket) {
+    if (fork() != 0) return;
+    close(socket_);
     Json settings = settings_;
     settings["socket"] = socket;
-    const std::string argument = settings.dump();
-    if (fork() != 0) return;
-    execl("/proc/self/exe", "conformance-driver", argument.c_str(), nullptr);
-    std::_Exit(1);
+    Driver{settings, application_}.serve();
   }
 
   Json run(const Json& request) {
@@ -194,7 +202,8 @@ class Driver {
 
   const Json settings_;
   const int socket_ = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  Client cache_;
+  Application& application_;
+  Client& cache_ = application_.cache;
   std::mutex sending_;
   std::mutex mutex_;  // Guards the mail.
   std::condition_variable delivered_;
@@ -206,7 +215,9 @@ class Driver {
 int main(int argc, char** argv) {
   try {
     if (argc != 2) throw std::invalid_argument{"usage: conformance-driver SETTINGS"};
-    Driver{Json::parse(argv[1])}.serve();
+    const Json settings = Json::parse(argv[1]);
+    Application application{options_from(settings)};
+    Driver{settings, application}.serve();
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return 1;
