@@ -1,0 +1,257 @@
+import { channel } from 'node:diagnostics_channel';
+import { abortable } from './abort.js';
+import * as commands from './commands.js';
+import { linkTo } from './connections/clients.js';
+import type { RedisClient } from './connections/link.js';
+import { Ring } from './connections/ring.js';
+import { byServer, Server } from './connections/server.js';
+import { describe, LeaseholdError, type Report, UnavailableError } from './errors.js';
+import { Groups } from './groups.js';
+import { type BatchLoader, type Load, type Loader, RunningLoads } from './loads.js';
+import {
+  cacheSettings,
+  checkFunction,
+  checkKeys,
+  checkNames,
+  checkVersion,
+  type FetchOptions,
+  type InvalidateOptions,
+  type LeaseholdOptions,
+  NAMES,
+  type ReadOptions,
+  readSettings,
+  type Settings,
+  whole,
+} from './options.js';
+import { Poller } from './poller.js';
+import { type Origin, Read, ReadCall, type ReadContext, undecodable } from './read-call.js';
+import { decode, encode } from './serializer.js';
+
+/** Published on the diagnostics channel `leasehold:fetch`, for each key that a call answers. */
+export interface FetchMessage {
+  readonly cache: Leasehold;
+  readonly key: string;
+  readonly origin: Origin;
+  /** The object that the caller passed. */
+  readonly options: FetchOptions | undefined;
+}
+
+/** Published on the diagnostics channel `leasehold:error`, for each failure that a call survived. */
+export interface ErrorMessage {
+  readonly cache: Leasehold;
+  readonly error: Error;
+}
+
+export interface Undelivered {
+  /** As `host:port`, with `/database` unless that is 0. */
+  readonly server: string;
+  readonly count: number;
+  /** Some were lost, so `fetch` bypasses this server until `recovered` is called. */
+  readonly overflowed: boolean;
+}
+
+const fetches = channel('leasehold:fetch');
+const errors = channel('leasehold:error');
+
+/**
+ * A read-through cache on Leasehold servers.
+ *
+ * Once an invalidation resolves, no `fetch` that begins later returns an older value, unless its
+ * origin is `stale`. Make one for each process: it holds the invalidations that are yet to be
+ * delivered.
+ */
+export class Leasehold {
+  readonly #settings: Settings;
+  readonly #context: ReadContext;
+  readonly #keyPrefix: string;
+  readonly #servers: readonly Server[];
+  readonly #ring: Ring<Server>;
+  #closed = false;
+
+  /** @param clients One for each server. The application connects and closes them. */
+  constructor(clients: RedisClient | readonly RedisClient[], options: LeaseholdOptions = {}) {
+    this.#settings = cacheSettings(options);
+    const links = [clients].flat().map(linkTo);
+    const [first] = links;
+    if (!first) throw new TypeError('at least one Redis client is needed');
+    if (links.some((link) => link.keyPrefix !== first.keyPrefix)) {
+      throw new TypeError('the clients must all have the same keyPrefix');
+    }
+    if (new Set(links.map((link) => link.address.name)).size < links.length) {
+      throw new TypeError('two of the clients name the same server and database');
+    }
+    const report = this.#reporter(options.onError);
+    this.#keyPrefix = first.keyPrefix;
+    this.#servers = links.map((link) => new Server(link, this.#settings, report));
+    this.#ring = new Ring(this.#servers);
+    this.#context = {
+      groups: new Groups(),
+      poller: new Poller(),
+      running: new RunningLoads(),
+      report,
+    };
+  }
+
+  /**
+   * The cached value, or else the loader's, which is then cached unless it is `undefined`.
+   * A server that is down costs a load, and not an error.
+   */
+  async fetch<T>(key: string, loader: Loader<T>, options?: FetchOptions): Promise<T> {
+    checkFunction('the loader', loader);
+    const read = this.#readOf(key);
+    const call = this.#call(async (loads) => [await loader(loads[0] as Load)], options);
+    await abortable(call.one(read), options?.signal);
+    return this.#answer(read, options) as T;
+  }
+
+  /**
+   * Like `fetch`, with one value for each key, in order. The loader is given only the keys that
+   * this call must load, and may run more than once.
+   */
+  async fetchMany<T>(
+    keys: readonly string[],
+    loader: BatchLoader<T>,
+    options?: FetchOptions,
+  ): Promise<T[]> {
+    checkKeys(keys);
+    checkFunction('the loader', loader);
+    const distinct = new Map<string, Read>();
+    const reads = Array.from(keys, (key) => {
+      const read = distinct.get(key) ?? this.#readOf(key);
+      distinct.set(key, read);
+      return read;
+    });
+    await abortable(this.#call(loader, options).many([...distinct.values()]), options?.signal);
+    return reads.map((read) => this.#answer(read, options) as T);
+  }
+
+  /** Call it after the commit. If it rejects, the invalidation is kept and sent again later. */
+  async invalidate(key: string, options?: InvalidateOptions): Promise<void> {
+    await this.invalidateMany([key], options);
+  }
+
+  async invalidateMany(keys: readonly string[], options?: InvalidateOptions): Promise<void> {
+    checkKeys(keys);
+    const limits = fillLimits(options);
+    const invalidations = Array.from(keys, (key) => {
+      const name = this.#nameOf(key);
+      return { name, server: this.#ring.find(name), ...limits };
+    });
+    await all(Array.from(byServer(invalidations), ([server, part]) => server.invalidate(part)));
+  }
+
+  /** Invalidates every key that begins with the prefix, on every server. */
+  async invalidatePrefix(prefix: string, options?: InvalidateOptions): Promise<void> {
+    const invalidation = { name: this.#nameOf(prefix), prefix: true, ...fillLimits(options) };
+    if (invalidation.name === '') throw new RangeError('the prefix must not be empty');
+    await all(this.#servers.map((server) => server.invalidate([invalidation])));
+  }
+
+  /** A plain read, with no lease. A miss is `undefined`. */
+  async get(key: string, options?: Pick<ReadOptions, 'serializer'>): Promise<unknown> {
+    const name = this.#nameOf(key);
+    const { serializer } = readSettings(options, NAMES.get, this.#settings);
+    const payload = await this.#ring.find(name).get(name, serializer.binary === true);
+    try {
+      return payload === null ? undefined : decode(serializer, payload);
+    } catch (cause) {
+      this.#context.report(undecodable(key, cause));
+      return undefined;
+    }
+  }
+
+  /** A plain write, with no lease. If it is not delivered, an invalidation is kept in its place. */
+  async set(
+    key: string,
+    value: unknown,
+    options?: Pick<ReadOptions, 'ttlMs' | 'serializer'>,
+  ): Promise<void> {
+    const name = this.#nameOf(key);
+    const { serializer, ttlMs } = readSettings(options, NAMES.set, this.#settings);
+    if (value === undefined) throw new TypeError('undefined cannot be cached: use null');
+    await this.#ring.find(name).write(name, commands.set(name, encode(serializer, value), ttlMs));
+  }
+
+  /** For each server, the invalidations that it has yet to acknowledge. */
+  undelivered(): Undelivered[] {
+    return this.#servers.map(({ address, backlog }) => ({
+      server: address.name,
+      count: backlog.size,
+      overflowed: backlog.overflowed,
+    }));
+  }
+
+  /** Ends the bypass of a server that overflowed, or of all. Empty the server first. */
+  recovered(server?: string): void {
+    const named = this.#servers.filter(({ address }) => (server ?? address.name) === address.name);
+    if (named.length === 0) throw new RangeError('no such server: see undelivered() for the names');
+    for (const { backlog } of named) backlog.overflowed = false;
+  }
+
+  /**
+   * Tries once more to deliver what is kept, and closes the connections that the cache opened.
+   * Calls under way still finish. The application's clients stay open.
+   */
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.all(this.#servers.map((server) => server.close()));
+  }
+
+  #nameOf(key: unknown): string {
+    if (this.#closed) throw new LeaseholdError('the cache is closed');
+    if (typeof key !== 'string') throw new TypeError(`a key must be a string, not ${typeof key}`);
+    return this.#keyPrefix + key;
+  }
+
+  #readOf(key: string): Read {
+    const name = this.#nameOf(key);
+    return new Read(key, name, this.#ring.find(name));
+  }
+
+  #call(loader: BatchLoader<unknown>, options: FetchOptions | undefined): ReadCall {
+    const settings = readSettings(options, NAMES.fetch, this.#settings);
+    options?.signal?.throwIfAborted();
+    return new ReadCall(this.#context, loader, settings, options?.signal);
+  }
+
+  #answer({ key, result }: Read, options: FetchOptions | undefined): unknown {
+    if (result && fetches.hasSubscribers) {
+      fetches.publish({ cache: this, key, origin: result.origin, options } satisfies FetchMessage);
+    }
+    return result?.value;
+  }
+
+  #reporter(onError: LeaseholdOptions['onError']): Report {
+    return (cause) => {
+      const error = cause instanceof Error ? cause : new LeaseholdError(describe(cause), { cause });
+      errors.publish({ cache: this, error } satisfies ErrorMessage);
+      try {
+        onError?.(error);
+      } catch (failure) {
+        process.emitWarning(`Leasehold's onError threw: ${describe(failure)}`);
+      }
+    };
+  }
+}
+
+function fillLimits(options: InvalidateOptions = {}) {
+  checkNames(options, NAMES.invalidate);
+  return {
+    version: options.version === undefined ? undefined : checkVersion(options.version),
+    embargoMs: whole('embargoMs', options.embargoMs, 0),
+  };
+}
+
+/** Waits for every server, and then throws an error that names those that failed. */
+async function all(deliveries: Promise<void>[]): Promise<void> {
+  const failures = (await Promise.allSettled(deliveries)).flatMap((outcome) =>
+    outcome.status === 'rejected' ? [outcome.reason as LeaseholdError] : [],
+  );
+  const [first] = failures;
+  if (!first) return;
+  if (failures.length === 1) throw first;
+  throw (
+    failures.find((failure) => !(failure instanceof UnavailableError)) ??
+    new UnavailableError(failures.map(describe).join('; '), { cause: first })
+  );
+}

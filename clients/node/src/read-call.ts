@@ -1,0 +1,344 @@
+import { abortable } from './abort.js';
+import * as commands from './commands.js';
+import { byServer, type Server } from './connections/server.js';
+import { describe, LeaseholdError, LoginError, type Report, UnsupportedError } from './errors.js';
+import type { Groups, Shared } from './groups.js';
+import { type BatchLoader, type RunningLoads, Versioned } from './loads.js';
+import type { ReadSettings } from './options.js';
+import type { Poller } from './poller.js';
+import { copy, decode, encode, type Payload } from './serializer.js';
+
+/**
+ * Where an answer came from.
+ *
+ * - `hit`: the cache had it.
+ * - `loaded`: this caller's loader ran, and the result was offered to the cache.
+ * - `waited`: another caller loaded it.
+ * - `stale`: a copy that the caller accepted, or a load below the floor.
+ * - `fallback`: it came from the source and was not cached.
+ */
+export type Origin = 'hit' | 'loaded' | 'waited' | 'stale' | 'fallback';
+
+export interface Result extends Shared {
+  readonly value: unknown;
+  readonly origin: Origin;
+}
+
+/** What the calls of one cache have in common. */
+export interface ReadContext {
+  readonly groups: Groups;
+  readonly poller: Poller;
+  readonly running: RunningLoads;
+  readonly report: Report;
+}
+
+interface Lease {
+  readonly token: Payload;
+  readonly floor: bigint | undefined;
+  /** The hit that is being refreshed early. */
+  readonly current?: Result;
+}
+
+/** The progress of one key in one call. */
+export class Read {
+  result: Result | undefined;
+  lease: Lease | undefined;
+  waited = false;
+  /** The cache will not answer, so the key falls back. */
+  abandoned = false;
+  /** Some value of this key could not be decoded. */
+  undecodable = false;
+  /** That value is still cached. */
+  renew = false;
+
+  constructor(
+    readonly key: string,
+    readonly name: string,
+    readonly server: Server,
+  ) {}
+
+  get open(): boolean {
+    return !this.result && !this.abandoned;
+  }
+
+  get stale(): boolean {
+    return !this.undecodable;
+  }
+
+  get refresh(): boolean {
+    return !this.waited;
+  }
+}
+
+/**
+ * One read-through call. When it resolves, every read has a result.
+ *
+ * The caller may have left by then, through its signal. The call goes on only as far as it must to
+ * give back the leases that it holds or is about to be granted.
+ */
+export class ReadCall {
+  #deadline = 0;
+
+  constructor(
+    private readonly context: ReadContext,
+    private readonly loader: BatchLoader<unknown>,
+    private readonly settings: ReadSettings,
+    private readonly signal: AbortSignal | undefined,
+  ) {}
+
+  async one(read: Read): Promise<void> {
+    if (read.server.clear) {
+      // A hit ends here, so this is #ask without the lists.
+      try {
+        this.#take(read, await read.server.lookUp(this.#command(read), this.#binary));
+      } catch (error) {
+        this.#abandon([read], error);
+      }
+    } else {
+      await this.#ask([read]);
+    }
+    if (read.result) return;
+    this.#deadline = performance.now() + this.settings.waitMs;
+    try {
+      await this.#resolveInGroup(read);
+      await this.#loadLeased([read]);
+    } finally {
+      await this.#release([read]);
+    }
+    await this.#fallBack([read]);
+  }
+
+  async many(reads: Read[]): Promise<void> {
+    try {
+      await this.#ask(reads);
+      this.#deadline = performance.now() + this.settings.waitMs;
+      await this.#resolve(reads);
+    } finally {
+      await this.#release(reads);
+    }
+    await this.#fallBack(reads);
+  }
+
+  get #binary(): boolean {
+    return this.settings.serializer.binary === true;
+  }
+
+  get #timeLeft(): number {
+    return this.#deadline - performance.now();
+  }
+
+  #command(read: Read): commands.Command {
+    return commands.lookUp(read.name, this.settings, read);
+  }
+
+  async #ask(reads: Read[]): Promise<void> {
+    const failures = new Map<unknown, Read[]>();
+    const fail = (read: Read, error: unknown) => {
+      const failed = failures.get(error) ?? [];
+      failures.set(error, failed);
+      failed.push(read);
+    };
+    const askOne = (read: Read) =>
+      read.server.lookUp(this.#command(read), this.#binary).then(
+        (lookup) => this.#take(read, lookup),
+        (error: unknown) => fail(read, error),
+      );
+    const askServer = ([server, group]: [Server, Read[]]) =>
+      server.admitRead().then(
+        () => Promise.all(group.map(askOne)),
+        (error: unknown) => group.forEach((read) => fail(read, error)),
+      );
+    await Promise.all(Array.from(byServer(reads), askServer));
+    for (const [error, failed] of failures) this.#abandon(failed, error);
+  }
+
+  #abandon(reads: Read[], error: unknown): void {
+    if (error instanceof LoginError || error instanceof UnsupportedError) throw error;
+    this.context.report(error);
+    for (const read of reads) read.abandoned = true;
+  }
+
+  #take(read: Read, lookup: commands.Lookup): void {
+    const payload = lookup[1];
+    const token = lookup[2];
+    const stale = lookup[0].toString() === 'stale';
+    const renewing = read.renew;
+    const found = payload === null ? undefined : this.#decode(read, payload, stale);
+    read.renew = payload !== null && !found && !stale;
+    if (token === null) {
+      if (found) read.result = found;
+      else this.#mustWait(read);
+    } else if (found && renewing) {
+      void read.server.release(read.name, token);
+      read.result = found;
+    } else {
+      const floor = lookup[3] === null ? undefined : BigInt(lookup[3].toString());
+      read.lease = found && !stale ? { token, floor, current: found } : { token, floor };
+    }
+  }
+
+  #mustWait(read: Read): void {
+    read.waited = true;
+    read.abandoned = this.context.running.includes(read.name);
+  }
+
+  #decode(read: Read, payload: Payload, stale: boolean): Result | undefined {
+    try {
+      const value = decode(this.settings.serializer, payload);
+      return { value, payload, origin: stale ? 'stale' : read.waited ? 'waited' : 'hit' };
+    } catch (cause) {
+      if (!read.undecodable) this.context.report(undecodable(read.key, cause));
+      read.undecodable = true;
+      return undefined;
+    }
+  }
+
+  async #resolveInGroup(read: Read): Promise<void> {
+    while (read.open && !read.lease && this.#timeLeft > 0) {
+      this.signal?.throwIfAborted();
+      const turn = await this.context.groups.join(read.name, this.#timeLeft);
+      switch (turn.role) {
+        case 'leader':
+          try {
+            await this.#resolve([read]);
+          } finally {
+            turn.finish(read.result?.origin === 'stale' ? undefined : read.result);
+          }
+          return;
+        case 'member': {
+          const { payload } = turn.shared;
+          if (payload === undefined) read.result = { value: undefined, payload, origin: 'waited' };
+          else read.result = this.#decode(read, copy(payload), false);
+          break;
+        }
+        case 'late':
+          // The value may be there, if it was this process that was slow.
+          await this.#ask([read]);
+          return;
+      }
+    }
+  }
+
+  /** Loads what is leased and waits for the rest, until the deadline. */
+  async #resolve(reads: Read[]): Promise<void> {
+    let round = 0;
+    let overdue = false;
+    for (;;) {
+      const loaded = await this.#loadLeased(reads);
+      const waiting = reads.filter((read) => read.open);
+      const [first] = waiting;
+      if (!first) return;
+      if (this.#timeLeft <= 0) {
+        // Others may have filled while this call was loading, so ask once more.
+        if (overdue || !loaded) return;
+        overdue = true;
+      } else if (await this.#park(first)) {
+        waiting.shift();
+      } else {
+        await this.context.poller.pause(round++, waiting.length, this.#timeLeft);
+      }
+      this.signal?.throwIfAborted();
+      await this.#ask(waiting);
+    }
+  }
+
+  /** Whether the wait ended in anything but another wait. */
+  async #park(read: Read): Promise<boolean> {
+    if (read.renew) return false;
+    try {
+      const lookup = await read.server.park(this.#command(read), this.#binary, this.#timeLeft);
+      if (lookup) this.#take(read, lookup);
+    } catch (error) {
+      this.#abandon([read], error);
+    }
+    return !read.open || read.lease !== undefined;
+  }
+
+  /** Whether there was anything to load. */
+  async #loadLeased(reads: Read[]): Promise<boolean> {
+    this.signal?.throwIfAborted();
+    const leased = reads.filter((read): read is Read & { lease: Lease } => !!read.lease);
+    if (leased.length === 0) return false;
+    const { serializer, ttlMs } = this.settings;
+
+    let loaded;
+    try {
+      loaded = (await this.#load(leased)).map(({ read, value, version }) => {
+        const payload = value === undefined ? undefined : encode(serializer, value);
+        return { read, value, version, payload };
+      });
+    } catch (error) {
+      const refreshing = !this.signal?.aborted && leased.every((read) => read.lease.current);
+      if (refreshing) for (const read of leased) read.result = read.lease.current;
+      await this.#release(leased);
+      if (!refreshing) throw error;
+      this.context.report(error);
+      return true;
+    }
+
+    const failures = new Set<unknown>();
+    const fills = loaded.map(async ({ read, value, version, payload }) => {
+      const { token, floor = 0n } = read.lease;
+      const belowFloor = version !== undefined && version < floor;
+      read.result = { value, payload, origin: belowFloor ? 'stale' : 'loaded' };
+      if (payload === undefined) return;
+      try {
+        await read.server.fill(commands.fill(read.name, token, payload, ttlMs, version));
+        (read as Read).lease = undefined;
+      } catch (error) {
+        failures.add(error);
+      }
+    });
+    await Promise.all(fills);
+    await this.#release(leased);
+    for (const error of failures) this.context.report(error);
+    return true;
+  }
+
+  async #fallBack(reads: Read[]): Promise<void> {
+    const unanswered = reads.filter((read) => !read.result);
+    if (unanswered.length === 0) return;
+    this.signal?.throwIfAborted();
+    for (const { read, value } of await this.#load(unanswered)) {
+      read.result = { value, payload: undefined, origin: 'fallback' };
+    }
+  }
+
+  async #load<R extends Read>(reads: R[]) {
+    const signal = this.signal ?? new AbortController().signal;
+    const loads = reads.map(({ key, lease }) => ({
+      key,
+      floor: lease?.floor,
+      fallback: !lease,
+      signal,
+    }));
+    const values: unknown = await this.context.running.run(
+      reads.map((read) => read.name),
+      () => abortable(Promise.resolve(this.loader(loads)), this.signal),
+    );
+    if (!Array.isArray(values) || values.length !== reads.length) {
+      const given = Array.isArray(values) ? `${values.length} values` : 'no array';
+      throw new TypeError(`the batch loader returned ${given} for ${reads.length} keys`);
+    }
+    return reads.map((read, index) => {
+      const value: unknown = values[index];
+      return value instanceof Versioned
+        ? { read, value: value.value as unknown, version: value.version }
+        : { read, value, version: undefined };
+    });
+  }
+
+  async #release(reads: Read[]): Promise<void> {
+    const releases = [];
+    for (const read of reads) {
+      if (read.lease) releases.push(read.server.release(read.name, read.lease.token));
+      read.lease = undefined;
+    }
+    await Promise.all(releases);
+  }
+}
+
+export function undecodable(key: string, cause: unknown): LeaseholdError {
+  const message = `the cached value of ${JSON.stringify(key)} cannot be decoded`;
+  return new LeaseholdError(`${message}: ${describe(cause)}`, { cause });
+}
