@@ -1,0 +1,22 @@
+AllCops:
+  TargetRubyVersion: 3.1
+  NewCops: enable
+  SuggestExtensions: false
+
+Metrics/AbcSize:
+  Max: 25
+  Exclude: ['test/**/*']
+
+Metrics/ClassLength:
+  Max: 130
+  Exclude: ['test/**/*']
+
+Metrics/CyclomaticComplexity:
+  Max: 10
+
+Metrics/PerceivedComplexity:
+  Max: 10
+
+Metrics/MethodLength:
+  Max: 15
+  Exclude: ['test/**/*']

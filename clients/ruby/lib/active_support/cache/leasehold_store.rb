@@ -1,0 +1,135 @@
+# frozen_string_literal: true
+
+require 'logger' # Before 7.1, Active Support uses it without requiring it.
+require 'openssl'
+require 'connection_pool'
+require 'active_support'
+require 'active_support/cache'
+require 'active_support/cache/redis_cache_store'
+require 'active_support/core_ext/array/extract'
+require 'active_support/notifications'
+
+%w[
+  version errors time_span source_version recent_keys invalidation backlog health groups waiting_connections
+  commons link server terms settings fleet read load query_cache waiter read_call
+  store/entries store/plain_calls store/counters store/filling store/fetching
+].each { |part| require_relative "../../leasehold/#{part}" }
+
+module ActiveSupport
+  module Cache
+    # A RedisCacheStore whose +fetch+ and +fetch_multi+ take leases from a Leasehold server.
+    #
+    #   config.cache_store = :leasehold_store, { url: "redis://cache-1:6379/0" }
+    class LeaseholdStore < RedisCacheStore
+      include Leasehold::Store::Entries
+      include Leasehold::Store::PlainCalls
+      include Leasehold::Store::Counters
+      include Leasehold::Store::Filling
+      include Leasehold::Store::Fetching
+
+      NOTED_KEYS = 1000
+      private_constant :NOTED_KEYS
+
+      def initialize(**options)
+        @settings = Leasehold::Settings.new(options) { |method, error| report(method, error) }
+        @stock_options = options.except(*Leasehold::Terms::NAMES, *Leasehold::Settings::NAMES)
+        @renewals = Leasehold::RecentKeys.new(NOTED_KEYS)
+        @counter_ttls = Leasehold::RecentKeys.new(NOTED_KEYS)
+        @connecting = Monitor.new
+        @pid = Process.pid
+        @fleet = nil
+        super(**@stock_options)
+        self.options.merge!(options.slice(*Leasehold::Terms::NAMES))
+      end
+
+      def redis
+        leave_parent unless @pid == Process.pid
+        @redis || @connecting.synchronize { super }
+      end
+
+      # Like +delete+, with a +source_version+ or an +embargo+ that keeps a lagging replica's rows out.
+      # Returns whether the server acknowledged it.
+      def invalidate(name, source_version: nil, embargo: nil, **options)
+        options = merged_options(options)
+        key = normalize_key(name, options)
+        invalidation = new_invalidation(key, false, source_version, embargo)
+        local_cache&.delete_entry(key)
+        instrument(:delete, Leasehold::Store::Entries::RAILS >= 7.2 ? key : name, options) do
+          deliver(:invalidate, fleet.server_for(key), invalidation)
+        end
+      end
+
+      # Invalidates every key of the namespace that begins with +prefix+, cached or being loaded.
+      # Returns whether every server acknowledged it.
+      def invalidate_prefix(prefix, source_version: nil, embargo: nil, **options)
+        options = merged_options(options)
+        invalidation = new_invalidation(full_prefix(prefix, options), true, source_version, embargo)
+        local_cache&.clear
+        ActiveSupport::Notifications.instrument('invalidate_prefix.leasehold', prefix: invalidation.key) do
+          despite_errors(fleet.servers) { |server| deliver(:invalidate_prefix, server, invalidation) }.all?
+        end
+      end
+
+      # For each server's address, how many invalidations this process has yet to deliver, and whether
+      # some were lost.
+      def undelivered
+        fleet.servers.to_h do |server|
+          [server.address, { count: server.backlog.size, overflowed: server.backlog.overflowed? }]
+        end
+      end
+
+      # Says that a server whose queue overflowed has been emptied, so that +fetch+ may use it again.
+      # With no address, all have been.
+      def recovered(address = nil)
+        servers = fleet.servers.select { |server| address.nil? || server.address == address }
+        raise ArgumentError, "the address must be one of #{undelivered.keys.join(', ')}" if servers.empty?
+
+        servers.each { |server| server.backlog.recovered }
+        nil
+      end
+
+      private
+
+      def fleet
+        leave_parent unless @pid == Process.pid
+        @fleet || @connecting.synchronize { @fleet ||= Leasehold::Fleet.new(redis, @settings) }
+      end
+
+      # After a fork, with clients built as at the start.
+      def leave_parent
+        @connecting.synchronize do
+          next if @pid == Process.pid
+
+          @redis = RedisCacheStore.new(**@stock_options).redis
+          @fleet = nil
+          @pid = Process.pid
+        end
+      end
+
+      def new_invalidation(key, prefix, version, embargo)
+        seconds = Leasehold::TimeSpan.option({ embargo: }, :embargo)
+        Leasehold::Invalidation.new(key, prefix:, version: Leasehold::SourceVersion.check(version),
+                                         embargo_ends: seconds && (Leasehold::TimeSpan.now + seconds))
+      end
+
+      def full_prefix(prefix, options)
+        raise ArgumentError, "the prefix must be a String, not #{prefix.inspect}" unless prefix.is_a?(String)
+
+        full = namespace_key(prefix, options).b
+        raise ArgumentError, 'the prefix is empty: to invalidate every key, use clear' if full.empty?
+        return full if normalize_key(prefix + ('.' * 4096), options).b.start_with?(full)
+
+        raise ArgumentError, 'the prefix is too long: Rails replaces the end of a long key with a digest'
+      end
+
+      def deliver(method, server, invalidation)
+        with_step(nil) do
+          failsafe(method, returning: false) do
+            server.invalidate(invalidation)
+            true
+          end
+        end
+      end
+    end
+  end
+end

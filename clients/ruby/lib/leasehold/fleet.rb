@@ -1,0 +1,38 @@
+# frozen_string_literal: true
+
+module Leasehold
+  # The servers behind a store's Redis client, and which of them has a key.
+  class Fleet
+    attr_reader :servers
+
+    # +pool+ is a Redis, a Redis::Distributed, or a pool of either. Nothing is sent.
+    def initialize(pool, settings)
+      client = pool.with(&:itself)
+      @ring = client.is_a?(Redis::Distributed) ? client : nil
+      @nodes = @ring ? @ring.nodes : [client]
+      @servers = @nodes.each_with_index.map do |node, index|
+        Server.new(Link.new(pool, @ring && index, address_of(node)), node, settings)
+      end
+    end
+
+    def server_for(key) = @servers.fetch(@ring ? @nodes.index(@ring.node_for(key)) : 0)
+
+    # The block gives the keys that are about to be used. It is seldom called.
+    def catch_up
+      return if @servers.all? { |server| server.backlog.empty? }
+
+      yield.map { |key| server_for(key) }.uniq.each(&:catch_up)
+    end
+
+    private
+
+    def address_of(node)
+      # A wrapper such as Redis::Namespace would rename the keys of deletes and not those of leases.
+      unless node.is_a?(Redis)
+        raise ArgumentError, "redis: must give a Redis, a Redis::Distributed or a pool of them, not a #{node.class}"
+      end
+
+      "#{node._client.path || node.connection[:location]}/#{node.connection[:db]}"
+    end
+  end
+end

@@ -1,0 +1,155 @@
+# frozen_string_literal: true
+
+module Leasehold
+  # The reads of one +fetch+ or +fetch_multi+, from the first request until each has a value or must
+  # be loaded. It never waits while it holds a lease, so calls cannot block each other.
+  #
+  # Rails runs a batch's blocks one by one. Leases that have lain unused for HOLD are therefore given
+  # back, and taken again a few at a time, so that nobody waits behind the whole of a slow batch.
+  class ReadCall
+    HOLD = 0.1
+
+    def initialize(terms, settings)
+      @terms = terms
+      @settings = settings
+      @reads = []
+      @unasked = []
+      @leased = []
+      @waiting = []
+      @abandoned = []
+    end
+
+    def add(read)
+      @reads << read
+      @unasked << read
+    end
+
+    # The next read to #load, or nil when all have values. One without a token is a fallback.
+    def next_load
+      @waiter&.leave
+      give_back if @leased.any? && TimeSpan.now - @granted_at > HOLD
+      advance while @leased.empty? && (@unasked.any? || @waiting.any?)
+      @leased.shift || @abandoned.shift
+    end
+
+    # Runs the block as the read's load, and returns its result and the Load.
+    def load(read, &)
+      QueryCache.clear if read.token && @newly_granted
+      @newly_granted = false
+      load = Load.new(read, @leased)
+      [load.run(&), load]
+    end
+
+    # Spends the read's lease on the command, and says whether the value was stored.
+    def fill(read, command)
+      stored = read.server.settle([command]) == [1]
+      read.token = nil
+      stored
+    rescue Redis::CommandError => e
+      @settings.report(:fetch, e)
+      release([read])
+      false
+    rescue Redis::BaseError => e
+      abandon(@leased.extract! { |other| other.server == read.server }, e, read)
+      false
+    end
+
+    def release(reads)
+      reads.select(&:token).group_by(&:server).each do |server, held|
+        commands = held.map { |read| ['LEASE.RELEASE', read.key, read.token, 'NOW'] }
+        held.each { |read| read.token = nil }
+        server.settle(commands)
+      rescue Redis::BaseError => e
+        @settings.report(:fetch, e) # The leases will lapse.
+      end
+    end
+
+    # However the call ends.
+    def close
+      release(@reads) if @reads.any?(&:token)
+    ensure
+      @waiter&.leave
+    end
+
+    private
+
+    def advance
+      if @unasked.any?
+        ask(@unasked.shift(next_stride))
+      elsif (@waiter ||= Waiter.new(@terms.wait)).patient?
+        wait(@waiting.shift)
+      else
+        @abandoned.concat(@waiting.slice!(0..))
+      end
+    end
+
+    # All at first. After a wait or a slow block one, and then twice as many while they go quickly.
+    def next_stride
+      return @unasked.size unless (stride = @stride)
+
+      quick = @asked_at && TimeSpan.now - @asked_at < HOLD / 2
+      @asked_at = TimeSpan.now
+      @stride = quick ? [stride * 2, @reads.size].min : stride
+    end
+
+    def slow_down
+      @stride = 1
+      @asked_at = nil
+    end
+
+    def give_back
+      release(@leased)
+      @unasked.unshift(*@leased.slice!(0..))
+      slow_down
+    end
+
+    def ask(reads)
+      return ask_server(reads.first.server, reads) if reads.size == 1
+
+      reads.group_by(&:server).each { |server, part| ask_server(server, part) }
+    end
+
+    def ask_server(server, reads)
+      replies = server.ask(reads.map(&:command))
+    rescue Redis::BaseError => e
+      abandon(reads, e)
+    else
+      # First, so that all are released if a value cannot be decoded.
+      reads.each_with_index { |read, index| read.token = replies[index][2] } if reads.size > 1
+      reads.each_with_index { |read, index| take(read, replies[index]) }
+    end
+
+    def wait(read)
+      @unasked.concat(@waiting.slice!(0..))
+      slow_down
+      reply = @waiter.wait(read)
+    rescue Redis::BaseError => e
+      abandon([read], e)
+    else
+      reply ? take(read, reply) : @unasked.unshift(read)
+    ensure
+      @waiter.leave unless read.token
+    end
+
+    def take(read, reply)
+      case read.take(reply)
+      when :done then release([read]) if read.token
+      when :ask then @unasked << read
+      when :wait then (Load.current&.blocks?(read) ? @abandoned : @waiting) << read
+      when :load then hold(read)
+      end
+    end
+
+    def hold(read)
+      @leased << read
+      @granted_at = TimeSpan.now
+      @newly_granted = true
+    end
+
+    def abandon(reads, error, *loaded)
+      (reads + loaded).each { |read| read.token = nil }
+      @abandoned.concat(reads)
+      @settings.report(:fetch, error)
+    end
+  end
+end

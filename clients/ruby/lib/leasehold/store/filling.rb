@@ -1,0 +1,94 @@
+# frozen_string_literal: true
+
+module Leasehold
+  module Store
+    # Runs the block of a +fetch+ or +fetch_multi+, and spends the lease on its result.
+    module Filling
+      KEEP_NOTHING = ['PXAT', 1].freeze
+
+      private
+
+      # +writing+ is called with the options and a block that writes, unless nothing is to be written.
+      def load_and_fill(call, read, options, writing, &)
+        note_renewal(read, options)
+        value, load = run_block(call, read, &)
+        return unless load
+
+        read.finish(value, load.origin)
+        stored = spend(call, read, load, options, writing)
+        @renewals.delete(read.key) if stored
+        local_cache&.then { |local| remember(local, read.key, stored ? read.bytes : nil, options) }
+      end
+
+      # Nil if an early refresh failed, and the read has the hit instead.
+      def run_block(call, read, &)
+        call.load(read, &)
+      rescue StandardError => e
+        raise unless read.refreshing?
+
+        call.release([read])
+        read.finish(read.entry.value, :hit)
+        @settings.report(:fetch, RefreshFailed.new("an early refresh failed: #{e.message} (#{e.class})"))
+        nil
+      end
+
+      # Whether the value was stored.
+      def spend(call, read, load, options, writing)
+        return pass_on_nil(call, read, load, options) if read.value.nil? && options[:skip_nil]
+
+        call.release([read]) if options[:unless_exist] && read.occupied? && !read.entry
+        options = merged_options(options) # From Rails 7.1 the block may have set expires_at.
+        stored = read.token ? writing.call(options) { store_value(call, read, load, options) } : false
+        drop(read) if !stored && options[:force] && !options[:unless_exist]
+        stored
+      end
+
+      def store_value(call, read, load, options)
+        ttl = Terms.new(options).ttl
+        return offer(call, read, load, options, []) unless ttl
+
+        stored = offer(call, read, load, options, ttl.positive? ? ['PX', TimeSpan.milliseconds(ttl)] : KEEP_NOTHING)
+        lend_ttl(read, ttl) if !stored && ttl.positive? && options[:raw] && read.value.is_a?(Integer)
+        stored && ttl.positive?
+      end
+
+      # Those who wait get the nil, unless it is raw and they would take it for an empty string. A forced
+      # fetch leaves the old value, as it does in Rails.
+      def pass_on_nil(call, read, load, options)
+        call.release([read]) if options[:raw] || (options[:force] && read.occupied?)
+        offer(call, read, load, options, KEEP_NOTHING) if read.token
+        false
+      end
+
+      def offer(call, read, load, options, expiry)
+        bytes = bytes_from(read.value, read.name, options)
+        read.finish(read.value, load.origin, bytes) if load.meets_floor?
+        version = load.source_version ? ['VERSION', load.source_version] : []
+        call.fill(read, ['LEASE.SET', read.key, read.token, bytes, *expiry, *version])
+      end
+
+      # A forced fetch must not leave the old value behind.
+      def drop(read)
+        read.server.drop(read.key)
+      rescue Redis::BaseError => e
+        @settings.report(:fetch, e)
+      end
+
+      # For race_condition_ttl Rails writes the old value back with a later expiry, which could undo a
+      # delete. Here the later expiry is only noted, for this process's plain reads.
+      def note_renewal(read, options)
+        terms = Terms.new(options)
+        return unless terms.race_condition_ttl.positive? && (entry = read.entry)&.expired? && terms.tolerate?(entry)
+
+        @renewals[read.key] = [entry.expires_at, Time.now.to_f + terms.race_condition_ttl]
+      end
+
+      def read_entry(key, **options)
+        entry = super
+        expired_at, extended_to = @renewals[key] if entry
+        entry.expires_at = extended_to if extended_to && entry.expires_at == expired_at
+        entry
+      end
+    end
+  end
+end

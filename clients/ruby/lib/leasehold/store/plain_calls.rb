@@ -1,0 +1,131 @@
+# frozen_string_literal: true
+
+module Leasehold
+  module Store
+    # RedisCacheStore's own reads, writes and deletes, with the backlog replayed before them and
+    # their failures kept.
+    #
+    # Rails sends each command inside +failsafe+, which hides its failure and knows no keys. So the
+    # methods that know the keys leave a step, for +failsafe+ to run around the command.
+    module PlainCalls
+      STEP = :leasehold_step
+      LITERAL_PREFIX = /\A([^*?\[\\]+)\*\z/n
+
+      def read_multi(*names)
+        keys = lambda do
+          listed = names.dup
+          options = merged_options(listed.extract_options!)
+          listed.map { |name| normalize_key(name, options) }
+        end
+        after_replay(keys) { super(*names) }
+      end
+
+      # Of the patterns, only a prefix can be replayed.
+      def delete_matched(matcher, options = nil)
+        prefix = namespace_key(matcher, merged_options(options)).b[LITERAL_PREFIX, 1] if matcher.is_a?(String)
+        missed = -> { prefix ? [Invalidation.new(prefix, prefix: true)] : [] }
+        fleet.servers.reduce(-> { super(matcher, options) }) do |command, server|
+          -> { server.delivering(missed, &command) }
+        end.call
+      end
+
+      private
+
+      def read_entry(key, **options)
+        after_replay(-> { [key] }) { super }
+      end
+
+      def write_entry(key, entry, **options)
+        with_step(options[:unless_exist] ? creating(key) : outdating([key])) { super }
+      end
+
+      def write_multi_entries(entries, **options)
+        return after_replay(-> { entries.keys }) { super } if options[:unless_exist] || entries.empty?
+
+        results = by_server(entries.keys) do |keys|
+          with_step(outdating(keys)) { super(keys.size == entries.size ? entries : entries.slice(*keys), **options) }
+        end
+        results.last if results.all?
+      end
+
+      def delete_entry(key, **options)
+        with_step(deleting([key])) { super }
+      end
+
+      def delete_multi_entries(entries, **options)
+        by_server(entries) do |keys|
+          command = -> { super(keys, **options) }
+          # Before 7.1 this one has no failsafe.
+          Entries::RAILS >= 7.1 ? with_step(deleting(keys), &command) : deleting(keys).call(command)
+        end.sum
+      end
+
+      def failsafe(method, returning: nil, &command)
+        step = Thread.current[STEP]
+        step ? super(method, returning:) { step.call(command) } : super
+      end
+
+      # Tells the error handler, as Rails would.
+      def report(method, error)
+        with_step(nil) { failsafe(method) { raise error } }
+      end
+
+      def with_step(step)
+        outer = Thread.current[STEP]
+        Thread.current[STEP] = step
+        yield
+      ensure
+        Thread.current[STEP] = outer
+      end
+
+      def after_replay(keys, &)
+        step = lambda do |command|
+          fleet.catch_up(&keys)
+          command.call
+        end
+        with_step(step, &)
+      end
+
+      def creating(key)
+        lambda do |command|
+          server = fleet.server_for(key)
+          server.catch_up
+          command.call.tap { |created| server.backlog.locks[key] = true if created }
+        end
+      end
+
+      # The keys are of one server.
+      def outdating(keys)
+        lambda do |command|
+          server = fleet.server_for(keys.first)
+          server.delivering(-> { keys.map { |key| Invalidation.new(key) } }) do
+            server.catch_up
+            command.call
+          end
+        end
+      end
+
+      def deleting(keys)
+        lambda do |command|
+          outdating(keys).call(command).tap do
+            locks = fleet.server_for(keys.first).backlog.locks
+            keys.each { |key| locks.delete(key) }
+          end
+        end
+      end
+
+      def by_server(keys, &) = despite_errors(keys.group_by { |key| fleet.server_for(key) }.values, &)
+
+      # Maps all the items before it raises, so that one dead server does not starve the others.
+      def despite_errors(items)
+        errors = []
+        results = items.map do |item|
+          yield item
+        rescue StandardError => e
+          errors << e
+        end
+        errors.empty? ? results : raise(errors.first)
+      end
+    end
+  end
+end

@@ -1,0 +1,47 @@
+# frozen_string_literal: true
+
+module Leasehold
+  # What the options of a +fetch+ ask of the server.
+  class Terms
+    NAMES = %i[wait accept_stale refresh_within lease_lifetime].freeze
+    WAIT = 1.0
+    # RedisCacheStore keeps an entry this long past its expiry, for race_condition_ttl to find.
+    AFTERLIFE = 300
+
+    attr_reader :wait
+
+    def initialize(options)
+      @options = options
+      @wait = TimeSpan.option(options, :wait) || WAIT
+      @accept_stale = TimeSpan.option(options, :accept_stale)
+      @refresh_within = TimeSpan.option(options, :refresh_within)
+      @lifetime = TimeSpan.option(options, :lease_lifetime)
+    end
+
+    def force? = @options[:force] ? true : false
+
+    def command(key, stale:, refresh:)
+      command = ['LEASE.GET', key]
+      command.push('STALE', TimeSpan.milliseconds(@accept_stale)) if stale && @accept_stale
+      command.push('REFRESH', TimeSpan.milliseconds(refresh_span)) if refresh && @refresh_within
+      command.push('LIFETIME', TimeSpan.milliseconds(@lifetime)) if @lifetime
+      command
+    end
+
+    # How long the server is to keep a value, or nil for ever.
+    def ttl = @options[:expires_in]&.then { |seconds| seconds.to_f + afterlife }
+
+    def race_condition_ttl = @options[:race_condition_ttl].to_i
+
+    # Whether an expired entry may be served while another caller renews it.
+    def tolerate?(entry) = Time.now.to_f - entry.expires_at <= [race_condition_ttl, @accept_stale || 0].max
+
+    private
+
+    def refresh_span = [@refresh_within.to_f + afterlife, TimeSpan::LONGEST].min
+
+    def afterlife
+      @options[:race_condition_ttl] && @options[:expires_in].to_f.positive? && !@options[:raw] ? AFTERLIFE : 0
+    end
+  end
+end

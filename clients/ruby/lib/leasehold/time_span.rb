@@ -1,0 +1,20 @@
+# frozen_string_literal: true
+
+module Leasehold
+  # Times are seconds here, and milliseconds on the wire.
+  module TimeSpan
+    LONGEST = 4_294_967 # The server takes 32 bits of milliseconds.
+
+    def self.now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+
+    def self.milliseconds(seconds) = (seconds * 1000).ceil
+
+    # The option as a Float, or nil if it is not set.
+    def self.option(options, name)
+      return unless (value = options[name])
+      return value.to_f if value.is_a?(Numeric) && (0..LONGEST).cover?(value.to_f)
+
+      raise ArgumentError, "#{name} must be from 0 to #{LONGEST} seconds, not #{value.inspect}"
+    end
+  end
+end

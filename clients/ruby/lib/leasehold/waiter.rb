@@ -1,0 +1,53 @@
+# frozen_string_literal: true
+
+module Leasehold
+  # The waiting of one call, for one key at a time and for a limited time in all.
+  class Waiter
+    FIRST_PAUSE = 0.001
+    LONGEST_PAUSE = 0.01
+
+    def initialize(seconds)
+      @left = seconds
+      @pause = FIRST_PAUSE
+      @read = @seat = nil
+    end
+
+    # The time spent in the call's own blocks does not count.
+    def patient? = @left.positive?
+
+    # A reply for the read, or nil if it is time to ask again. After a reply, call #leave once the read
+    # has its value: until then its group waits, and its lease has an open connection.
+    def wait(read)
+      deadline = TimeSpan.now + @left
+      reply = park(read, deadline) if read.may_park?
+      return reply if reply && reply.first != 'wait'
+
+      leave
+      sleep((deadline - TimeSpan.now).clamp(0, @pause))
+      @pause = [@pause * 2, LONGEST_PAUSE].min
+      nil
+    ensure
+      @left = deadline - TimeSpan.now if deadline
+    end
+
+    def leave
+      return unless (read = @read) && (seat = @seat)
+
+      Thread.handle_interrupt(Object => :never) do
+        read.server.groups.leave(seat, read.bytes)
+        read.server.waiting_connections.give_back(seat)
+        @read = @seat = nil
+      end
+    end
+
+    private
+
+    def park(read, deadline)
+      @read = read
+      @seat = seat = Groups::Seat.new(read.key.b)
+      return read.server.park(seat, read.parking_command, deadline) if read.server.groups.join(seat, deadline)
+
+      ['hit', seat.bytes, nil, nil] if seat.bytes
+    end
+  end
+end
