@@ -14,26 +14,29 @@ export interface IoRedis extends EventEmitter {
   };
   readonly status: string;
   readonly stream?: Socket;
-  sendCommand(command: object): Promise<unknown>;
+  createBuiltinCommand(name: string): Senders;
   duplicate(overrides: object): IoRedis;
   disconnect(): void;
 }
 
-type CommandClass = new (name: string, words: unknown[], options: object) => object;
+type Sender = (this: IoRedis, words: unknown[]) => Promise<unknown>;
+interface Senders {
+  readonly string: Sender;
+  readonly buffer: Sender;
+}
 
-const AS_BYTES = { replyEncoding: null };
-const AS_TEXT = { replyEncoding: 'utf8' };
+/** ioredis prefixes the keys of the commands that it knows, and of no others. */
+const PREFIXED = new Set(['GET', 'SET', 'DEL']);
 
 export class IoRedisLink implements Link {
   readonly address: Address;
   readonly keyPrefix: string;
-  // `call` would prefix the keys of the commands that ioredis knows, and of no others.
-  readonly #Command: CommandClass;
+  // Not `callBuffer`, which in version 5 loses the name under `enableAutoPipelining`.
+  readonly #senders = new Map<string, Senders>();
 
   constructor(readonly events: IoRedis) {
     this.address = addressOf(events.options, events.options.db);
     this.keyPrefix = prefixOf(events.options.keyPrefix);
-    this.#Command = (events.constructor as unknown as { Command: CommandClass }).Command;
   }
 
   get ready(): boolean {
@@ -47,9 +50,17 @@ export class IoRedisLink implements Link {
       stream.cork();
       process.nextTick(() => stream.uncork());
     }
-    return this.events.sendCommand(
-      new this.#Command(command[0], command.slice(1), binary ? AS_BYTES : AS_TEXT),
-    );
+    const name = command[0];
+    const words = command.slice(1);
+    if (this.keyPrefix && PREFIXED.has(name)) {
+      words[0] = String(words[0]).slice(this.keyPrefix.length);
+    }
+    let senders = this.#senders.get(name);
+    if (!senders) {
+      senders = this.events.createBuiltinCommand(name.toLowerCase());
+      this.#senders.set(name, senders);
+    }
+    return (binary ? senders.buffer : senders.string).call(this.events, words);
   }
 
   open(): OwnLink {

@@ -96,8 +96,13 @@ export class Line {
         this.failure = undefined;
         this.#silentTicks = 0;
       }
-      if (this.#waiting.delete(request)) request.reject(error);
-      else this.#settleOverdue(request);
+      const settle = () => {
+        if (this.#waiting.delete(request)) request.reject(error);
+        else this.#settleOverdue(request);
+      };
+      // A request behind a refused login hears only NOAUTH. The client is about to tell why.
+      if (error instanceof LoginError && !this.link.ready) setImmediate(settle);
+      else settle();
     };
     try {
       this.link
