@@ -32,7 +32,12 @@ class AsyncCache(BaseCache):
         refresh_within: float | None = None,
     ) -> T:
         options = self._read_options(ttl, wait, accept_stale, refresh_within)
-        value: T = await self._read(key, loader, options)
+        fleet, runtime = self._state.get()
+        codec = self._codec
+        value: T
+        value, origin = await fleet.read(runtime, codec, key, codec.key(key), loader, options)
+        if self.on_origin:
+            self.on_origin(key, origin)
         return value
 
     async def get_or_load_many(
@@ -58,11 +63,14 @@ class AsyncCache(BaseCache):
         accept_stale: float | None = None,
         refresh_within: float | None = None,
     ) -> Callable[[Callable[P, Awaitable[Versioned[T] | T]]], AsyncCached[P, T]]:
-        options = self._read_options(ttl, wait, accept_stale, refresh_within)
-
-        async def read(key: Key, loader: Callable[[], Any]) -> Any:
-            return await self._read(key, loader, options)
-
+        self._read_options(ttl, wait, accept_stale, refresh_within)  # Checks them now.
+        read = partial(
+            self.get_or_load,
+            ttl=ttl,
+            wait=wait,
+            accept_stale=accept_stale,
+            refresh_within=refresh_within,
+        )
         return partial(decorate, name=name, key=key, read=read, invalidate=self.invalidate)
 
     async def invalidate(

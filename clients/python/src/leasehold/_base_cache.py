@@ -99,16 +99,6 @@ class BaseCache:
             refresh,
         )
 
-    async def _read(
-        self, key: Key, loader: Callable[[], Any], options: _options.ReadOptions
-    ) -> Any:
-        fleet, runtime = self._state.get()
-        codec = self._codec
-        value, origin = await fleet.read(runtime, codec, key, codec.key(key), loader, options)
-        if self.on_origin:
-            self.on_origin(key, origin)
-        return value
-
     async def _read_many(
         self, keys: Iterable[K], loader: Callable[[list[K]], Any], options: _options.ReadOptions
     ) -> dict[K, Any]:

@@ -35,7 +35,12 @@ class Cache(BaseCache):
         """The cached value, or what `loader` returns, which is cached unless the key was
         invalidated meanwhile. A dead server costs a load, and no error."""
         options = self._read_options(ttl, wait, accept_stale, refresh_within)
-        value: T = complete(self._read(key, loader, options))
+        fleet, runtime = self._state.get()
+        codec = self._codec
+        value: T
+        value, origin = complete(fleet.read(runtime, codec, key, codec.key(key), loader, options))
+        if self.on_origin:
+            self.on_origin(key, origin)
         return value
 
     def get_or_load_many(
@@ -65,11 +70,14 @@ class Cache(BaseCache):
     ) -> Callable[[Callable[P, Versioned[T] | T]], Cached[P, T]]:
         """Makes a function the loader of a key for each set of arguments. The key is `name`, by
         default the function's, and the arguments; or whatever `key` returns for them."""
-        options = self._read_options(ttl, wait, accept_stale, refresh_within)
-
-        def read(key: Key, loader: Callable[[], Any]) -> Any:
-            return complete(self._read(key, loader, options))
-
+        self._read_options(ttl, wait, accept_stale, refresh_within)  # Checks them now.
+        read = partial(
+            self.get_or_load,
+            ttl=ttl,
+            wait=wait,
+            accept_stale=accept_stale,
+            refresh_within=refresh_within,
+        )
         return partial(decorate, name=name, key=key, read=read, invalidate=self.invalidate)
 
     def invalidate(

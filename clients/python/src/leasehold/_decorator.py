@@ -53,7 +53,7 @@ def decorate(
     read: Callable[[str | bytes, Callable[[], Any]], Any],
     invalidate: Callable[[str | bytes], Any],
 ) -> Any:
-    is_async = inspect.iscoroutinefunction(read)
+    is_async = inspect.iscoroutinefunction(invalidate)
     if inspect.iscoroutinefunction(function) and not is_async:
         raise TypeError(f"{function.__qualname__} is a coroutine function: use AsyncCache")
     if name and key:

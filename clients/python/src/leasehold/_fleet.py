@@ -48,7 +48,7 @@ class Fleet:
     ) -> tuple[Any, Origin]:
         """Asks before it builds a ReadCall, which a hit does not need."""
         server = self.server_for(key)
-        step = server.ask([(b"LEASE.GET", key, *options.stale, *options.refresh)])
+        step = server.ask([(b"LEASE.GET", key) + options.stale + options.refresh])
         first: list[Any] | Exception
         try:
             first = await runtime.run(server.workers, step, partial(release_late, server, [key]))

@@ -2,6 +2,8 @@
 
 import abc
 import asyncio
+import collections
+import math
 import queue
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -37,8 +39,8 @@ class Link(abc.ABC):
 
     @abc.abstractmethod
     async def exchange(self, commands: Sequence[Command], queued: Callable[[], None]) -> list[Any]:
-        """The replies, in which an error is a ResponseError. `queued` is called after any wait for
-        a turn, and may raise. An interrupted exchange closes its connection."""
+        """The replies, in which an error is a ResponseError. `queued` is called once the caller
+        has its turn, and may raise. An interrupted exchange closes its connection."""
 
     @abc.abstractmethod
     async def close(self) -> None:
@@ -53,34 +55,31 @@ class BlockingLink(Link):
             self._turns.put(None)
 
     async def exchange(self, commands: Sequence[Command], queued: Callable[[], None]) -> list[Any]:
-        if self._size is None:
-            return self._exchange(commands)
-        try:
-            self._turns.get(timeout=self._patience)
-        except queue.Empty:
-            raise NoConnection from None
+        if self._size:
+            try:
+                self._turns.get(True, self._patience)
+            except queue.Empty:
+                raise NoConnection from None
         try:
             queued()
-            return self._exchange(commands)
+            connection = self._pool.get_connection(*_ANY_COMMAND)
+            try:
+                connection.send_packed_command(_pack(commands))
+                replies = []
+                for _ in commands:
+                    try:
+                        replies.append(connection.read_response())
+                    except redis.ResponseError as error:
+                        replies.append(error)
+                return replies
+            except BaseException:
+                connection.disconnect()
+                raise
+            finally:
+                self._pool.release(connection)
         finally:
-            self._turns.put(None)
-
-    def _exchange(self, commands: Sequence[Command]) -> list[Any]:
-        connection = self._pool.get_connection(*_ANY_COMMAND)
-        try:
-            connection.send_packed_command(_pack(connection, commands))
-            replies = []
-            for _ in commands:
-                try:
-                    replies.append(connection.read_response())
-                except redis.ResponseError as error:
-                    replies.append(error)
-            return replies
-        except BaseException:
-            connection.disconnect()
-            raise
-        finally:
-            self._pool.release(connection)
+            if self._size:
+                self._turns.put(None)
 
     async def close(self) -> None:
         self._pool.disconnect()
@@ -89,56 +88,78 @@ class BlockingLink(Link):
 class AsyncLink(Link):
     def __init__(self, pool: Pool, size: int | None, patience: float) -> None:
         super().__init__(pool, size, patience)
-        self._turns = asyncio.Semaphore(size or 0)
+        self._free = size or math.inf
+        # Oldest first. Each is told whether it got a turn, or ran out of patience.
+        self._queue: collections.deque[asyncio.Future[bool]] = collections.deque()
 
     async def exchange(self, commands: Sequence[Command], queued: Callable[[], None]) -> list[Any]:
-        if self._size is None:
-            return await self._exchange(commands)
-        if not self._turns.locked():
-            await self._turns.acquire()
-        elif not self._patience:
-            raise NoConnection
+        if self._free:
+            self._free -= 1
         else:
             await self._wait_for_turn()
         try:
             queued()
-            return await self._exchange(commands)
+            connection = await self._pool.get_connection(*_ANY_COMMAND)
+            try:
+                await connection.send_packed_command(_pack(commands))
+                replies = []
+                for _ in commands:
+                    try:
+                        replies.append(await connection.read_response())
+                    except redis.ResponseError as error:
+                        replies.append(error)
+                return replies
+            except BaseException:
+                await connection.disconnect()
+                raise
+            finally:
+                await self._pool.release(connection)
         finally:
-            self._turns.release()
-
-    async def _wait_for_turn(self) -> None:
-        # Not wait_for(), which before Python 3.12 can lose a turn or swallow a cancellation.
-        turn = asyncio.ensure_future(self._turns.acquire())
-        try:
-            if not (await asyncio.wait([turn], timeout=self._patience))[0]:
-                raise NoConnection
-        except BaseException:
-            if not turn.cancel() and not turn.cancelled():
-                self._turns.release()
-            raise
-
-    async def _exchange(self, commands: Sequence[Command]) -> list[Any]:
-        connection = await self._pool.get_connection(*_ANY_COMMAND)
-        try:
-            await connection.send_packed_command(_pack(connection, commands))
-            replies = []
-            for _ in commands:
-                try:
-                    replies.append(await connection.read_response())
-                except redis.ResponseError as error:
-                    replies.append(error)
-            return replies
-        except BaseException:
-            await connection.disconnect()
-            raise
-        finally:
-            await self._pool.release(connection)
+            self._pass_turn()
 
     async def close(self) -> None:
         await self._pool.disconnect()
 
+    async def _wait_for_turn(self) -> None:
+        if not self._patience:
+            raise NoConnection
+        loop = asyncio.get_running_loop()
+        turn = loop.create_future()
+        self._queue.append(turn)
+        timer = loop.call_later(self._patience, _give_up, turn)
+        try:
+            if not await turn:
+                raise NoConnection
+        except asyncio.CancelledError:
+            if not turn.cancelled() and turn.result():
+                self._pass_turn()
+            raise
+        finally:
+            timer.cancel()
 
-def _pack(connection: Any, commands: Sequence[Command]) -> Any:
-    if len(commands) == 1:
-        return connection.pack_command(*commands[0])
-    return connection.pack_commands(commands)
+    def _pass_turn(self) -> None:
+        while self._queue:
+            if not (turn := self._queue.popleft()).done():
+                turn.set_result(True)
+                return
+        self._free += 1
+
+
+def _give_up(turn: asyncio.Future[bool]) -> None:
+    if not turn.done():
+        turn.set_result(False)
+
+
+def _pack(commands: Sequence[Command]) -> list[bytes]:
+    """redis-py's packer takes any type. Doing without that pays for a hit's longer reply."""
+    if len(commands) == 1 and len(commands[0]) == 2:
+        name, key = commands[0]
+        assert isinstance(name, bytes) and isinstance(key, bytes)
+        return [b"*2\r\n$%d\r\n%b\r\n$%d\r\n%b\r\n" % (len(name), name, len(key), key)]
+    parts = []
+    for command in commands:
+        parts.append(b"*%d\r\n" % len(command))
+        for word in command:
+            data = b"%d" % word if isinstance(word, int) else word
+            parts.append(b"$%d\r\n%b\r\n" % (len(data), data))
+    return [b"".join(parts)]

@@ -21,9 +21,10 @@ class PerProcess(Generic[T]):
 
     def get(self) -> T:
         pid = os.getpid()
-        if pid not in self._by_pid:
+        value = self._by_pid.get(pid)
+        if value is None:
             # Any lock could have been held at the fork. If threads race, all take the first value.
             value = self._by_pid.setdefault(pid, self._for_child(self._lineage[-1]))
             self._by_pid = {pid: value}
             self._lineage.append(value)
-        return self._by_pid[pid]
+        return value

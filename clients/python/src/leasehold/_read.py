@@ -219,9 +219,9 @@ class ReadCall:
             is_below_floor = version is not None and version < (read.floor or 0)
             read.origin = Origin.STALE if is_below_floor else Origin.LOADED
             read.value, read.data, read.was_loaded = value, data, True
-            fill: list[bytes | int] = [b"LEASE.SET", read.key, read.token, data]
-            fill += self._options.expiry
-            fills[read.key] = fill if version is None else [*fill, b"VERSION", version]
+            fills[read.key] = (b"LEASE.SET", read.key, read.token, data, *self._options.expiry)
+            if version is not None:
+                fills[read.key] += (b"VERSION", version)
         for server, group in _by_server(leased).items():
             await self._fill(server, group, [fills[read.key] for read in group])
 

@@ -75,9 +75,13 @@ class Server:
 
     async def ask(self, commands: Sequence[Command]) -> list[Any]:
         """Likewise, for a caller that can do without: it is kept from a server that is failing."""
-        if self._outage is None and not self.backlog.entries and not self.backlog.overflowed:
-            if len(commands) <= _MAX_PIPELINE:
-                return await self._exchange(commands, self._check_healthy)
+        backlog = self.backlog
+        if not (self._outage or backlog.entries or backlog.overflowed or commands[_MAX_PIPELINE:]):
+            try:
+                return await self._link.exchange(commands, self._check_healthy)
+            except Exception as error:
+                self.note_failure(error)
+                raise
         self._check_complete()
         is_probe = self._claim_probe()
         try:
@@ -159,11 +163,9 @@ class Server:
         if not self._borrows:
             await self._link.close()
 
-    async def _exchange(
-        self, commands: Sequence[Command], queued: Callable[[], None] = _go_ahead
-    ) -> list[Any]:
+    async def _exchange(self, commands: Sequence[Command]) -> list[Any]:
         try:
-            replies = await self._link.exchange(commands, queued)
+            replies = await self._link.exchange(commands, _go_ahead)
         except Exception as error:
             if not is_outage(error):
                 self._outage = None  # It answered, if only to refuse the login.

@@ -1,12 +1,12 @@
 """Small types that every layer shares."""
 
 import enum
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 T = TypeVar("T")
 
-Command = Sequence[bytes | int]
+Command = tuple[bytes | int, ...]
 # Work that is written once, for threads and for asyncio. See _runtimes.py.
 Step = Coroutine[Any, Any, T]
 
