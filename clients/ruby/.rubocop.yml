@@ -20,3 +20,10 @@ Metrics/PerceivedComplexity:
 Metrics/MethodLength:
   Max: 15
   Exclude: ['test/**/*']
+
+# It takes a cache's fetch for a Hash's.
+Style/RedundantFetchBlock:
+  Enabled: false
+
+Style/Documentation:
+  Exclude: ['test/**/*']

@@ -7,7 +7,7 @@ module Leasehold
 
     # +pool+ is a Redis, a Redis::Distributed, or a pool of either. Nothing is sent.
     def initialize(pool, settings)
-      client = pool.with(&:itself)
+      client = pool.then(&:itself)
       @ring = client.is_a?(Redis::Distributed) ? client : nil
       @nodes = @ring ? @ring.nodes : [client]
       @servers = @nodes.each_with_index.map do |node, index|

@@ -24,7 +24,7 @@ module Leasehold
     private
 
     def exchange(&)
-      @pool.with { |client| converse(@index ? client.nodes[@index] : client, &) }
+      @pool.then { |client| converse(@index ? client.nodes[@index] : client, &) }
     rescue Redis::CommandError => e
       raise unless e.message.match?(/\AERR unknown command .lease\./i)
 

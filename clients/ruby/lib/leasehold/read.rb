@@ -25,6 +25,9 @@ module Leasehold
     # Whether the server had a current value, usable or not.
     def occupied? = @answer == 'hit'
 
+    # Whether that value is of another version, or is being replaced by force.
+    def obstructed? = occupied? && !@entry
+
     # Whether the lease is for the early refresh of an entry that is still good.
     def refreshing? = @refreshing || false
 
@@ -61,7 +64,7 @@ module Leasehold
     private
 
     def take_hit(bytes)
-      @entry = entry = (@decoder.call(bytes) unless @terms.force?)
+      @entry = entry = (decode(bytes) unless @terms.force?)
       # What was filled while this caller waited is its answer, however short its life.
       return take_unusable(entry) unless entry && (@missed || !entry.expired?)
       return finish(entry.value, @waited ? :waited : :hit, bytes) if @renewing || !@token
@@ -80,8 +83,14 @@ module Leasehold
     end
 
     def take_stale(bytes)
-      entry = @decoder.call(bytes)
+      entry = decode(bytes)
       entry ? finish(entry.value, :stale) : renew
+    end
+
+    # A reader who polls is sent the same value many times.
+    def decode(bytes)
+      @decoded = [bytes, @decoder.call(bytes)] unless @decoded&.first == bytes
+      @decoded.last
     end
 
     def renew

@@ -24,6 +24,15 @@ module Leasehold
       @unasked << read
     end
 
+    # For a call of one read: whether it must be loaded. If the server has been asked already, +outcome+
+    # is its reply or the error.
+    def miss?(read, outcome)
+      @reads << read
+      outcome ||= read.server.outcome_of(read.command)
+      outcome.is_a?(Array) ? take(read, outcome) : abandon([read], outcome)
+      !read.origin && !next_load.nil?
+    end
+
     # The next read to #load, or nil when all have values. One without a token is a fallback.
     def next_load
       @waiter&.leave
@@ -104,19 +113,17 @@ module Leasehold
     end
 
     def ask(reads)
-      return ask_server(reads.first.server, reads) if reads.size == 1
-
       reads.group_by(&:server).each { |server, part| ask_server(server, part) }
     end
 
     def ask_server(server, reads)
-      replies = server.ask(reads.map(&:command))
+      replies = server.ask_all(reads.map(&:command))
     rescue Redis::BaseError => e
       abandon(reads, e)
     else
       # First, so that all are released if a value cannot be decoded.
-      reads.each_with_index { |read, index| read.token = replies[index][2] } if reads.size > 1
-      reads.each_with_index { |read, index| take(read, replies[index]) }
+      answered = reads.zip(replies).each { |read, reply| read.token = reply[2] }
+      answered.each { |read, reply| take(read, reply) }
     end
 
     def wait(read)

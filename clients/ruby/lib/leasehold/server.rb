@@ -19,17 +19,17 @@ module Leasehold
 
     def address = @link.address
 
-    # The replies to LEASE.GET commands that do not park.
-    def ask(commands)
-      if @backlog.overflowed?
-        raise Unavailable, "#{address} missed more invalidations than max_undelivered: empty it, and call recovered"
-      end
+    # For a command that does not park. A server that is being left alone is not asked.
+    def ask(command) = reading { @link.call(command) }
 
-      @health.attempt do
-        catch_up
-        @link.pipeline(commands)
-      end
+    # Likewise, but a failure is returned.
+    def outcome_of(command)
+      ask(command)
+    rescue Redis::BaseError => e
+      e
     end
+
+    def ask_all(commands) = reading { @link.pipeline(commands) }
 
     # The reply to a LEASE.GET that parks, or nil if it could not be sent.
     def park(owner, command, deadline)
@@ -47,6 +47,9 @@ module Leasehold
         @link.pipeline(commands)
       end
     end
+
+    # How many had values.
+    def delete(keys) = @link.call(['DEL', keys])
 
     def invalidate(invalidation)
       delivering(-> { [invalidation] }) do
@@ -82,6 +85,17 @@ module Leasehold
     end
 
     private
+
+    def reading
+      if @backlog.overflowed?
+        raise Unavailable, "#{address} missed more invalidations than max_undelivered: empty it, and call recovered"
+      end
+
+      @health.attempt do
+        catch_up
+        yield
+      end
+    end
 
     def replay(part, refusals)
       @link.pipeline(part.map(&:command))

@@ -14,7 +14,7 @@ module Leasehold
         raise ArgumentError, "max_undelivered must be an Integer of 0 or more, not #{@max_undelivered.inspect}"
       end
 
-      @retry_pause = TimeSpan.option(options, :retry_pause) || 0.1
+      @retry_pause = TimeSpan.check(:retry_pause, options[:retry_pause]) || 0.1
       @longest_park = [Terms.new(options).wait, Terms::WAIT].max
       @reporter = reporter
     end

@@ -4,6 +4,7 @@ module Leasehold
   # What the options of a +fetch+ ask of the server.
   class Terms
     NAMES = %i[wait accept_stale refresh_within lease_lifetime].freeze
+    GET = 'LEASE.GET'.b.freeze
     WAIT = 1.0
     # RedisCacheStore keeps an entry this long past its expiry, for race_condition_ttl to find.
     AFTERLIFE = 300
@@ -12,16 +13,16 @@ module Leasehold
 
     def initialize(options)
       @options = options
-      @wait = TimeSpan.option(options, :wait) || WAIT
-      @accept_stale = TimeSpan.option(options, :accept_stale)
-      @refresh_within = TimeSpan.option(options, :refresh_within)
-      @lifetime = TimeSpan.option(options, :lease_lifetime)
+      @wait = TimeSpan.check(:wait, options[:wait]) || WAIT
+      @accept_stale = TimeSpan.check(:accept_stale, options[:accept_stale])
+      @refresh_within = TimeSpan.check(:refresh_within, options[:refresh_within])
+      @lifetime = TimeSpan.check(:lease_lifetime, options[:lease_lifetime])
     end
 
     def force? = @options[:force] ? true : false
 
-    def command(key, stale:, refresh:)
-      command = ['LEASE.GET', key]
+    def command(key, stale: true, refresh: true)
+      command = [GET, key]
       command.push('STALE', TimeSpan.milliseconds(@accept_stale)) if stale && @accept_stale
       command.push('REFRESH', TimeSpan.milliseconds(refresh_span)) if refresh && @refresh_within
       command.push('LIFETIME', TimeSpan.milliseconds(@lifetime)) if @lifetime

@@ -10,9 +10,9 @@ module Leasehold
     def self.milliseconds(seconds) = (seconds * 1000).ceil
 
     # The option as a Float, or nil if it is not set.
-    def self.option(options, name)
-      return unless (value = options[name])
-      return value.to_f if value.is_a?(Numeric) && (0..LONGEST).cover?(value.to_f)
+    def self.check(name, value)
+      return unless value
+      return value.to_f if value.is_a?(Numeric) && value.to_f >= 0 && value.to_f <= LONGEST
 
       raise ArgumentError, "#{name} must be from 0 to #{LONGEST} seconds, not #{value.inspect}"
     end

@@ -12,7 +12,7 @@ require 'active_support/notifications'
 %w[
   version errors time_span source_version recent_keys invalidation backlog health groups waiting_connections
   commons link server terms settings fleet read load query_cache waiter read_call
-  store/entries store/plain_calls store/counters store/filling store/fetching
+  store/entries store/plain_calls store/counters store/filling store/fetching store/batches
 ].each { |part| require_relative "../../leasehold/#{part}" }
 
 module ActiveSupport
@@ -26,6 +26,7 @@ module ActiveSupport
       include Leasehold::Store::Counters
       include Leasehold::Store::Filling
       include Leasehold::Store::Fetching
+      include Leasehold::Store::Batches
 
       NOTED_KEYS = 1000
       private_constant :NOTED_KEYS
@@ -107,7 +108,7 @@ module ActiveSupport
       end
 
       def new_invalidation(key, prefix, version, embargo)
-        seconds = Leasehold::TimeSpan.option({ embargo: }, :embargo)
+        seconds = Leasehold::TimeSpan.check(:embargo, embargo)
         Leasehold::Invalidation.new(key, prefix:, version: Leasehold::SourceVersion.check(version),
                                          embargo_ends: seconds && (Leasehold::TimeSpan.now + seconds))
       end

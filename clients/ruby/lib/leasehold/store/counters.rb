@@ -31,7 +31,7 @@ module Leasehold
 
       # For an increment that came first, from anywhere.
       def lend_ttl(read, ttl)
-        read.server.ask([['PEXPIRE', read.key, TimeSpan.milliseconds(ttl), 'NX']])
+        read.server.ask(['PEXPIRE', read.key, TimeSpan.milliseconds(ttl), 'NX'])
       rescue Redis::BaseError => e
         @settings.report(:fetch, e)
       end

@@ -13,7 +13,7 @@ module Leasehold
       # Nil if it cannot be decoded, or is of another version.
       def entry_from(bytes, name, options)
         entry = deserialize_entry(bytes, raw: options[:raw])
-        return if entry.nil? || entry.mismatched?(normalize_version(name, options))
+        return if entry.nil? || entry.mismatched?(entry.version && normalize_version(name, options))
 
         entry.value if RAILS >= 7.1
         entry
@@ -21,8 +21,11 @@ module Leasehold
         nil
       end
 
-      def bytes_from(value, name, options)
-        entry = ActiveSupport::Cache::Entry.new(value, **options, version: normalize_version(name, options))
+      def entry_for(read, options)
+        ActiveSupport::Cache::Entry.new(read.value, **options, version: normalize_version(read.name, options))
+      end
+
+      def bytes_from(entry, options)
         (RAILS >= 7.0 ? serialize_entry(entry, **options) : serialize_entry(entry, raw: options[:raw])).to_s
       end
 
@@ -44,8 +47,12 @@ module Leasehold
         local.write_entry(key, RAILS >= 7.0 ? bytes.dup : deserialize_entry(bytes, raw: options[:raw]))
       end
 
+      def observed?(event) = logger&.debug? || ActiveSupport::Notifications.notifier.listening?(event)
+
       # What an event calls the key.
       def label_of(read) = RAILS >= 7.2 ? read.key : read.name
+
+      def batch_label_of(read) = RAILS >= 8.0 ? read.key : read.name
 
       def instrument_batch(operation, keys, options, &)
         RAILS >= 7.1 ? instrument_multi(operation, keys, options, &) : instrument(operation, keys, options, &)

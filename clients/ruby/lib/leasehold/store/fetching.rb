@@ -2,110 +2,89 @@
 
 module Leasehold
   module Store
-    # +fetch+ and +fetch_multi+, with leases.
+    # +fetch+, with leases.
     module Fetching
-      EVENT = 'fetch.leasehold'
+      READ = 'cache_read.active_support'
+      HIT = 'cache_fetch_hit.active_support'
+      ORIGIN = 'fetch.leasehold'
 
-      def fetch(name, options = nil, &block)
-        return super unless block
+      # Most calls are hits that nobody watches. They end here, before anything is built for a miss.
+      def fetch(name, options = nil, &)
+        return super unless block_given?
 
         options = merged_options(options)
-        call = ReadCall.new(terms = Terms.new(options), @settings)
-        read = new_read(name, terms, options)
-        if look_up(call, read, options)
-          generate(call, read, options.dup, &block)
-        else
-          instrument(:fetch_hit, name, options) { nil }
+        terms = Terms.new(options)
+        key = normalize_key(name, options)
+        local = local_cache
+        outcome = fleet.server_for(key).outcome_of(terms.command(key)) unless needs_care?(key, terms, local)
+        entry = outright_hit(outcome, name, options)
+        return read_through(new_read(name, key, terms, options), terms, options, outcome, &) unless entry
+
+        remember(local, key, outcome[1], options) if local
+        entry.value
+      end
+
+      private
+
+      def needs_care?(key, terms, local)
+        terms.force? || local&.read_entry(key) || observed?(READ) || observed?(HIT) || observed?(ORIGIN)
+      end
+
+      def outright_hit(outcome, name, options)
+        return unless outcome.is_a?(Array) && outcome[0] == 'hit' && !outcome[2]
+
+        entry = entry_from(outcome[1], name, options)
+        entry unless entry&.expired?
+      end
+
+      def new_read(name, key, terms, options)
+        Read.new(name, key, fleet.server_for(key), terms) { |bytes| entry_from(bytes, name, options) }
+      end
+
+      def read_through(read, terms, options, outcome, &)
+        call = ReadCall.new(terms, @settings)
+        if announce_read(read, options) { |payload| miss?(call, read, options, outcome, payload) }
+          generate(call, read, options.dup, &)
+        elsif observed?(HIT)
+          instrument(:fetch_hit, read.name, options) { nil }
         end
         conclude(read, options)
       ensure
         call&.close
       end
 
-      def fetch_multi(*names, &block)
-        return super unless block
-
-        options = merged_options(names.extract_options!)
-        return {} if names.empty?
-
-        call = ReadCall.new(terms = Terms.new(options), @settings)
-        reads = names.index_with { |name| new_read(name, terms, options) }
-        # Names may differ and still spell one key.
-        distinct = reads.values.uniq(&:key).index_by(&:key)
-        read_batch(call, names.map { |name| reads[name] }, distinct.values, options, &block)
-        distinct.each_value { |read| conclude(read, options) }
-        reads.transform_values { |read| distinct[read.key].value }
-      ensure
-        call&.close
-      end
-
-      private
-
-      def new_read(name, terms, options)
-        key = normalize_key(name, options)
-        Read.new(name, key, fleet.server_for(key), terms) { |bytes| entry_from(bytes, name, options) }
-      end
-
-      # Whether the block must run.
-      def look_up(call, read, options)
-        return ask(call, read, options, {}) if options[:force] && Entries::RAILS >= 7.1
+      # Around a block that says whether the read missed.
+      def announce_read(read, options)
+        return yield({}) if !observed?(READ) || (options[:force] && Entries::RAILS >= 7.1)
 
         instrument(:read, label_of(read), options) do |payload|
           payload[:super_operation] = :fetch
-          missed = ask(call, read, options, payload)
-          payload[:hit] = !missed
-          missed
+          yield(payload).tap { |missed| payload[:hit] = !missed }
         end
       end
 
-      def ask(call, read, options, payload)
+      def miss?(call, read, options, outcome, payload)
         if (local = local_cache) && recall(local, read, options)
           payload[:store] = local.class.name
           return false
         end
-
-        call.add(read)
-        return true if call.next_load
+        return true if call.miss?(read, outcome)
 
         remember(local, read.key, read.bytes, options) if local && !(read.value.nil? && options[:skip_nil])
         false
       end
 
       def generate(call, read, options)
-        label = label_of(read)
-        load_and_fill(call, read, options, ->(settled, &fill) { instrument(:write, label, settled, &fill) }) do
-          instrument(:generate, label, options) { yield(*block_arguments(read.name, options)) }
+        load_and_fill(call, read, options, ->(&fill) { through_write(read, options, &fill) }) do
+          instrument(:generate, label_of(read), options) { yield(*block_arguments(read.name, options)) }
         end
-      end
-
-      def read_batch(call, named, reads, options, &)
-        written = {}
-        instrument_batch(:read_multi, named.map { |read| label_of(read) }, options) do |payload|
-          local = local_cache
-          reads.each { |read| call.add(read) unless local && recall(local, read, options) }
-          payload[:hits] = (reads - load_batch(call, written, options, &)).map { |read| label_of(read) }
-          payload[:super_operation] = :fetch_multi
-        end
-        # Each was filled as soon as it was loaded, for the sake of those who waited for it.
-        instrument_batch(:write_multi, written, options) { nil } if written.any?
-      end
-
-      # Returns the reads whose blocks ran.
-      def load_batch(call, written, options)
-        loaded = []
-        while (read = call.next_load)
-          loaded << read
-          writing = ->(_, &fill) { fill.call.tap { written[label_of(read)] = read.value } }
-          load_and_fill(call, read, options, writing) { yield read.name }
-        end
-        loaded
       end
 
       def conclude(read, options)
         expect_counter(read, options) if options[:raw]
-        if ActiveSupport::Notifications.notifier.listening?(EVENT)
-          ActiveSupport::Notifications.instrument(EVENT, name: read.name, key: read.key, origin: read.origin,
-                                                         server: read.server.address)
+        if ActiveSupport::Notifications.notifier.listening?(ORIGIN)
+          ActiveSupport::Notifications.instrument(ORIGIN, name: read.name, key: read.key, origin: read.origin,
+                                                          server: read.server.address)
         end
         read.value
       end

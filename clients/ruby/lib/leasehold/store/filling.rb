@@ -4,11 +4,12 @@ module Leasehold
   module Store
     # Runs the block of a +fetch+ or +fetch_multi+, and spends the lease on its result.
     module Filling
+      FILL = :leasehold_fill
       KEEP_NOTHING = ['PXAT', 1].freeze
 
       private
 
-      # +writing+ is called with the options and a block that writes, unless nothing is to be written.
+      # +writing+ gives its block the entry and the options to fill with, and returns the block's result.
       def load_and_fill(call, read, options, writing, &)
         note_renewal(read, options)
         value, load = run_block(call, read, &)
@@ -36,18 +37,36 @@ module Leasehold
       def spend(call, read, load, options, writing)
         return pass_on_nil(call, read, load, options) if read.value.nil? && options[:skip_nil]
 
-        call.release([read]) if options[:unless_exist] && read.occupied? && !read.entry
-        options = merged_options(options) # From Rails 7.1 the block may have set expires_at.
-        stored = read.token ? writing.call(options) { store_value(call, read, load, options) } : false
-        drop(read) if !stored && options[:force] && !options[:unless_exist]
-        stored
+        call.release([read]) if options[:unless_exist] && read.obstructed?
+        return true if read.token && writing.call { |entry, settled| store_entry(call, read, load, entry, settled) }
+
+        drop(read) if options[:force] && !options[:unless_exist]
+        false
       end
 
-      def store_value(call, read, load, options)
-        ttl = Terms.new(options).ttl
-        return offer(call, read, load, options, []) unless ttl
+      # A fetch still goes through +write+, for its event and for whatever wraps it.
+      def through_write(read, options, &fill)
+        outer = Thread.current[FILL]
+        Thread.current[FILL] = [self, normalize_key(read.name, options), fill]
+        write(read.name, read.value, options)
+      ensure
+        Thread.current[FILL] = outer
+      end
 
-        stored = offer(call, read, load, options, ttl.positive? ? ['PX', TimeSpan.milliseconds(ttl)] : KEEP_NOTHING)
+      def write_entry(key, entry, **options)
+        store, expected, fill = Thread.current[FILL]
+        return super unless equal?(store) && key == expected
+
+        Thread.current[FILL] = nil
+        fill.call(entry, options)
+      end
+
+      def store_entry(call, read, load, entry, options)
+        bytes = bytes_from(entry, options)
+        ttl = Terms.new(options).ttl
+        return offer(call, read, load, bytes, []) unless ttl
+
+        stored = offer(call, read, load, bytes, ttl.positive? ? ['PX', TimeSpan.milliseconds(ttl)] : KEEP_NOTHING)
         lend_ttl(read, ttl) if !stored && ttl.positive? && options[:raw] && read.value.is_a?(Integer)
         stored && ttl.positive?
       end
@@ -56,12 +75,11 @@ module Leasehold
       # fetch leaves the old value, as it does in Rails.
       def pass_on_nil(call, read, load, options)
         call.release([read]) if options[:raw] || (options[:force] && read.occupied?)
-        offer(call, read, load, options, KEEP_NOTHING) if read.token
+        offer(call, read, load, bytes_from(entry_for(read, options), options), KEEP_NOTHING) if read.token
         false
       end
 
-      def offer(call, read, load, options, expiry)
-        bytes = bytes_from(read.value, read.name, options)
+      def offer(call, read, load, bytes, expiry)
         read.finish(read.value, load.origin, bytes) if load.meets_floor?
         version = load.source_version ? ['VERSION', load.source_version] : []
         call.fill(read, ['LEASE.SET', read.key, read.token, bytes, *expiry, *version])

@@ -52,11 +52,13 @@ module Leasehold
         with_step(deleting([key])) { super }
       end
 
-      def delete_multi_entries(entries, **options)
+      # Not left to Rails, which on redis-rb 4 sends all the keys to one server.
+      def delete_multi_entries(entries, **)
         by_server(entries) do |keys|
-          command = -> { super(keys, **options) }
-          # Before 7.1 this one has no failsafe.
-          Entries::RAILS >= 7.1 ? with_step(deleting(keys), &command) : deleting(keys).call(command)
+          command = -> { fleet.server_for(keys.first).delete(keys) }
+          next deleting(keys).call(command) if Entries::RAILS < 7.1 # It raises, as the stock store does.
+
+          with_step(deleting(keys)) { failsafe(:delete_multi_entries, returning: 0, &command) }
         end.sum
       end
 

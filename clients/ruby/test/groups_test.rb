@@ -1,0 +1,41 @@
+# frozen_string_literal: true
+
+require_relative 'test_helper'
+
+class GroupsTest < Minitest::Test
+  def setup
+    @groups = Leasehold::Groups.new
+    @under_way = Array.new(Leasehold::Groups::MOST_UNDER_WAY) { Leasehold::Groups::Seat.new('k') }
+    @under_way.each { |seat| assert @groups.join(seat, far), 'it joined a group that had set off' }
+  end
+
+  def test_members_get_the_answer_of_a_leader_who_set_off_after_they_came
+    leader, leading = arrive
+    member, following = arrive
+    @under_way.each { |seat| @groups.leave(seat, 'older') }
+    assert leading.value
+    @groups.leave(leader, 'newer')
+    assert_equal [false, 'newer'], [following.value, member.bytes]
+    @groups.leave(member, nil)
+    assert_empty @groups
+  end
+
+  def test_a_leader_who_is_killed_strands_nobody
+    leader, leading = arrive
+    member, following = arrive
+    leading.kill.join
+    @groups.leave(leader, nil)
+    assert_equal [false, nil], [following.value, member.bytes]
+  end
+
+  private
+
+  def far = Leasehold::TimeSpan.now + 20
+
+  def arrive
+    seat = Leasehold::Groups::Seat.new('k')
+    thread = Thread.new { @groups.join(seat, far) }
+    Thread.pass until thread.stop?
+    [seat, thread]
+  end
+end
