@@ -18,6 +18,8 @@ from ._types import Origin, Serializer, Step, Undelivered
 Key = str | bytes
 K = TypeVar("K", bound=Key)
 
+_POOL_SIZE = 64
+
 
 class BaseCache:
     _redis: Any  # The module: redis, or redis.asyncio.
@@ -58,7 +60,7 @@ class BaseCache:
 
     def _pool_of(self, server: Any) -> Pool:
         if isinstance(server, str):
-            return self._redis.ConnectionPool.from_url(server)
+            return self._redis.BlockingConnectionPool.from_url(server, max_connections=_POOL_SIZE)
         pool = getattr(server, "connection_pool", server)
         if not isinstance(pool, self._redis.ConnectionPool):
             raise TypeError(

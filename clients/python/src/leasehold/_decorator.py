@@ -75,8 +75,8 @@ def decorate(
 def _key_maker(function: Callable[..., Any], name: str | None) -> Callable[..., str]:
     if not name:
         name = f"{function.__module__}.{function.__qualname__}"
-        if "<" in name:
-            raise ValueError(f"other functions may share the name {name}: give name= or key=")
+        if "<" in name or function.__module__ in ("__main__", "__mp_main__"):
+            raise ValueError(f"{name} does not name one function everywhere: give name= or key=")
     signature = inspect.signature(function)
 
     def key_of(*args: Any, **kwargs: Any) -> str:

@@ -95,7 +95,7 @@ class Fleet:
             raise
 
     async def invalidate(self, invalidations: Sequence[Invalidation], repeat: bool = False) -> None:
-        """Serves every server that is up, keeps the rest, and then raises the first failure.
+        """Serves every server that is up, keeps the rest, and then raises a failure.
         A `repeat` spares locks."""
         shares = self.spread((i for i in invalidations if not i.is_prefix), lambda i: i.key)
         if prefixes := [each for each in invalidations if each.is_prefix]:
@@ -109,7 +109,7 @@ class Fleet:
                 try:
                     replies = await server.send([each.command() for each in share])
                 except (redis.RedisError, OSError) as error:
-                    failures.append(error)
+                    failures.insert(0, error)
                     server.backlog.keep(shares.pop(server))
                     continue
                 del shares[server]

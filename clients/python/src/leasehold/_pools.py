@@ -9,7 +9,7 @@ Pool = Any
 
 DEFAULT_TIMEOUT = 1.0
 _LONGEST_POOL_WAIT = 20.0
-_UNBOUNDED = 2**31
+_UNBOUNDED = 2**20
 
 
 def name_of(pool: Pool) -> str:

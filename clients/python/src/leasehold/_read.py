@@ -1,5 +1,6 @@
 """One read-through call: ask, load what was leased, wait for the rest, and fall back."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -94,8 +95,11 @@ class ReadCall:
                 self._abandon(self._reads, first)
             else:
                 self._take(self._reads, first)
-            await self._load_leased()
-            await (self._resolve() if self._is_batch else self._resolve_in_groups())
+            if self._is_batch:
+                await self._resolve()
+            else:
+                await self._load_leased()
+                await self._resolve_in_groups()
         except GeneratorExit:  # Its event loop is gone, so nothing can be sent.
             raise
         except BaseException:
@@ -185,7 +189,15 @@ class ReadCall:
 
     async def _resolve(self) -> None:
         pause = _SHORTEST_POLL
-        while (waiting := self._open()) and self._time_left() > 0:
+        while True:
+            has_loaded = await self._load_leased()
+            waiting = self._open()
+            if self._time_left() <= 0 and has_loaded:
+                # Its own load used up the wait, but the others' may have ended meanwhile.
+                await self._ask(waiting)
+                continue
+            if self._time_left() <= 0 or not waiting:
+                return
             # A connection can park only its last request, so a batch waits for one key at a time.
             if self._may_park and await self._park(waiting[0]):
                 del waiting[0]
@@ -193,12 +205,12 @@ class ReadCall:
                 await self._runtime.sleep(max(0, min(pause, self._time_left())))
                 pause = min(2 * pause, _LONGEST_POLL)
             await self._ask(waiting)
-            await self._load_leased()
 
-    async def _load_leased(self) -> None:
+    async def _load_leased(self) -> bool:
+        """Whether there was anything to load."""
         leased = [read for read in self._reads if read.token is not None]
         if not leased:
-            return
+            return False
         try:
             results = await self._load(leased)
             encoded = [self._codec.encode(value) for value, _ in results]
@@ -211,7 +223,7 @@ class ReadCall:
             leased[0].server.report(failure)
             for read in leased:
                 read.origin = Origin.HIT
-            return
+            return True
 
         fills: dict[bytes, Command] = {}
         for read, (value, version), data in zip(leased, results, encoded):
@@ -224,6 +236,7 @@ class ReadCall:
                 fills[read.key] += (b"VERSION", version)
         for server, group in _by_server(leased).items():
             await self._fill(server, group, [fills[read.key] for read in group])
+        return True
 
     async def _fill(self, server: Server, reads: list[Read], fills: list[Command]) -> None:
         try:
@@ -240,11 +253,17 @@ class ReadCall:
         await self._release(reads)
 
     async def _release(self, reads: list[Read]) -> None:
+        cancellation = None
         for server, group in _by_server(read for read in reads if read.token).items():
             leases = [(read.key, read.token) for read in group if read.token]
             for read in group:
                 read.token = None
-            await self._runtime.finish(server.workers, server.release(leases))
+            try:
+                await self._runtime.finish(server.workers, server.release(leases))
+            except asyncio.CancelledError as error:  # A cancel scope repeats it at every await.
+                cancellation = error
+        if cancellation:
+            raise cancellation
 
     async def _fall_back(self) -> None:
         if unanswered := [read for read in self._reads if read.origin is None]:

@@ -37,10 +37,8 @@ class LeaseholdCacheClient(RedisCacheClient):  # type: ignore[misc]
         self._only: Server | None = None
 
     def get_client(self, key: Any = None, *, write: bool = False) -> Any:
-        server = self._server_for(key)
-        if server.backlog.entries:
-            complete(server.replay())
-        return self._client(connection_pool=server.pool)
+        client = self if key is None else self._on(self._server_for(key))
+        return super(LeaseholdCacheClient, client).get_client(key, write=write)
 
     def add(self, key: Any, value: Any, timeout: int | None) -> bool:
         added = None
@@ -89,7 +87,10 @@ class LeaseholdCacheClient(RedisCacheClient):  # type: ignore[misc]
         return True
 
     def _get_connection_pool(self, write: bool) -> _pools.Pool:
-        return self._server_for(None).pool
+        server = self._server_for(None)
+        if server.backlog.entries:
+            complete(server.replay())
+        return server.pool
 
     def _open_pools(self) -> list[_pools.Pool]:
         pools = [self._pool_class.from_url(url, **self._pool_options) for url in self._servers]
@@ -104,7 +105,9 @@ class LeaseholdCacheClient(RedisCacheClient):  # type: ignore[misc]
         return fleet.server_for(self.codec.key(key))
 
     def _on(self, server: Server) -> "LeaseholdCacheClient":
-        """A client that sends the stock commands for several keys to this server."""
+        """A client that sends the stock commands to this server."""
+        if len(self._servers) == 1:
+            return self
         client = copy.copy(self)
         client._only = server
         return client
