@@ -10,6 +10,7 @@ export default defineConfig(
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error' } },
   { files: ['**/*.js'], languageOptions: { sourceType: 'commonjs' } },
+  { files: ['clients/node/test/*.ts'], extends: [typescript.configs.strict] },
   {
     files: ['clients/node/src/**/*.ts'],
     extends: [typescript.configs.strictTypeChecked],

@@ -13,6 +13,7 @@ import {
   checkFunction,
   checkKeys,
   checkNames,
+  checkSignal,
   checkVersion,
   type FetchOptions,
   type InvalidateOptions,
@@ -82,7 +83,11 @@ export class Leasehold {
     }
     const report = this.#reporter(options.onError);
     this.#keyPrefix = first.keyPrefix;
-    this.#servers = links.map((link) => new Server(link, this.#settings, report));
+    this.#servers = links.map((link) => {
+      const timeoutMs =
+        (options.timeoutMs ? undefined : link.timeoutMs) ?? this.#settings.timeoutMs;
+      return new Server(link, { ...this.#settings, timeoutMs }, report);
+    });
     this.#ring = new Ring(this.#servers);
     this.#context = {
       groups: new Groups(),
@@ -210,7 +215,7 @@ export class Leasehold {
 
   #call(loader: BatchLoader<unknown>, options: FetchOptions | undefined): ReadCall {
     const settings = readSettings(options, NAMES.fetch, this.#settings);
-    options?.signal?.throwIfAborted();
+    if (options?.signal !== undefined) checkSignal(options.signal).throwIfAborted();
     return new ReadCall(this.#context, loader, settings, options?.signal);
   }
 

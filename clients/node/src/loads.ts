@@ -15,11 +15,9 @@ export interface Load {
 
 /** Made by {@link versioned}. */
 export class Versioned<T> {
-  // Keeps a row that has a value and a version from passing for one, in the type checker.
-  declare private readonly brand: never;
-
   constructor(
-    readonly value: T,
+    // Were it `value`, TypeScript would take any row with a value and a version for one of these.
+    readonly versionedValue: T,
     readonly version: bigint,
   ) {}
 }

@@ -26,7 +26,7 @@ export interface FetchOptions extends ReadOptions {
 }
 
 export interface LeaseholdOptions extends ReadOptions {
-  /** How long a server may be silent before it counts as down: 1,000. */
+  /** The silence after which a server is down: ioredis's `commandTimeout`, or 1,000. */
   timeoutMs?: number | undefined;
   /** How long reads leave a server alone after it failed: 100. */
   retryPauseMs?: number | undefined;
@@ -151,6 +151,11 @@ export function checkVersion(version: Version): bigint {
 
 export function checkFunction(name: string, value: unknown): void {
   if (typeof value !== 'function') throw new TypeError(`${name} must be a function`);
+}
+
+export function checkSignal(signal: AbortSignal): AbortSignal {
+  if ('throwIfAborted' in Object(signal)) return signal;
+  throw new TypeError('signal must be an AbortSignal');
 }
 
 export function checkKeys(keys: unknown): void {

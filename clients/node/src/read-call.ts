@@ -323,7 +323,7 @@ export class ReadCall {
     return reads.map((read, index) => {
       const value: unknown = values[index];
       return value instanceof Versioned
-        ? { read, value: value.value as unknown, version: value.version }
+        ? { read, value: value.versionedValue as unknown, version: value.version }
         : { read, value, version: undefined };
     });
   }

@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import type { Command } from '../commands.js';
+import { describe } from '../errors.js';
 import { type Address, addressOf, ignore, type Link, type OwnLink, prefixOf } from './link.js';
 
 /** The part of ioredis that is used. */
@@ -11,6 +12,8 @@ export interface IoRedis extends EventEmitter {
     path?: string | null;
     db?: number;
     keyPrefix?: string | Buffer;
+    commandTimeout?: number;
+    enableOfflineQueue?: boolean;
   };
   readonly status: string;
   readonly stream?: Socket;
@@ -31,16 +34,26 @@ const PREFIXED = new Set(['GET', 'SET', 'DEL']);
 export class IoRedisLink implements Link {
   readonly address: Address;
   readonly keyPrefix: string;
+  readonly timeoutMs: number | undefined;
   // Not `callBuffer`, which in version 5 loses the name under `enableAutoPipelining`.
   readonly #senders = new Map<string, Senders>();
+  #signOfLife: Promise<void> | undefined;
 
   constructor(readonly events: IoRedis) {
     this.address = addressOf(events.options, events.options.db);
     this.keyPrefix = prefixOf(events.options.keyPrefix);
+    this.timeoutMs = events.options.commandTimeout || undefined;
   }
 
   get ready(): boolean {
     return this.events.status === 'ready';
+  }
+
+  get connecting(): boolean {
+    const { status, options } = this.events;
+    if (status === 'ready' || status === 'wait' || status === 'end') return false;
+    // With no listener ioredis prints its errors, and only a queued request hears of them.
+    return options.enableOfflineQueue === true && this.events.listenerCount('error') > 0;
   }
 
   send(command: Command, binary: boolean, crowded: boolean): Promise<unknown> {
@@ -60,8 +73,26 @@ export class IoRedisLink implements Link {
       senders = this.events.createBuiltinCommand(name.toLowerCase());
       this.#senders.set(name, senders);
     }
-    return (binary ? senders.buffer : senders.string).call(this.events, words);
+    const reply = (binary ? senders.buffer : senders.string).call(this.events, words);
+    return this.timeoutMs ? reply.catch(this.#outlastTimeout) : reply;
   }
+
+  // `commandTimeout` rejects a request and leaves it queued. It must count as unsettled until the
+  // server stirs, or each retry would add to that queue.
+  readonly #outlastTimeout = async (error: unknown): Promise<never> => {
+    const { stream } = this.events;
+    if (describe(error).startsWith('Command timed out') && stream && !stream.destroyed) {
+      await (this.#signOfLife ??= new Promise((resolve) => {
+        const stir = () => {
+          stream.off('data', stir).off('close', stir);
+          this.#signOfLife = undefined;
+          resolve();
+        };
+        stream.on('data', stir).on('close', stir);
+      }));
+    }
+    throw error;
+  };
 
   open(): OwnLink {
     const client = this.events.duplicate({

@@ -19,8 +19,9 @@ interface Request {
  * long. Silence is counted in ticks of that timer and not by the clock: the event loop reads its
  * sockets between any two ticks, so being blocked costs one tick however long it lasts.
  *
- * The client cannot take a request back. So until those that timed out are settled, the line is
- * stuck and gives it no others, which keeps the client's queues from growing.
+ * The client cannot take a request back, and would send it however much later. So it is given none
+ * while it is connecting, or while some that timed out are unsettled. That also keeps its queues
+ * from growing.
  */
 export class Line {
   /** Why the server last failed to answer, if it has not answered since. */
@@ -46,8 +47,9 @@ export class Line {
     link.events.on('ready', this.#onReady).on(errorMonitor, this.#onError);
   }
 
+  /** Whether a request would have to wait before it is even sent. */
   get stuck(): boolean {
-    return this.#overdue.size > 0;
+    return this.#overdue.size > 0 || this.link.connecting;
   }
 
   /** @param parkMs How long the server may rightly be silent, on a line with no other request. */
@@ -58,7 +60,7 @@ export class Line {
       if (this.#waiting.size === 0) this.#silentTicks = -Math.ceil(parkMs / this.#tickMs);
       this.#timer ??= setInterval(this.#tick, this.#tickMs).unref();
       this.#waiting.add(request);
-      if (this.stuck) this.#held.push(request);
+      if (this.stuck || this.#held.length > 0) this.#held.push(request);
       else this.#dispatch(request);
     });
   }
@@ -114,10 +116,11 @@ export class Line {
   }
 
   #settleOverdue(request: Request): void {
-    if (this.#overdue.delete(request) && !this.stuck) this.#sendHeld();
+    if (this.#overdue.delete(request)) this.#sendHeld();
   }
 
   #sendHeld(): void {
+    if (this.stuck) return;
     for (const request of this.#held.splice(0)) this.#dispatch(request);
   }
 
@@ -140,6 +143,8 @@ export class Line {
       const reason = this.#obstacle ? ` (${describe(this.#obstacle.cause ?? this.#obstacle)})` : '';
       const message = `${this.link.address.name} gave no answer in ${this.timeoutMs} ms${reason}`;
       this.#giveUp(new SilenceError(message));
+    } else {
+      this.#sendHeld(); // The client may have stopped connecting, with no event to say so.
     }
   };
 

@@ -26,6 +26,10 @@ export interface Link {
   /** Emits `ready` and `error`. */
   readonly events: EventEmitter;
   readonly ready: boolean;
+  /** The client would queue a request, and will emit `ready` or say why it cannot. */
+  readonly connecting: boolean;
+  /** The application's own time-out for commands. */
+  readonly timeoutMs?: number | undefined;
   /**
    * @param binary Whether strings in the reply are Buffers.
    * @param crowded Whether other requests are under way, so that writes are worth gathering.

@@ -7,6 +7,7 @@ export interface NodeRedis extends EventEmitter {
   readonly options?: {
     socket?: { host?: string; port?: number; path?: string };
     database?: number;
+    disableOfflineQueue?: boolean;
   };
   /** Only in the versions that apply `options.keyPrefix`. */
   readonly _keyPrefix?: string | Buffer;
@@ -36,6 +37,10 @@ export class NodeRedisLink implements Link {
 
   get ready(): boolean {
     return this.events.isReady;
+  }
+
+  get connecting(): boolean {
+    return !this.ready && this.events.isOpen && !this.events.options?.disableOfflineQueue;
   }
 
   send(command: Command, binary: boolean): Promise<unknown> {

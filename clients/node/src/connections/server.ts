@@ -32,10 +32,7 @@ export class Server {
   ) {
     this.address = link.address;
     this.backlog = new Backlog(settings.maxUndelivered);
-    this.#line = new Line(link, settings.timeoutMs, (command, reply) => {
-      const token = command[0] === 'LEASE.GET' && (reply as Lookup)[2];
-      if (token) void this.release(command[1] as Payload, token);
-    });
+    this.#line = new Line(link, settings.timeoutMs, this.#onLateReply);
     this.#pool = new WaitingPool(link, this.#line, settings.timeoutMs, report);
   }
 
@@ -129,6 +126,13 @@ export class Server {
     });
     this.#line.detach();
   }
+
+  readonly #onLateReply = (command: Command, reply: unknown) => {
+    const token = command[0] === 'LEASE.GET' && (reply as Lookup)[2];
+    if (token) void this.release(command[1] as Payload, token);
+    // It may have replaced a newer value, so its invalidation does not wait for the next call.
+    if (command[0] === 'SET') this.#catchUp().catch(this.report);
+  };
 
   /** Resolves once the backlog is empty. All callers share one replay. */
   async #catchUp(): Promise<void> {

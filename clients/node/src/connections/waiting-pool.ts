@@ -14,14 +14,17 @@ interface Connection {
 /**
  * The connections on which readers park, for one server.
  *
- * They are opened one at a time, while the readers who found none poll. A healthy one stays open,
- * since the server would pass on a lease that was granted on it.
+ * They are opened in the background, while the readers who found none poll. A healthy one stays
+ * open, since the server would pass on a lease that was granted on it.
  */
 export class WaitingPool {
   readonly #all = new Set<Connection>();
   readonly #idle: Connection[] = [];
-  /** Infinite while one is being opened. */
-  #nextOpening = 0;
+  #parked = 0;
+  #opening = 0;
+  /** How many may be opened at once. It grows with each success, and a failure resets it. */
+  #window = 1;
+  #pausedUntil = 0;
   #closed = false;
 
   constructor(
@@ -36,6 +39,7 @@ export class WaitingPool {
     const connection = this.#take();
     if (!connection) return undefined;
     connection.link.hold(true);
+    this.#parked++;
     try {
       const reply = await connection.line.send(
         [...command, 'WAIT', String(parkMs)],
@@ -50,6 +54,8 @@ export class WaitingPool {
       if (!(error instanceof SilenceError)) return undefined;
       this.sharedLine.fail(error);
       throw error;
+    } finally {
+      this.#parked--;
     }
   }
 
@@ -64,14 +70,13 @@ export class WaitingPool {
       if (!connection.link.closed) return connection;
       this.#discard(connection);
     }
-    if (this.#all.size < MAX_CONNECTIONS && performance.now() >= this.#nextOpening) {
-      void this.#open();
-    }
+    const room = Math.min(this.#window, MAX_CONNECTIONS - this.#parked);
+    if (this.#opening < room && performance.now() >= this.#pausedUntil) void this.#open();
     return undefined;
   }
 
   async #open(): Promise<void> {
-    this.#nextOpening = Infinity;
+    this.#opening++;
     let connection: Connection | undefined;
     try {
       // The client's options do not show a database that the application chose with SELECT.
@@ -84,12 +89,15 @@ export class WaitingPool {
       await connection.line.send(['SELECT', database[1]]);
       link.hold(false);
       this.#idle.push(connection);
-      this.#nextOpening = 0;
+      this.#window++;
     } catch (cause) {
       if (connection) this.#discard(connection);
-      this.#nextOpening = performance.now() + PAUSE_AFTER_REFUSAL_MS;
+      this.#window = 1;
+      this.#pausedUntil = performance.now() + PAUSE_AFTER_REFUSAL_MS;
       const message = `readers poll, for want of a connection to wait on: ${describe(cause)}`;
       if (!this.#closed) this.report(new LeaseholdError(message, { cause }));
+    } finally {
+      this.#opening--;
     }
   }
 

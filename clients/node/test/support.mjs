@@ -1,0 +1,216 @@
+// tests/e2e/test_node_client.py starts the servers, and sets NODE_PATH to find the Redis clients.
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { subscribe } from 'node:diagnostics_channel';
+import { once, setMaxListeners } from 'node:events';
+import { createRequire } from 'node:module';
+import { connect, createServer } from 'node:net';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Leasehold } from '../dist/index.js';
+
+const require = createRequire(import.meta.url);
+export const redis = require('redis');
+export const IoRedis = require('ioredis');
+
+function variable(name) {
+  assert.ok(process.env[name], `${name} must be set`);
+  return process.env[name];
+}
+
+/** Its leases outlast any test, and its values are limited to 64 KiB. */
+export const SERVER = variable('LEASEHOLD_URL');
+/** It wants a login. */
+export const LOCKED_SERVER = variable('LEASEHOLD_LOCKED_URL');
+
+export const ignore = () => {};
+export const unexpected = ({ key }) => assert.fail(`${key} was loaded`);
+
+export async function eventually(condition) {
+  const deadline = Date.now() + 20_000;
+  while (!(await condition())) {
+    assert.ok(Date.now() < deadline, `never true: ${condition}`);
+    await sleep(2);
+  }
+}
+
+export function deferred() {
+  const parts = {};
+  parts.promise = new Promise((resolve, reject) => Object.assign(parts, { resolve, reject }));
+  return parts;
+}
+
+const origins = new WeakMap();
+subscribe('leasehold:fetch', ({ options, origin }) => options && origins.set(options, origin));
+
+/** The value and the origin. */
+export async function read(cache, key, loader, options = {}) {
+  const own = { ...options };
+  return [await cache.fetch(key, loader, own), origins.get(own)];
+}
+
+/** A fetch whose loader has begun, and ends when the test says so. */
+export async function holding(cache, key, options) {
+  const [begun, row] = [deferred(), deferred()];
+  const loader = (load) => (begun.resolve(load), row.promise);
+  const answer = read(cache, key, loader, options);
+  const load = await Promise.race([begun.promise, answer.then(() => assert.fail('no load'))]);
+  return { load, answer, give: row.resolve, fail: row.reject };
+}
+
+/** Stands between a client and the server, and can stall or break the way. */
+class Relay {
+  /** Everything that clients have sent. */
+  sent = '';
+  #pairs = new Set();
+  #stalled = false;
+  #broken = false;
+  #listener = createServer({ noDelay: true }, (near) => this.#serve(near));
+
+  async listen(target) {
+    this.target = new URL(target);
+    await once(this.#listener.listen(0, '127.0.0.1'), 'listening');
+    this.address = `127.0.0.1:${this.#listener.address().port}`;
+    this.url = `redis://${this.address}`;
+    return this;
+  }
+
+  get connections() {
+    return this.#pairs.size;
+  }
+
+  count(text) {
+    return this.sent.toUpperCase().split(text.toUpperCase()).length - 1;
+  }
+
+  /** Requests wait here, as they would for a frozen server. */
+  stall() {
+    this.#stalled = true;
+  }
+
+  /** Connections are cut, and new ones too. */
+  break() {
+    this.#broken = true;
+    for (const { near } of this.#pairs) near.destroy();
+  }
+
+  cutNewest() {
+    [...this.#pairs].at(-1).near.destroy();
+  }
+
+  mend() {
+    this.#stalled = this.#broken = false;
+    for (const { far, held } of this.#pairs) far.write(Buffer.concat(held.splice(0)));
+  }
+
+  close() {
+    this.break();
+    this.#listener.close();
+  }
+
+  #serve(near) {
+    if (this.#broken) return near.destroy();
+    const far = connect({ host: '127.0.0.1', port: this.target.port, noDelay: true });
+    const pair = { near, far, held: [] };
+    this.#pairs.add(pair);
+    far.pipe(near);
+    near.on('data', (chunk) => {
+      this.sent += chunk.toString('latin1');
+      if (this.#stalled) pair.held.push(chunk);
+      else far.write(chunk);
+    });
+    for (const socket of [near, far]) {
+      socket.on('error', ignore).on('close', () => {
+        this.#pairs.delete(pair);
+        near.destroy();
+        far.destroy();
+      });
+    }
+  }
+}
+
+/** What one test has opened. */
+class Scene {
+  /** The errors that its caches reported. */
+  reported = [];
+  #endings = [];
+  #namespace = randomUUID();
+
+  constructor(flavour) {
+    this.flavour = flavour;
+    this.operator = new IoRedis(SERVER);
+    this.#endings.push(() => this.operator.disconnect());
+  }
+
+  key(name = 'k') {
+    return `${this.#namespace}:${name}`;
+  }
+
+  /** It has begun to connect. `options` are given to either client. */
+  client(url = SERVER, options = {}) {
+    if (this.flavour === 'ioredis') {
+      const client = new IoRedis(url, { retryStrategy: () => 5, ...options });
+      this.#endings.push(() => client.disconnect());
+      return client.on('error', ignore);
+    }
+    // In version 5, destroy() spares a socket that is still connecting.
+    const closer = new AbortController();
+    const socket = { reconnectStrategy: 5, signal: closer.signal };
+    const client = redis.createClient({ url, socket, ...options });
+    setMaxListeners(Infinity, closer.signal);
+    client.on('error', ignore).connect().catch(ignore);
+    this.#endings.push(() => {
+      if (client.isOpen) client.destroy();
+      closer.abort();
+    });
+    return client;
+  }
+
+  /** Its time-outs are long, so that a busy machine causes no fallback. */
+  cache(options = {}, clients = this.client()) {
+    const onError = (error) => this.reported.push(error);
+    const cache = new Leasehold(clients, {
+      waitMs: 20_000,
+      timeoutMs: 10_000,
+      onError,
+      ...options,
+    });
+    this.#endings.push(() => cache.close());
+    return cache;
+  }
+
+  /** A cache whose client is connected through a relay. */
+  async relayed(options, clientOptions) {
+    const relay = await new Relay().listen(SERVER);
+    this.#endings.push(() => relay.close());
+    const client = this.client(relay.url, clientOptions);
+    await eventually(() => client.isReady || client.status === 'ready');
+    return { relay, client, cache: this.cache(options, client) };
+  }
+
+  async parkedReaders() {
+    return Number(/blocked_clients:(\d+)/.exec(await this.operator.info('clients'))[1]);
+  }
+
+  parked(count) {
+    return eventually(async () => (await this.parkedReaders()) === count);
+  }
+
+  async end() {
+    for (const ending of this.#endings.reverse()) await ending();
+  }
+}
+
+/** Runs a test with each Redis client. */
+export function scenario(name, body, flavours = ['node-redis', 'ioredis']) {
+  for (const flavour of flavours) {
+    test(`${name} (${flavour})`, { timeout: 30_000 }, async () => {
+      const scene = new Scene(flavour);
+      try {
+        await body(scene);
+      } finally {
+        await scene.end();
+      }
+    });
+  }
+}

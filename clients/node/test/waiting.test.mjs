@@ -1,0 +1,160 @@
+import { deepEqual as same, ok, rejects } from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { getEventListeners, once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import { eventually, holding, read, scenario, SERVER, unexpected } from './support.mjs';
+
+const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+
+scenario('a thousand callers of one key make one load, and each gets a copy', async (scene) => {
+  const { cache, relay } = await scene.relayed();
+  const holder = await holding(cache, scene.key());
+  const herd = times(1000, () => cache.fetch(scene.key(), unexpected));
+  await eventually(() => scene.parkedReaders());
+  holder.give({ name: 'Ana' });
+  const values = await Promise.all(herd);
+  same(
+    values,
+    times(1000, () => ({ name: 'Ana' })),
+  );
+  same(new Set(values).size, 1000);
+  ok(relay.count('\nWAIT\r') <= 8 && relay.connections <= 9);
+});
+
+scenario('a thousand slow keys park on 32 connections and poll for the rest', async (scene) => {
+  const { cache, relay } = await scene.relayed();
+  const holders = await Promise.all(times(1000, (index) => holding(cache, scene.key(index))));
+  const waiters = times(1000, (index) => cache.fetch(scene.key(index), unexpected));
+  await scene.parked(32);
+  same(await read(cache, scene.key('other'), () => 1), [1, 'loaded']);
+  holders.forEach((holder, index) => holder.give(index));
+  same(await Promise.all(waiters), times(1000, Number));
+  same([relay.connections, scene.reported], [33, []]);
+  await cache.close();
+  await eventually(() => relay.connections === 1);
+});
+
+scenario("an error reaches only its loader's caller, and undefined is shared", async (scene) => {
+  const [cache, key] = [scene.cache(), scene.key()];
+  const holder = await holding(cache, key);
+  let loads = 0;
+  const loader = () => (++loads <= 3 ? Promise.reject(new Error('failed')) : undefined);
+  const herd = Promise.allSettled(times(50, () => cache.fetch(key, loader)));
+  await eventually(() => scene.parkedReaders());
+  holder.fail(new Error('first'));
+  await rejects(holder.answer, /first/);
+  same((await herd).filter(({ status }) => status === 'rejected').length, 3);
+  ok(loads <= 8);
+});
+
+scenario('a result with no TTL is handed to the readers who are parked', async (scene) => {
+  const [cache, key] = [scene.cache({ ttlMs: 0 }), scene.key()];
+  const holder = await holding(cache, key);
+  const waiter = read(cache, key, unexpected);
+  await scene.parked(1);
+  holder.give('v');
+  same([await waiter, await cache.get(key)], [['v', 'waited'], undefined]);
+});
+
+scenario("a leader's deadline is not its group's", async (scene) => {
+  const [cache, key] = [scene.cache(), scene.key()];
+  const holder = await holding(cache, key);
+  const leader = read(cache, key, () => 'own', { waitMs: 30 });
+  const member = read(cache, key, unexpected);
+  same(await leader, ['own', 'fallback']);
+  holder.give('v');
+  same(await member, ['v', 'waited']);
+});
+
+scenario('a signal ends a call at any stage, and its lease is given back', async (scene) => {
+  const { cache, relay } = await scene.relayed();
+  const [key, reason] = [scene.key(), new Error('gone')];
+  await rejects(cache.fetch(key, unexpected, { signal: AbortSignal.abort(reason) }), reason);
+
+  const asking = new AbortController();
+  relay.stall();
+  const asker = cache.fetchMany([key], unexpected, { signal: asking.signal });
+  asking.abort(reason);
+  await rejects(asker, reason);
+  relay.mend();
+
+  const [loading, parking] = [new AbortController(), new AbortController()];
+  const holder = await holding(cache, key, { signal: loading.signal });
+  const waiter = cache.fetch(key, unexpected, { signal: parking.signal });
+  await scene.parked(1);
+  parking.abort(reason);
+  await rejects(waiter, reason);
+  loading.abort(reason);
+  await rejects(holder.answer, reason);
+  ok(holder.load.signal.aborted);
+  holder.fail(new Error('too late to matter'));
+  same(await read(cache, key, () => 'v'), ['v', 'loaded']);
+  same(scene.reported, []);
+});
+
+scenario('calls that share a signal add one listener to it', async (scene) => {
+  const [cache, { signal }] = [scene.cache(), new AbortController()];
+  const calls = times(50, (index) => cache.fetch(scene.key(index), () => 1, { signal }));
+  same(getEventListeners(signal, 'abort').length, 1);
+  await Promise.all(calls);
+});
+
+scenario('readers park in the database that the application selected', async (scene) => {
+  const [client, key] = [scene.client(), scene.key()];
+  await scene.operator.set(key, '"of database 0"');
+  await client.select(5);
+  const cache = scene.cache({}, client);
+  const holder = await holding(cache, key);
+  const waiter = cache.fetch(key, unexpected);
+  await scene.parked(1);
+  holder.give('of database 5');
+  same(await waiter, 'of database 5');
+});
+
+scenario("the client's own pings and time-outs do not chop up a park", async (scene) => {
+  const options = { pingInterval: 5, commandTimeout: 250 };
+  const { cache, relay } = await scene.relayed({}, options);
+  await holding(cache, scene.key());
+  same(await read(cache, scene.key(), () => 1, { waitMs: 400 }), [1, 'fallback']);
+  ok(relay.count('\nWAIT\r') <= 2 && relay.connections === 2);
+  same(scene.reported, []);
+});
+
+scenario('a reader whose waiting connection is cut parks on another', async (scene) => {
+  const { cache, relay } = await scene.relayed();
+  const holder = await holding(scene.cache(), scene.key());
+  const waiter = read(cache, scene.key(), unexpected);
+  await scene.parked(1);
+  relay.cutNewest();
+  await eventually(() => relay.count('\nWAIT\r') === 2);
+  holder.give('v');
+  same([await waiter, scene.reported], [['v', 'waited'], []]);
+});
+
+scenario('calls under way outlive close', async (scene) => {
+  const [cache, key] = [scene.cache(), scene.key()];
+  const holder = await holding(cache, key);
+  const waiter = read(cache, key, unexpected);
+  await scene.parked(1);
+  await cache.close();
+  await scene.parked(0);
+  holder.give('v');
+  same(await waiter, ['v', 'waited']);
+});
+
+scenario('a process lives through a park, and then leaves no hook or handle', async (scene) => {
+  const holder = await holding(scene.cache(), scene.key());
+  const program = fileURLToPath(new URL('waiter.cjs', import.meta.url));
+  const child = spawn(process.execPath, [program, scene.flavour, SERVER, scene.key()], {
+    stdio: ['pipe', 'pipe', 'inherit'],
+    timeout: 20_000,
+  });
+  const closed = once(child, 'close');
+  await scene.parked(1);
+  child.stdin.end();
+  await once(child.stdout, 'data');
+  const output = child.stdout.toArray();
+  holder.give('v');
+  same(JSON.parse((await output).join('')), { value: 'v', promisesTracked: false });
+  same(await closed, [0, null]);
+});
