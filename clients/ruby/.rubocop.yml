@@ -27,3 +27,7 @@ Style/RedundantFetchBlock:
 
 Style/Documentation:
   Exclude: ['test/**/*']
+
+# Ruby 3.3.0 cannot forward an anonymous block from inside another.
+Naming/BlockForwarding:
+  Enabled: false

@@ -40,12 +40,12 @@ module Leasehold
     #
     # Callers take turns. Those who queued behind a replay that failed fail with it, so that a silent
     # server costs each of them one time-out, however many they are.
-    def replay(&)
+    def replay(&block)
       known = @failure
       @replaying.synchronize do
         raise Unavailable, "earlier invalidations are undelivered: #{@failure&.message}" unless @failure.equal?(known)
 
-        deliver(&)
+        deliver(&block)
       end
     end
 

@@ -23,8 +23,8 @@ module Leasehold
 
     private
 
-    def exchange(&)
-      @pool.then { |client| converse(@index ? client.nodes[@index] : client, &) }
+    def exchange(&block)
+      @pool.then { |client| converse(@index ? client.nodes[@index] : client, &block) }
     rescue Redis::CommandError => e
       raise unless e.message.match?(/\AERR unknown command .lease\./i)
 

@@ -44,10 +44,10 @@ module Leasehold
     def origin # :nodoc:
       return :fallback if @fallback
 
-      @floor && @source_version && @source_version < @floor ? :stale : :loaded
+      @source_version && !meets_floor? ? :stale : :loaded
     end
 
-    def meets_floor? = @floor.nil? || (@source_version || -1) >= @floor # :nodoc:
+    def meets_floor? = (@source_version || -1) >= (@floor || -1) # :nodoc:
 
     # Whether to wait for that key would be to wait for this fiber.
     def blocks?(other) # :nodoc:

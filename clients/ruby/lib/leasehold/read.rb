@@ -46,7 +46,7 @@ module Leasehold
     def take(reply)
       @answer, bytes, @token, @floor = reply
       @entry = @refreshing = nil
-      return take_hit(bytes) if occupied?
+      return take_hit(bytes) if bytes && occupied?
       return :load if @token
       return take_stale(bytes) if bytes
 
@@ -90,7 +90,7 @@ module Leasehold
     # A reader who polls is sent the same value many times.
     def decode(bytes)
       @decoded = [bytes, @decoder.call(bytes)] unless @decoded&.first == bytes
-      @decoded.last
+      @decoded&.last
     end
 
     def renew

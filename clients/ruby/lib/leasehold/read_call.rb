@@ -85,30 +85,32 @@ module Leasehold
     def advance
       if @unasked.any?
         ask(@unasked.shift(next_stride))
-      elsif (@waiter ||= Waiter.new(@terms.wait)).patient?
-        wait(@waiting.shift)
+      elsif waiter.patient?
+        wait(@waiting.fetch(0))
       else
-        @abandoned.concat(@waiting.slice!(0..))
+        @abandoned.concat(@waiting.shift(@waiting.size))
       end
     end
+
+    def waiter = @waiter ||= Waiter.new(@terms.wait)
 
     # All at first. After a wait or a slow block one, and then twice as many while they go quickly.
     def next_stride
       return @unasked.size unless (stride = @stride)
 
-      quick = @asked_at && TimeSpan.now - @asked_at < HOLD / 2
+      quick = TimeSpan.now - @asked_at < HOLD / 2
       @asked_at = TimeSpan.now
       @stride = quick ? [stride * 2, @reads.size].min : stride
     end
 
     def slow_down
       @stride = 1
-      @asked_at = nil
+      @asked_at = -Float::INFINITY
     end
 
     def give_back
       release(@leased)
-      @unasked.unshift(*@leased.slice!(0..))
+      @unasked.unshift(*@leased.shift(@leased.size))
       slow_down
     end
 
@@ -122,20 +124,20 @@ module Leasehold
       abandon(reads, e)
     else
       # First, so that all are released if a value cannot be decoded.
-      answered = reads.zip(replies).each { |read, reply| read.token = reply[2] }
-      answered.each { |read, reply| take(read, reply) }
+      reads.zip(replies) { |read, reply| read.token = reply&.at(2) }
+      reads.each_with_index { |read, index| take(read, replies.fetch(index)) }
     end
 
     def wait(read)
-      @unasked.concat(@waiting.slice!(0..))
+      @unasked.concat(@waiting.shift(@waiting.size).drop(1))
       slow_down
-      reply = @waiter.wait(read)
+      reply = waiter.wait(read)
     rescue Redis::BaseError => e
       abandon([read], e)
     else
       reply ? take(read, reply) : @unasked.unshift(read)
     ensure
-      @waiter.leave unless read.token
+      waiter.leave unless read.token
     end
 
     def take(read, reply)

@@ -22,10 +22,10 @@ module Leasehold
     def force? = @options[:force] ? true : false
 
     def command(key, stale: true, refresh: true)
-      command = [GET, key]
-      command.push('STALE', TimeSpan.milliseconds(@accept_stale)) if stale && @accept_stale
+      command = [GET, key] # @type var command: command
+      command.push('STALE', TimeSpan.milliseconds(@accept_stale.to_f)) if stale && @accept_stale
       command.push('REFRESH', TimeSpan.milliseconds(refresh_span)) if refresh && @refresh_within
-      command.push('LIFETIME', TimeSpan.milliseconds(@lifetime)) if @lifetime
+      command.push('LIFETIME', TimeSpan.milliseconds(@lifetime.to_f)) if @lifetime
       command
     end
 

@@ -12,7 +12,9 @@ module Leasehold
     # The option as a Float, or nil if it is not set.
     def self.check(name, value)
       return unless value
-      return value.to_f if value.is_a?(Numeric) && value.to_f >= 0 && value.to_f <= LONGEST
+
+      seconds = Float(value) if value.is_a?(Numeric)
+      return seconds if seconds && seconds >= 0 && seconds <= LONGEST
 
       raise ArgumentError, "#{name} must be from 0 to #{LONGEST} seconds, not #{value.inspect}"
     end

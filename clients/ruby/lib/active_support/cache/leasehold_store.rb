@@ -8,11 +8,13 @@ require 'active_support/cache'
 require 'active_support/cache/redis_cache_store'
 require 'active_support/core_ext/array/extract'
 require 'active_support/notifications'
+# Now, since a time-out that lands in its autoload leaves the other threads waiting for ever.
+require 'active_support/isolated_execution_state' if ActiveSupport::VERSION::MAJOR >= 7
 
 %w[
   version errors time_span source_version recent_keys invalidation backlog health groups waiting_connections
   commons link server terms settings fleet read load query_cache waiter read_call
-  store/entries store/plain_calls store/counters store/filling store/fetching store/batches
+  store/clients store/entries store/plain_calls store/counters store/filling store/fetching store/batches
 ].each { |part| require_relative "../../leasehold/#{part}" }
 
 module ActiveSupport
@@ -21,6 +23,7 @@ module ActiveSupport
     #
     #   config.cache_store = :leasehold_store, { url: "redis://cache-1:6379/0" }
     class LeaseholdStore < RedisCacheStore
+      include Leasehold::Store::Clients
       include Leasehold::Store::Entries
       include Leasehold::Store::PlainCalls
       include Leasehold::Store::Counters
@@ -41,11 +44,6 @@ module ActiveSupport
         @fleet = nil
         super(**@stock_options)
         self.options.merge!(options.slice(*Leasehold::Terms::NAMES))
-      end
-
-      def redis
-        leave_parent unless @pid == Process.pid
-        @redis || @connecting.synchronize { super }
       end
 
       # Like +delete+, with a +source_version+ or an +embargo+ that keeps a lagging replica's rows out.
@@ -90,22 +88,6 @@ module ActiveSupport
       end
 
       private
-
-      def fleet
-        leave_parent unless @pid == Process.pid
-        @fleet || @connecting.synchronize { @fleet ||= Leasehold::Fleet.new(redis, @settings) }
-      end
-
-      # After a fork, with clients built as at the start.
-      def leave_parent
-        @connecting.synchronize do
-          next if @pid == Process.pid
-
-          @redis = RedisCacheStore.new(**@stock_options).redis
-          @fleet = nil
-          @pid = Process.pid
-        end
-      end
 
       def new_invalidation(key, prefix, version, embargo)
         seconds = Leasehold::TimeSpan.check(:embargo, embargo)

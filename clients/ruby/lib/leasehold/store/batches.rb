@@ -27,12 +27,12 @@ module Leasehold
         end
       end
 
-      def read_batch(call, reads, options, &)
+      def read_batch(call, reads, options, &block)
         written = {}
         instrument_batch(:read_multi, reads.map { |read| batch_label_of(read) }, options) do |payload|
           local = local_cache
           reads.each { |read| call.add(read) unless local && recall(local, read, options) }
-          payload[:hits] = (reads - load_batch(call, written, options, &)).map { |read| batch_label_of(read) }
+          payload[:hits] = (reads - load_batch(call, written, options, &block)).map { |read| batch_label_of(read) }
           payload[:super_operation] = :fetch_multi
         end
         # Each was filled as soon as it was loaded, for the sake of those who waited for it.

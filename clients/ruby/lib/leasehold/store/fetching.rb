@@ -17,24 +17,25 @@ module Leasehold
         key = normalize_key(name, options)
         local = local_cache
         outcome = fleet.server_for(key).outcome_of(terms.command(key)) unless needs_care?(key, terms, local)
-        entry = outright_hit(outcome, name, options)
-        return read_through(new_read(name, key, terms, options), terms, options, outcome, &) unless entry
+        bytes = outright_hit(outcome)
+        entry = bytes && entry_from(bytes, name, options)
+        return read_through(new_read(name, key, terms, options), terms, options, outcome, &) if !entry || entry.expired?
 
-        remember(local, key, outcome[1], options) if local
+        remember(local, key, bytes, options) if local
         entry.value
       end
 
       private
 
       def needs_care?(key, terms, local)
-        terms.force? || local&.read_entry(key) || observed?(READ) || observed?(HIT) || observed?(ORIGIN)
+        notifier = ActiveSupport::Notifications.notifier
+        terms.force? || local&.read_entry(key) || observed?(READ) || notifier.listening?(HIT) ||
+          notifier.listening?(ORIGIN)
       end
 
-      def outright_hit(outcome, name, options)
-        return unless outcome.is_a?(Array) && outcome[0] == 'hit' && !outcome[2]
-
-        entry = entry_from(outcome[1], name, options)
-        entry unless entry&.expired?
+      # The bytes of a hit that came with no token.
+      def outright_hit(outcome)
+        outcome[1] if outcome.is_a?(Array) && outcome[0] == 'hit' && !outcome[2]
       end
 
       def new_read(name, key, terms, options)

@@ -28,7 +28,7 @@ module Leasehold
         raise unless read.refreshing?
 
         call.release([read])
-        read.finish(read.entry.value, :hit)
+        read.finish(read.entry&.value, :hit)
         @settings.report(:fetch, RefreshFailed.new("an early refresh failed: #{e.message} (#{e.class})"))
         nil
       end
@@ -96,7 +96,8 @@ module Leasehold
       # delete. Here the later expiry is only noted, for this process's plain reads.
       def note_renewal(read, options)
         terms = Terms.new(options)
-        return unless terms.race_condition_ttl.positive? && (entry = read.entry)&.expired? && terms.tolerate?(entry)
+        entry = read.entry
+        return unless entry&.expired? && terms.race_condition_ttl.positive? && terms.tolerate?(entry)
 
         @renewals[read.key] = [entry.expires_at, Time.now.to_f + terms.race_condition_ttl]
       end
