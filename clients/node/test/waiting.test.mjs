@@ -22,16 +22,18 @@ scenario('a thousand callers of one key make one load, and each gets a copy', as
 });
 
 scenario('a thousand slow keys park on 32 connections and poll for the rest', async (scene) => {
-  const { cache, relay } = await scene.relayed();
+  const name = scene.key('client');
+  const cache = scene.cache({}, scene.client(SERVER, { name, connectionName: name }));
+  const connections = async () => (await scene.operator.client('list')).split(name).length - 1;
   const holders = await Promise.all(times(1000, (index) => holding(cache, scene.key(index))));
   const waiters = times(1000, (index) => cache.fetch(scene.key(index), unexpected));
   await scene.parked(32);
   same(await read(cache, scene.key('other'), () => 1), [1, 'loaded']);
   holders.forEach((holder, index) => holder.give(index));
   same(await Promise.all(waiters), times(1000, Number));
-  same([relay.connections, scene.reported], [33, []]);
+  same([await connections(), scene.reported], [33, []]);
   await cache.close();
-  await eventually(() => relay.connections === 1);
+  await eventually(async () => (await connections()) === 1);
 });
 
 scenario("an error reaches only its loader's caller, and undefined is shared", async (scene) => {
