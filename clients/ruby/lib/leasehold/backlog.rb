@@ -25,6 +25,8 @@ module Leasehold
 
     def overflowed? = @overflowed
 
+    def clear? = @entries.empty? && !@overflowed
+
     def recovered
       @mutex.synchronize { @overflowed = false }
     end

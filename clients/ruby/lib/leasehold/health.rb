@@ -3,6 +3,9 @@
 module Leasehold
   # Keeps callers from a server that has failed: one at a time tries it, after a pause. Thread-safe.
   class Health
+    # The last one, until the server has answered again.
+    attr_reader :failure
+
     def initialize(address, pause)
       @address = address
       @pause = pause
@@ -19,10 +22,16 @@ module Leasehold
     # Runs the block in any case.
     def watch
       yield
-    rescue Redis::BaseConnectionError => e
-      @retry_at = TimeSpan.now + @pause
-      @failure = e
+    rescue Redis::BaseError => e
+      note(e)
       raise
+    end
+
+    def note(error)
+      return unless error.is_a?(Redis::BaseConnectionError)
+
+      @retry_at = TimeSpan.now + @pause
+      @failure = error
     end
 
     private

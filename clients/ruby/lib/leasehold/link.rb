@@ -4,6 +4,9 @@ module Leasehold
   # Sends commands to one server on the application's own connections, holding one only meanwhile.
   # Raises Unsupported, or a Redis::BaseError. Every command must be safe to send twice.
   class Link
+    FOREIGN_ERRORS = [ConnectionPool::TimeoutError, ConnectionPool::Error, OpenSSL::SSL::SSLError, SystemCallError,
+                      IOError].freeze
+
     attr_reader :address
 
     # +index+ is the server's place in a Redis::Distributed, if there is one.
@@ -13,41 +16,42 @@ module Leasehold
       @address = address
     end
 
-    def call(command) = exchange { |redis| redis.call(*command) }
+    def call(command)
+      @pool.then { |client| converse(@index ? client.nodes[@index] : client, command, nil) }
+    rescue Redis::CommandError, *FOREIGN_ERRORS => e
+      raise translate(e)
+    end
 
     def pipeline(commands)
       return [call(commands.first)] if commands.size == 1
 
-      exchange { |redis| redis.pipelined { |pipeline| commands.each { |command| pipeline.call(*command) } } }
+      @pool.then { |client| converse(@index ? client.nodes[@index] : client, nil, commands) }
+    rescue Redis::CommandError, *FOREIGN_ERRORS => e
+      raise translate(e)
     end
 
     private
 
-    def exchange(&block)
-      @pool.then { |client| converse(@index ? client.nodes[@index] : client, &block) }
-    rescue Redis::CommandError => e
-      raise unless e.message.match?(/\AERR unknown command .lease\./i)
-
-      raise Unsupported, "#{@address} has no lease commands: point the store at the Redis port of " \
-                         'leasehold-server, or use :redis_cache_store'
-    rescue ConnectionPool::TimeoutError, ConnectionPool::Error, OpenSSL::SSL::SSLError, SystemCallError, IOError => e
-      raise Unavailable, "#{@address}: #{e.message} (#{e.class})"
-    end
-
-    def converse(redis, &)
-      reply = with_second_try(redis, &)
+    # Sends one command or many. Rails 6.1 and 7.0 turn reconnection off, but a socket that died while
+    # idle is no dead server, so there is a second try.
+    def converse(redis, one, many, again: true)
+      ended = one ? redis.call(*one) : redis.pipelined { |pipeline| many&.each { |command| pipeline.call(*command) } }
     rescue Redis::BaseError => e
-      raise
+      ended = e
+      raise unless again && (e.is_a?(Redis::ConnectionError) || e.is_a?(Redis::InheritedError))
+
+      converse(redis, one, many, again: false)
     ensure
       # The caller was cancelled. A token may be on its way, and closing makes the server pass it on.
-      redis.send(:synchronize) { redis.close } unless reply || e
+      redis.send(:synchronize) { redis.close } unless ended
     end
 
-    # Rails 6.1 and 7.0 turn reconnection off, but a socket that died while idle is no dead server.
-    def with_second_try(redis)
-      yield redis
-    rescue Redis::ConnectionError, Redis::InheritedError
-      yield redis
+    def translate(error)
+      return Unavailable.new("#{@address}: #{error.message} (#{error.class})") unless error.is_a?(Redis::CommandError)
+      return error unless error.message.match?(/\AERR unknown command .lease\./i)
+
+      Unsupported.new("#{@address} has no lease commands: point the store at the Redis port of " \
+                      'leasehold-server, or use :redis_cache_store')
     end
   end
 end

@@ -22,10 +22,12 @@ module Leasehold
     # For a command that does not park. A server that is being left alone is not asked.
     def ask(command) = reading { @link.call(command) }
 
-    # Likewise, but a failure is returned.
+    # Likewise, but a failure is returned. Every hit comes this way, so it is kept short.
     def outcome_of(command)
-      ask(command)
+      direct = @backlog.clear? && !@health.failure
+      direct ? @link.call(command) : ask(command)
     rescue Redis::BaseError => e
+      @health.note(e) if direct
       e
     end
 

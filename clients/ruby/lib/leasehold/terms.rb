@@ -9,6 +9,14 @@ module Leasehold
     # RedisCacheStore keeps an entry this long past its expiry, for race_condition_ttl to find.
     AFTERLIFE = 300
 
+    # The first request of a fetch, built the short way unless the options have a say in it.
+    def self.first_command(key, options)
+      TimeSpan.check(:wait, options[:wait]) if options[:wait] # Before there is a lease to strand.
+      return [GET, key] unless options[:accept_stale] || options[:refresh_within] || options[:lease_lifetime]
+
+      new(options).command(key)
+    end
+
     attr_reader :wait
 
     def initialize(options)

@@ -13,13 +13,12 @@ module Leasehold
         return super unless block_given?
 
         options = merged_options(options)
-        terms = Terms.new(options)
         key = normalize_key(name, options)
         local = local_cache
-        outcome = fleet.server_for(key).outcome_of(terms.command(key)) unless needs_care?(key, terms, local)
+        outcome = fleet.server_for(key).outcome_of(Terms.first_command(key, options)) if quiet?(key, options, local)
         bytes = outright_hit(outcome)
         entry = bytes && entry_from(bytes, name, options)
-        return read_through(new_read(name, key, terms, options), terms, options, outcome, &) if !entry || entry.expired?
+        return read_through(name, key, options, outcome, &) if !entry || entry.expired?
 
         remember(local, key, bytes, options) if local
         entry.value
@@ -27,10 +26,11 @@ module Leasehold
 
       private
 
-      def needs_care?(key, terms, local)
+      def quiet?(key, options, local)
+        return false if options[:force] || local&.read_entry(key) || logger&.debug?
+
         notifier = ActiveSupport::Notifications.notifier
-        terms.force? || local&.read_entry(key) || observed?(READ) || notifier.listening?(HIT) ||
-          notifier.listening?(ORIGIN)
+        !(notifier.listening?(READ) || notifier.listening?(HIT) || notifier.listening?(ORIGIN))
       end
 
       # The bytes of a hit that came with no token.
@@ -42,8 +42,9 @@ module Leasehold
         Read.new(name, key, fleet.server_for(key), terms) { |bytes| entry_from(bytes, name, options) }
       end
 
-      def read_through(read, terms, options, outcome, &)
-        call = ReadCall.new(terms, @settings)
+      def read_through(name, key, options, outcome, &)
+        call = ReadCall.new(terms = Terms.new(options), @settings)
+        read = new_read(name, key, terms, options)
         if announce_read(read, options) { |payload| miss?(call, read, options, outcome, payload) }
           generate(call, read, options.dup, &)
         elsif observed?(HIT)
