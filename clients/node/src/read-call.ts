@@ -86,18 +86,22 @@ export class ReadCall {
     private readonly signal: AbortSignal | undefined,
   ) {}
 
-  async one(read: Read): Promise<void> {
-    if (read.server.clear) {
-      // A hit ends here, so this is #ask without the lists.
-      try {
-        this.#take(read, await read.server.lookUp(this.#command(read), this.#binary));
-      } catch (error) {
+  // A hit takes only this path, so it is #ask without the lists, and no async function.
+  one(read: Read): Promise<void> {
+    if (!read.server.clear) return this.#ask([read]).then(() => this.#finishOne(read));
+    return read.server.lookUp(this.#command(read), this.#binary).then(
+      (lookup) => {
+        this.#take(read, lookup);
+        return read.result ? undefined : this.#finishOne(read);
+      },
+      (error: unknown) => {
         this.#abandon([read], error);
-      }
-    } else {
-      await this.#ask([read]);
-    }
-    if (read.result) return;
+        return this.#fallBack([read]);
+      },
+    );
+  }
+
+  async #finishOne(read: Read): Promise<void> {
     this.#deadline = performance.now() + this.settings.waitMs;
     try {
       await this.#resolveInGroup(read);

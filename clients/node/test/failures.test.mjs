@@ -63,7 +63,7 @@ scenario('a reader parked on a server that freezes falls back', async (scene) =>
 });
 
 scenario('a write that failed while the client was offline is never sent', async (scene) => {
-  const { cache, client, relay } = await scene.relayed(SHORT);
+  const { cache, client, relay } = await scene.relayed(SHORT, { maxRetriesPerRequest: null });
   await cache.set(scene.key(), 'v1');
   relay.break();
   await eventually(() => !client.isReady && client.status !== 'ready');

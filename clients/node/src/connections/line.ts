@@ -10,6 +10,8 @@ interface Request {
   readonly binary: boolean;
   readonly resolve: (reply: unknown) => void;
   readonly reject: (error: LeaseholdError) => void;
+  /** Its place in Line.#waiting, while it is there. */
+  index: number;
 }
 
 /**
@@ -28,7 +30,8 @@ export class Line {
   failure: LeaseholdError | undefined;
   failedAt = 0;
 
-  readonly #waiting = new Set<Request>();
+  /** In no order. A Set would rehash itself every few hits. */
+  readonly #waiting: Request[] = [];
   /** Those of #waiting that have not been given to the client. */
   #held: Request[] = [];
   /** Given to the client, and given up on. */
@@ -56,10 +59,10 @@ export class Line {
   send(command: Command, binary = false, parkMs = 0): Promise<unknown> {
     if (this.#obstacle instanceof LoginError) return Promise.reject(this.#obstacle);
     return new Promise((resolve, reject) => {
-      const request = { command, binary, resolve, reject };
-      if (this.#waiting.size === 0) this.#silentTicks = -Math.ceil(parkMs / this.#tickMs);
+      const request = { command, binary, resolve, reject, index: this.#waiting.length };
+      if (this.#waiting.length === 0) this.#silentTicks = -Math.ceil(parkMs / this.#tickMs);
       this.#timer ??= setInterval(this.#tick, this.#tickMs).unref();
-      this.#waiting.add(request);
+      this.#waiting.push(request);
       if (this.stuck || this.#held.length > 0) this.#held.push(request);
       else this.#dispatch(request);
     });
@@ -83,7 +86,7 @@ export class Line {
     const answered = (reply: unknown) => {
       this.failure = undefined;
       this.#silentTicks = 0;
-      if (this.#waiting.delete(request)) {
+      if (this.#remove(request)) {
         request.resolve(reply);
       } else {
         this.#settleOverdue(request);
@@ -99,7 +102,7 @@ export class Line {
         this.#silentTicks = 0;
       }
       const settle = () => {
-        if (this.#waiting.delete(request)) request.reject(error);
+        if (this.#remove(request)) request.reject(error);
         else this.#settleOverdue(request);
       };
       // A request behind a refused login hears only NOAUTH. The client is about to tell why.
@@ -108,11 +111,19 @@ export class Line {
     };
     try {
       this.link
-        .send(request.command, request.binary, this.#waiting.size > 1)
+        .send(request.command, request.binary, this.#waiting.length > 1)
         .then(answered, failed);
     } catch (cause) {
       failed(cause);
     }
+  }
+
+  /** Whether its caller was still waiting. */
+  #remove(request: Request): boolean {
+    if (this.#waiting[request.index] !== request) return false;
+    const last = this.#waiting.pop() as Request;
+    if (last !== request) this.#waiting[(last.index = request.index)] = last;
+    return true;
   }
 
   #settleOverdue(request: Request): void {
@@ -127,16 +138,15 @@ export class Line {
   #giveUp(error: LeaseholdError): void {
     this.fail(error);
     const held = new Set(this.#held);
-    for (const request of this.#waiting) {
+    for (const request of this.#waiting.splice(0)) {
       if (!held.has(request)) this.#overdue.add(request);
       request.reject(error);
     }
-    this.#waiting.clear();
     this.#held = [];
   }
 
   readonly #tick = () => {
-    if (this.#waiting.size === 0) {
+    if (this.#waiting.length === 0) {
       clearInterval(this.#timer);
       this.#timer = undefined;
     } else if (++this.#silentTicks >= TICKS_PER_TIMEOUT) {
