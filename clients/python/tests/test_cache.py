@@ -233,6 +233,10 @@ class Decorator(CacheTest):
 
 
 class Cancellation(ServerTest, unittest.IsolatedAsyncioTestCase):
+    async def asyncSetUp(self):
+        # unittest's loop is in debug mode, and would warn of a busy machine.
+        asyncio.get_running_loop().slow_callback_duration = math.inf
+
     async def test_a_lease_granted_to_a_reader_who_left_is_released(self):
         token = self.lease("k")
         async with AsyncCache(URL, wait=PATIENCE) as cache:

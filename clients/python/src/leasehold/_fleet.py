@@ -11,7 +11,7 @@ from ._errors import Unsupported
 from ._options import ReadOptions
 from ._read import Codec, Read, ReadCall, release_late
 from ._ring import Ring
-from ._runtimes import Runtime
+from ._runtimes import Runtime, Workers
 from ._server import Server
 from ._types import Command, Origin, Undelivered
 
@@ -47,11 +47,13 @@ class Fleet:
         options: ReadOptions,
     ) -> tuple[Any, Origin]:
         """Asks before it builds a ReadCall, which a hit does not need."""
-        server = self.server_for(key)
+        server = self.server_for(key) if self._ring else self.servers[0]
         step = server.ask([(b"LEASE.GET", key) + options.stale + options.refresh])
         first: list[Any] | Exception
         try:
-            first = await runtime.run(server.workers, step, partial(release_late, server, [key]))
+            if isinstance(runtime, Workers):  # The others run a step in place.
+                step = runtime.run(server.workers, step, partial(release_late, server, [key]))
+            first = await step
         except (redis.RedisError, OSError) as error:
             first = error
         else:

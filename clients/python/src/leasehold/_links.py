@@ -150,11 +150,10 @@ def _give_up(turn: asyncio.Future[bool]) -> None:
         turn.set_result(False)
 
 
-def _pack(commands: Sequence[Command]) -> list[bytes]:
+def _pack(commands: Sequence[Any]) -> list[bytes]:
     """redis-py's packer takes any type. Doing without that pays for a hit's longer reply."""
     if len(commands) == 1 and len(commands[0]) == 2:
         name, key = commands[0]
-        assert isinstance(name, bytes) and isinstance(key, bytes)
         return [b"*2\r\n$%d\r\n%b\r\n$%d\r\n%b\r\n" % (len(name), name, len(key), key)]
     parts = []
     for command in commands:
