@@ -79,6 +79,20 @@ void ReadCall::take(KeyRead& read, Lookup lookup) {
                  read.lookup.answer == Answer::stale ? Origin::stale : fresh};
 }
 
+void ReadCall::begin_batch() {
+  // A server remembers a bounded number of leases, and would forget other callers' for these.
+  constexpr std::size_t kMostLeases = 1000;
+  KeyReads part;
+  for (KeyRead& read : reads_) {
+    if (part.size() == kMostLeases) {
+      ask(std::exchange(part, {}));
+      load_leased();
+    }
+    part.push_back(&read);
+  }
+  ask(part);
+}
+
 void ReadCall::resolve() {
   Poller poller;
   while (true) {

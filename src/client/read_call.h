@@ -59,6 +59,9 @@ class ReadCall {
   // Looks up the open keys without waiting.
   void ask() { ask(open_reads()); }
 
+  // Likewise for any number of keys, a part at a time. Each but the last is also loaded and filled.
+  void begin_batch();
+
   // Loads what was leased and waits for the rest, until no key is open or the deadline has passed.
   void resolve();
 

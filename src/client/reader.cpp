@@ -83,7 +83,7 @@ std::vector<Result> Reader::get_many(std::span<const std::string> keys, const Ba
     if (positions.try_emplace(key, distinct.size()).second) distinct.emplace_back(key);
   }
   ReadCall call{context_, distinct, loader, options};
-  call.ask();
+  call.begin_batch();
   call.resolve();
   call.fall_back(deadline_in(options.wait));
 

@@ -30,6 +30,7 @@ from harness import BUILD, ROOT
 
 PROGRAMS = Path(__file__).parent / "conformance"
 PATIENCE = 30
+NEWEST = "LEASEHOLD_NEWEST_CLIENTS"
 
 
 @dataclasses.dataclass(frozen=True)

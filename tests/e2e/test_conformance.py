@@ -6,12 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from drivers import Flavour, running
+from drivers import NEWEST, Flavour, running
 from harness import Service, eventually, free_port, frozen, metrics, self_signed
 from race import race
 from relay import Relay
 
-NEWEST = "LEASEHOLD_NEWEST_CLIENTS"
 FLAVOURS = [
     *map(Flavour, ["cpp", "threads", "asyncio", "rails", "node-redis", "ioredis"]),
     *(Flavour(name, NEWEST) for name in ["threads", "asyncio", "node-redis", "ioredis"]),
@@ -19,6 +18,9 @@ FLAVOURS = [
     Flavour("django-async", NEWEST),
     Flavour("django", "LEASEHOLD_DJANGO_4"),
 ]
+
+
+HUGE_BATCH = 8000  # More leases than a server of the default size remembers.
 
 
 def flavours(wanted=lambda flavour: True):
@@ -187,6 +189,16 @@ def test_crossed_batches_fill_before_they_wait(cache, start):
     second.give("B")
     assert first.finish()["values"] == ["A", "B"]
     assert second.finish()["values"] == ["B", "A"]
+
+
+@every_client
+def test_a_huge_batch_is_cached_and_spares_the_leases_of_others(cache, start):
+    app = start(cache)
+    bystander = loading(app.fetch("other"))
+    keys = [f"k{number}" for number in range(HUGE_BATCH)]
+    assert app.fetch_many(*keys).finish(str)["values"] == keys
+    bystander.give("v").finish()
+    assert items(cache) == len(keys) + 1
 
 
 @every_client

@@ -95,7 +95,7 @@ class Driver {
 
  private:
   void send(const Json& message) {
-    const std::string line = message.dump() + '\n';
+    const std::string line = message.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
     const std::lock_guard lock{sending_};
     if (::send(socket_, line.data(), line.size(), MSG_NOSIGNAL) < 0) std::_Exit(0);
   }
