@@ -86,10 +86,10 @@ def system_program(name):
     return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or name
 
 
-def self_signed(path, name="localhost"):
-    """Writes a certificate for that name and 127.0.0.1, in one file with its key."""
+def self_signed(path):
+    """Writes a certificate for localhost and 127.0.0.1, in one file with its key."""
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout -"
-    subject = ["-subj", f"/CN={path.name}", "-addext", f"subjectAltName=DNS:{name},IP:127.0.0.1"]
+    subject = ["-subj", f"/CN={path.name}", "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"]
     made = subprocess.run(request.split() + subject, check=True, capture_output=True)
     path.write_bytes(made.stdout)
     return path
@@ -102,8 +102,13 @@ def run_tool(*arguments):
 
 @contextlib.contextmanager
 def frozen(process_id):
+    def has_stopped():
+        threads = Path(f"/proc/{process_id}/task").glob("*/stat")
+        return all(thread.read_text().rpartition(") ")[2][0] in "TZ" for thread in threads)
+
     os.kill(process_id, signal.SIGSTOP)
     try:
+        eventually(has_stopped, "the process to stop")
         yield
     finally:
         os.kill(process_id, signal.SIGCONT)

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT
+from harness import ROOT, self_signed
 
 PROGRAMS = Path(__file__).parent / "redis_clients"
 INTERPRETERS = {".py": sys.executable, ".rb": "ruby", ".php": "php", ".js": "node"}
@@ -102,13 +102,9 @@ def test_a_client_works_in_database_1_and_spares_the_others(start_redis_server, 
     ],
 )
 def test_a_client_logs_in_over_tls(start_redis_server, tmp_path, line, is_newest, login):
-    logins, key, certificate = (str(tmp_path / name) for name in ("logins", "key", "certificate"))
-    Path(logins).write_text("shop:secret\ndefault:other\n")
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
-    subject = ["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1"]
-    files = ["-keyout", key, "-out", certificate]
-    subprocess.run(request.split() + subject + files, check=True, capture_output=True)
-    tls = f"ssl_chain_cert={certificate},ssl_key={key}"
+    logins, certificate = tmp_path / "logins", str(self_signed(tmp_path / "certificate"))
+    logins.write_text("shop:secret\ndefault:other\n")
+    tls = f"ssl_chain_cert={certificate}"
     address = f"127.0.0.1:{start_redis_server('-Y', logins, '-Z', '-o', tls).redis_port}"
     trust = {"SSL_CERT_FILE": certificate, "NODE_EXTRA_CA_CERTS": certificate}
 

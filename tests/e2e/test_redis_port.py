@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from harness import SERVER, check_with_promtool, eventually, free_port, frozen, metrics
-from harness import resident_bytes, stuck_client
+from harness import resident_bytes, self_signed, stuck_client
 from resp import Error, RedisConnection, encode
 
 MIB = 1 << 20
@@ -173,11 +173,7 @@ def test_memory_is_bounded_under_every_abuse_at_once(start_redis_server, io):
 
 
 def test_login_tls_and_the_limit_on_connections_are_the_servers(start_redis_server, io, tmp_path):
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout -"
-    made = subprocess.run(
-        [*request.split(), "-subj", "/CN=localhost"], check=True, capture_output=True
-    )
-    (tmp_path / "certificate").write_bytes(made.stdout)
+    self_signed(tmp_path / "certificate")
     (tmp_path / "logins").write_text("ana:sesame\n")
     chain = f"ssl_chain_cert={tmp_path}/certificate"
     server = start_redis_server("--io", io, "-Y", tmp_path / "logins", "-Z", "-o", chain)

@@ -9,7 +9,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
-from harness import SERVER, Connection, Service, eventually, free_port
+from harness import SERVER, Connection, Service, eventually, free_port, self_signed
 
 
 @pytest.fixture(scope="module")
@@ -17,10 +17,7 @@ def certificates(tmp_path_factory):
     """Self-signed certificates, each in one file with its key."""
     folder = tmp_path_factory.mktemp("certificates")
     for name in ("server", "renewed", "client", "stranger"):
-        request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout -"
-        subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=DNS:localhost"]
-        made = subprocess.run(request.split() + subject, check=True, capture_output=True)
-        (folder / name).write_bytes(made.stdout)
+        self_signed(folder / name)
     return folder
 
 
