@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import follow, memory, prefixes, probe, recency, speed, threads, valkey_benchmark
+from . import follow, frameworks, memory, prefixes, probe, recency, speed, threads, valkey_benchmark
 from .lab import SERVERS, Lab, Row, markdown
 from .servers import BenchError, Programs
 
@@ -41,6 +41,8 @@ SCENARIOS: dict[str, Callable[[Lab], list[Row]]] = {
         memory.evicting,
         follow.follow,
         probe.probe,
+        frameworks.frameworks,
+        frameworks.framework_hits,
     )
 }
 

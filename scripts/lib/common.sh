@@ -48,15 +48,30 @@ install_missing() {
 
 # install_node_packages PACKAGE_JSON FOLDER installs into FOLDER/node_modules, unless that is done.
 install_node_packages() {
-  cmp -s "$1" "$2/installed" && return
+  cmp -s "$1" "$2/node_modules/.installed" && return
   # Other builds of Node.js include npm, and conflict with Debian's package of it.
   command -v npm >/dev/null || install_missing npm
   echo "Installing: the npm packages of $1" >&2
   mkdir -p "$2"
-  cp "$1" "$2/package.json"
+  [[ $1 -ef $2/package.json ]] || cp "$1" "$2/package.json"
   npm install --prefix "$2" --ignore-scripts --no-package-lock --no-audit --no-fund \
     --no-update-notifier --loglevel error >&2
-  cp "$1" "$2/installed"
+  cp "$1" "$2/node_modules/.installed"
+}
+
+# Installs the tools of the Node.js package, and compiles it.
+build_node_client() {
+  install_node_packages "$root/clients/node/package.json" "$root/clients/node"
+  npm run --silent --prefix "$root/clients/node" build >&2
+}
+
+# install_newest_clients FOLDER installs what Debian lacks or has too old, and exports its place.
+install_newest_clients() {
+  echo "Installing: Django 6, redis-py 7 and Node.js 22 from conda-forge" >&2
+  micromamba create -q -y -p "$1" -c conda-forge \
+    python=3.13 django=6 django-redis=6 redis-py=7 nodejs=22 >&2
+  install_node_packages "$root/tests/e2e/redis_clients/newest/package.json" "$root/build/node-newest"
+  export LEASEHOLD_NEWEST_CLIENTS=$1/bin
 }
 
 # build PRESET [TARGET...] writes its progress to standard error.

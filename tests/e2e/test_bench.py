@@ -71,6 +71,14 @@ def test_the_cache_is_measured_from_one_thread_and_from_two():
         assert float(row["× one"]) == pytest.approx(two / one, abs=0.01)
 
 
+@pytest.mark.newest
+def test_each_frameworks_hit_is_timed_beside_its_stock_backend():
+    rows = tables(*"framework-hits --seconds 0.01 --rounds 1 --valkey redis-server".split())
+    assert {"Django", "Rails", "node-redis", "ioredis"} <= {row["Client"] for row in rows}
+    for row in rows:
+        assert all(float(row[name]) > 0 for name in ("× stock, same server", "× stock on Redis"))
+
+
 def test_a_replay_that_fits_misses_each_key_once_despite_pipelining(tmp_path):
     trace = tmp_path / "trace"
     keys = [number // 3 % 100 + 2**31 for number in range(1000)]
