@@ -29,7 +29,7 @@ class BatchTest < StoreTest
 
   def test_a_slow_batch_gives_back_the_leases_that_it_has_not_reached
     values = @cache.fetch_multi('slow', 'next', 'last') do |name|
-      sleep Leasehold::ReadCall::HOLD * 1.1 if name == 'slow'
+      sleep Leasehold::ReadCall::MAX_HOLD * 1.1 if name == 'slow'
       name == 'next' ? Thread.new { read('last', 'by another', wait: 0).last }.value : name
     end
     assert_equal ['slow', :loaded, 'by another'], values.values

@@ -66,7 +66,7 @@ class FetchTest < StoreTest
     holder = holding('k')
     parked { read('k', 'v') }.kill.join
     eventually { parked_readers.zero? }
-    assert_empty Leasehold::Commons.for(@cache.undelivered.keys.first).groups
+    assert_empty Leasehold::SharedState.for(@cache.undelivered.keys.first).groups
     holder.give('v')
   end
 
@@ -75,7 +75,7 @@ class FetchTest < StoreTest
     before = lease_requests
     herd = Array.new(30) { Thread.new { @cache.fetch('k', raw: true) { flunk } << '!' } }
     eventually { lease_requests >= before + 30 && parked_readers.positive? }
-    assert_operator parked_readers, :<=, Leasehold::Groups::MOST_UNDER_WAY
+    assert_operator parked_readers, :<=, Leasehold::Groups::MAX_RUNNING
     holder.give('v')
     assert_equal ['v!'] * 30, herd.map(&:value)
   end

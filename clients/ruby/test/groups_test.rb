@@ -5,14 +5,14 @@ require_relative 'test_helper'
 class GroupsTest < Minitest::Test
   def setup
     @groups = Leasehold::Groups.new
-    @under_way = Array.new(Leasehold::Groups::MOST_UNDER_WAY) { Leasehold::Groups::Seat.new('k') }
-    @under_way.each { |seat| assert @groups.join(seat, far), 'it joined a group that had set off' }
+    @running = Array.new(Leasehold::Groups::MAX_RUNNING) { Leasehold::Groups::Member.new('k') }
+    @running.each { |member| assert @groups.join(member, far), 'it joined a group that had set off' }
   end
 
   def test_members_get_the_answer_of_a_leader_who_set_off_after_they_came
     leader, leading = arrive
     member, following = arrive
-    @under_way.each { |seat| @groups.leave(seat, 'older') }
+    @running.each { |member| @groups.leave(member, 'older') }
     assert leading.value
     @groups.leave(leader, 'newer')
     assert_equal [false, 'newer'], [following.value, member.bytes]
@@ -33,9 +33,9 @@ class GroupsTest < Minitest::Test
   def far = Leasehold::TimeSpan.now + 20
 
   def arrive
-    seat = Leasehold::Groups::Seat.new('k')
-    thread = Thread.new { @groups.join(seat, far) }
+    member = Leasehold::Groups::Member.new('k')
+    thread = Thread.new { @groups.join(member, far) }
     Thread.pass until thread.stop?
-    [seat, thread]
+    [member, thread]
   end
 end

@@ -52,7 +52,7 @@ class UndeliveredTest < StoreTest
 
   def test_an_invalidation_that_is_refused_for_good_does_not_block_the_rest
     @direct.write('k', 'v1')
-    Leasehold::Commons.for(relay.address).backlog.keep([Leasehold::Invalidation.new('', prefix: true)], 9)
+    Leasehold::SharedState.for(relay.address).backlog.keep([Leasehold::Invalidation.new('', prefix: true)], 9)
     relay.broken { @cache.delete('k') }
     assert_equal ['v2', :loaded], read('k', 'v2')
     assert_match(/dropped.*prefix is empty/, @reported.last.message)

@@ -6,13 +6,13 @@ module Leasehold
   # A group closes before its leader sets off, so no member is given the answer to a request that was
   # sent before it arrived.
   class Groups
-    MOST_UNDER_WAY = 4
+    MAX_RUNNING = 4
     # For each group under way, the next gathers this much longer. Otherwise the first callers of a
     # burst would each take a place alone.
     SPACING = 0.005
 
     # One caller's place.
-    class Seat
+    class Member
       attr_reader :key
       attr_accessor :bytes, :left
 
@@ -23,76 +23,76 @@ module Leasehold
       end
     end
 
-    # One key's groups, each known by its leader's seat.
-    class Line
-      attr_reader :under_way, :changed
+    # One key's groups, each known by its leader's member.
+    class KeyState
+      attr_reader :running, :changed
       attr_accessor :gathering, :last_start
 
       def initialize
         @gathering = nil
-        @under_way = []
+        @running = []
         @last_start = 0.0
         @changed = ConditionVariable.new
       end
 
       def next_start
-        @under_way.size < MOST_UNDER_WAY ? @last_start + (SPACING * @under_way.size) : Float::INFINITY
+        @running.size < MAX_RUNNING ? @last_start + (SPACING * @running.size) : Float::INFINITY
       end
 
-      def empty? = !@gathering && @under_way.empty?
+      def empty? = !@gathering && @running.empty?
     end
 
     def initialize
-      @lines = {}
-      @mutex = Mutex.new # Guards the lines and their seats.
+      @states = {}
+      @mutex = Mutex.new # Guards the states and their members.
     end
 
-    def empty? = @lines.empty?
+    def empty? = @states.empty?
 
-    # True if the caller is to lead. Otherwise the seat has a copy of what its leader shared, if
+    # True if the caller is to lead. Otherwise the member has a copy of what its leader shared, if
     # anything. However this ends, the caller must #leave.
-    def join(seat, deadline)
+    def join(member, deadline)
       @mutex.synchronize do
-        line = @lines[seat.key] ||= Line.new
-        leader = line.gathering
-        leader ? follow(line, leader, seat, deadline) : lead(line, seat, deadline)
+        state = @states[member.key] ||= KeyState.new
+        leader = state.gathering
+        leader ? follow(state, leader, member, deadline) : lead(state, member, deadline)
         leader.nil?
       end
     end
 
     # A leader's +bytes+ go to its members.
-    def leave(seat, bytes)
+    def leave(member, bytes)
       @mutex.synchronize do
-        seat.bytes = bytes.dup
-        seat.left = true
-        next unless (line = @lines[seat.key])
+        member.bytes = bytes.dup
+        member.left = true
+        next unless (state = @states[member.key])
 
-        line.gathering = nil if line.gathering.equal?(seat)
-        line.under_way.delete(seat)
-        line.changed.broadcast
-        @lines.delete(seat.key) if line.empty?
+        state.gathering = nil if state.gathering.equal?(member)
+        state.running.delete(member)
+        state.changed.broadcast
+        @states.delete(member.key) if state.empty?
       end
     end
 
     private
 
-    def follow(line, leader, seat, deadline)
-      wait(line) { leader.left ? 0.0 : deadline }
-      seat.bytes = leader.bytes.dup
+    def follow(state, leader, member, deadline)
+      wait(state) { leader.left ? 0.0 : deadline }
+      member.bytes = leader.bytes.dup
     end
 
-    def lead(line, seat, deadline)
-      line.gathering = seat
-      wait(line) { [line.next_start, deadline].min }
-      line.gathering = nil
-      line.last_start = TimeSpan.now
-      line.under_way << seat
+    def lead(state, member, deadline)
+      state.gathering = member
+      wait(state) { [state.next_start, deadline].min }
+      state.gathering = nil
+      state.last_start = TimeSpan.now
+      state.running << member
     end
 
     # Until the instant that the block gives, which may change.
-    def wait(line)
+    def wait(state)
       while (seconds = yield - TimeSpan.now).positive?
-        line.changed.wait(@mutex, seconds)
+        state.changed.wait(@mutex, seconds)
       end
     end
   end

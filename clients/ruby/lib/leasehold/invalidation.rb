@@ -24,11 +24,11 @@ module Leasehold
 
     def command
       embargo = TimeSpan.milliseconds((@embargo_ends || 0) - TimeSpan.now)
-      terms = []
-      terms.push('PREFIX') if @prefix
-      terms.push('VERSION', @version) if @version
-      terms.push('EMBARGO', embargo) if embargo.positive?
-      terms.empty? ? ['DEL', @key] : ['LEASE.INVALIDATE', @key, *terms]
+      arguments = []
+      arguments.push('PREFIX') if @prefix
+      arguments.push('VERSION', @version) if @version
+      arguments.push('EMBARGO', embargo) if embargo.positive?
+      arguments.empty? ? ['DEL', @key] : ['LEASE.INVALIDATE', @key, *arguments]
     end
   end
 end

@@ -11,42 +11,42 @@ module Leasehold
     attr_accessor :token
 
     # The block turns bytes into an entry, or into nil if they cannot be decoded or are of another version.
-    def initialize(name, key, server, terms, &decoder)
+    def initialize(name, key, server, options, &decoder)
       @name = name
       @key = key
       @server = server
-      @terms = terms
+      @options = options
       @decoder = decoder
-      @renewing = terms.force?
+      @renewing = options.force?
     end
 
     def floor = @floor&.to_i
 
     # Whether the server had a current value, usable or not.
-    def occupied? = @answer == 'hit'
+    def value_present? = @answer == 'hit'
 
     # Whether that value is of another version, or is being replaced by force.
-    def obstructed? = occupied? && !@entry
+    def unusable_value? = value_present? && !@entry
 
     # Whether the lease is for the early refresh of an entry that is still good.
     def refreshing? = @refreshing || false
 
     # Only a reader who finds no value can park.
-    def may_park? = @answer == 'wait' && !@terms.force?
+    def may_park? = @answer == 'wait' && !@options.force?
 
     def command
-      command = @terms.command(@key, stale: !@renewing, refresh: !@renewing && !@waited)
+      command = @options.command(@key, stale: !@renewing, refresh: !@renewing && !@waited)
       @renewing ? command << 'RENEW' : command
     end
 
-    def parking_command = @terms.command(@key, stale: !@renewing, refresh: false)
+    def parking_command = @options.command(@key, stale: !@renewing, refresh: false)
 
     # Takes a reply to LEASE.GET, and says what comes next: :done, :load, :ask or :wait.
     # A read that is done may still hold a token.
     def take(reply)
       @answer, bytes, @token, @floor = reply
       @entry = @refreshing = nil
-      return take_hit(bytes) if bytes && occupied?
+      return take_hit(bytes) if bytes && value_present?
       return :load if @token
       return take_stale(bytes) if bytes
 
@@ -64,7 +64,7 @@ module Leasehold
     private
 
     def take_hit(bytes)
-      @entry = entry = (decode(bytes) unless @terms.force?)
+      @entry = entry = (decode(bytes) unless @options.force?)
       # What was filled while this caller waited is its answer, however short its life.
       return take_unusable(entry) unless entry && (@missed || !entry.expired?)
       return finish(entry.value, @waited ? :waited : :hit, bytes) if @renewing || !@token
@@ -76,7 +76,7 @@ module Leasehold
     def take_unusable(entry)
       return :load if @token
       return renew unless @renewing
-      return finish(entry.value, :stale) if entry && @terms.tolerate?(entry)
+      return finish(entry.value, :stale) if entry && @options.may_serve_expired?(entry)
 
       @waited = true
       :wait

@@ -4,24 +4,24 @@ module Leasehold
   # The reads of one +fetch+ or +fetch_multi+, from the first request until each has a value or must
   # be loaded. It never waits while it holds a lease, so calls cannot block each other.
   #
-  # Rails runs a batch's blocks one by one. Leases that have lain unused for HOLD are therefore given
+  # Rails runs a batch's blocks one by one. Leases that have lain unused for MAX_HOLD are therefore given
   # back, and taken again a few at a time, so that nobody waits behind the whole of a slow batch.
   class ReadCall
-    HOLD = 0.1
+    MAX_HOLD = 0.1
 
-    def initialize(terms, settings)
-      @terms = terms
+    def initialize(options, settings)
+      @options = options
       @settings = settings
       @reads = []
-      @unasked = []
+      @pending = []
       @leased = []
       @waiting = []
-      @abandoned = []
+      @fallbacks = []
     end
 
     def add(read)
       @reads << read
-      @unasked << read
+      @pending << read
     end
 
     # For a call of one read: whether it must be loaded. If the server has been asked already, +outcome+
@@ -29,16 +29,16 @@ module Leasehold
     def miss?(read, outcome)
       @reads << read
       outcome ||= read.server.outcome_of(read.command)
-      outcome.is_a?(Array) ? take(read, outcome) : abandon([read], outcome)
+      outcome.is_a?(Array) ? take(read, outcome) : fall_back([read], outcome)
       !read.origin && !next_load.nil?
     end
 
     # The next read to #load, or nil when all have values. One without a token is a fallback.
     def next_load
       @waiter&.leave
-      give_back if @leased.any? && TimeSpan.now - @granted_at > HOLD
-      advance while @leased.empty? && (@unasked.any? || @waiting.any?)
-      @leased.shift || @abandoned.shift
+      give_back if @leased.any? && TimeSpan.now - @granted_at > MAX_HOLD
+      advance while @leased.empty? && (@pending.any? || @waiting.any?)
+      @leased.shift || @fallbacks.shift
     end
 
     # Runs the block as the read's load, and returns its result and the Load.
@@ -51,7 +51,7 @@ module Leasehold
 
     # Spends the read's lease on the command, and says whether the value was stored.
     def fill(read, command)
-      stored = read.server.settle([command]) == [1]
+      stored = read.server.end_leases([command]) == [1]
       read.token = nil
       stored
     rescue Redis::CommandError => e
@@ -59,7 +59,7 @@ module Leasehold
       release([read])
       false
     rescue Redis::BaseError => e
-      abandon(@leased.extract! { |other| other.server == read.server }, e, read)
+      fall_back(@leased.extract! { |other| other.server == read.server }, e, read)
       false
     end
 
@@ -67,7 +67,7 @@ module Leasehold
       reads.select(&:token).group_by(&:server).each do |server, held|
         commands = held.map { |read| ['LEASE.RELEASE', read.key, read.token, 'NOW'] }
         held.each { |read| read.token = nil }
-        server.settle(commands)
+        server.end_leases(commands)
       rescue Redis::BaseError => e
         @settings.report(:fetch, e) # The leases will lapse.
       end
@@ -83,34 +83,34 @@ module Leasehold
     private
 
     def advance
-      if @unasked.any?
-        ask(@unasked.shift(next_stride))
-      elsif waiter.patient?
+      if @pending.any?
+        ask(@pending.shift(next_chunk_size))
+      elsif waiter.time_left?
         wait(@waiting.fetch(0))
       else
-        @abandoned.concat(@waiting.shift(@waiting.size))
+        @fallbacks.concat(@waiting.shift(@waiting.size))
       end
     end
 
-    def waiter = @waiter ||= Waiter.new(@terms.wait)
+    def waiter = @waiter ||= Waiter.new(@options.wait)
 
     # All at first. After a wait or a slow block one, and then twice as many while they go quickly.
-    def next_stride
-      return @unasked.size unless (stride = @stride)
+    def next_chunk_size
+      return @pending.size unless (chunk_size = @chunk_size)
 
-      quick = TimeSpan.now - @asked_at < HOLD / 2
+      quick = TimeSpan.now - @asked_at < MAX_HOLD / 2
       @asked_at = TimeSpan.now
-      @stride = quick ? [stride * 2, @reads.size].min : stride
+      @chunk_size = quick ? [chunk_size * 2, @reads.size].min : chunk_size
     end
 
     def slow_down
-      @stride = 1
+      @chunk_size = 1
       @asked_at = -Float::INFINITY
     end
 
     def give_back
       release(@leased)
-      @unasked.unshift(*@leased.shift(@leased.size))
+      @pending.unshift(*@leased.shift(@leased.size))
       slow_down
     end
 
@@ -121,7 +121,7 @@ module Leasehold
     def ask_server(server, reads)
       replies = server.ask_all(reads.map(&:command))
     rescue Redis::BaseError => e
-      abandon(reads, e)
+      fall_back(reads, e)
     else
       # First, so that all are released if a value cannot be decoded.
       reads.zip(replies) { |read, reply| read.token = reply&.at(2) }
@@ -129,13 +129,13 @@ module Leasehold
     end
 
     def wait(read)
-      @unasked.concat(@waiting.shift(@waiting.size).drop(1))
+      @pending.concat(@waiting.shift(@waiting.size).drop(1))
       slow_down
       reply = waiter.wait(read)
     rescue Redis::BaseError => e
-      abandon([read], e)
+      fall_back([read], e)
     else
-      reply ? take(read, reply) : @unasked.unshift(read)
+      reply ? take(read, reply) : @pending.unshift(read)
     ensure
       waiter.leave unless read.token
     end
@@ -143,8 +143,8 @@ module Leasehold
     def take(read, reply)
       case read.take(reply)
       when :done then release([read]) if read.token
-      when :ask then @unasked << read
-      when :wait then (Load.current&.blocks?(read) ? @abandoned : @waiting) << read
+      when :ask then @pending << read
+      when :wait then (Load.current&.blocks?(read) ? @fallbacks : @waiting) << read
       when :load then hold(read)
       end
     end
@@ -155,9 +155,9 @@ module Leasehold
       @newly_granted = true
     end
 
-    def abandon(reads, error, *loaded)
+    def fall_back(reads, error, *loaded)
       (reads + loaded).each { |read| read.token = nil }
-      @abandoned.concat(reads)
+      @fallbacks.concat(reads)
       @settings.report(:fetch, error)
     end
   end

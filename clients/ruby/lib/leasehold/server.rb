@@ -5,33 +5,33 @@ module Leasehold
   class Server
     attr_reader :backlog, :groups, :waiting_connections
 
-    # +model+ is a client whose settings the waiting connections copy.
-    def initialize(link, model, settings)
-      @link = link
-      @model = model
+    # +template+ is a client whose settings the waiting connections copy.
+    def initialize(connection, template, settings)
+      @connection = connection
+      @template = template
       @settings = settings
-      @health = Health.new(link.address, settings.retry_pause)
-      commons = Commons.for(link.address)
-      @backlog = commons.backlog
-      @groups = commons.groups
-      @waiting_connections = commons.waiting_connections
+      @breaker = CircuitBreaker.new(connection.address, settings.retry_pause)
+      shared = SharedState.for(connection.address)
+      @backlog = shared.backlog
+      @groups = shared.groups
+      @waiting_connections = shared.waiting_connections
     end
 
-    def address = @link.address
+    def address = @connection.address
 
     # For a command that does not park. A server that is being left alone is not asked.
-    def ask(command) = reading { @link.call(command) }
+    def ask(command) = reading { @connection.call(command) }
 
     # Likewise, but a failure is returned. Every hit comes this way, so it is kept short.
     def outcome_of(command)
-      direct = @backlog.clear? && !@health.failure
-      direct ? @link.call(command) : ask(command)
+      direct = @backlog.clear? && !@breaker.failure
+      direct ? @connection.call(command) : ask(command)
     rescue Redis::BaseError => e
-      @health.note(e) if direct
+      @breaker.note(e) if direct
       e
     end
 
-    def ask_all(commands) = reading { @link.pipeline(commands) }
+    def ask_all(commands) = reading { @connection.pipeline(commands) }
 
     # The reply to a LEASE.GET that parks, or nil if it could not be sent.
     def park(owner, command, deadline)
@@ -39,31 +39,31 @@ module Leasehold
       return unless seconds.positive?
 
       command += ['WAIT', TimeSpan.milliseconds(seconds)]
-      @health.watch { @waiting_connections.park(owner, @model, command, seconds) }
+      @breaker.watch { @waiting_connections.park(owner, @template, command, seconds) }
     end
 
     # Tries even a server that has just failed, since readers may be waiting behind the lease.
-    def settle(commands)
-      @health.watch do
-        catch_up
-        @link.pipeline(commands)
+    def end_leases(commands)
+      @breaker.watch do
+        replay_backlog
+        @connection.pipeline(commands)
       end
     end
 
     # How many had values.
-    def delete(keys) = @link.call(['DEL', keys])
+    def delete(keys) = @connection.call(['DEL', keys])
 
     def invalidate(invalidation)
       delivering(-> { [invalidation] }) do
-        catch_up
-        @link.call(invalidation.command)
+        replay_backlog
+        @connection.call(invalidation.command)
       end
     end
 
     # Likewise, but kept without a try if the server has just failed.
     def drop(key)
       invalidation = Invalidation.new(key)
-      delivering(-> { [invalidation] }) { @health.attempt { @link.call(invalidation.command) } }
+      delivering(-> { [invalidation] }) { @breaker.attempt { @connection.call(invalidation.command) } }
     end
 
     # Keeps what +invalidations+ returns unless the block, which delivers them, comes to its end.
@@ -78,7 +78,7 @@ module Leasehold
     end
 
     # Returns once every invalidation that was kept before this call has been acknowledged.
-    def catch_up
+    def replay_backlog
       return if @backlog.empty?
 
       refusals = []
@@ -93,26 +93,26 @@ module Leasehold
         raise Unavailable, "#{address} missed more invalidations than max_undelivered: empty it, and call recovered"
       end
 
-      @health.attempt do
-        catch_up
+      @breaker.attempt do
+        replay_backlog
         yield
       end
     end
 
     def replay(part, refusals)
-      @link.pipeline(part.map(&:command))
+      @connection.pipeline(part.map(&:command))
     rescue Redis::CommandError, Unsupported
       refusals.concat(part.filter_map { |invalidation| refusal_of(invalidation) })
     end
 
     # A server that is busy or wants a login refuses PING too. One that is full may have room later.
     def refusal_of(invalidation)
-      @link.call(invalidation.command)
+      @connection.call(invalidation.command)
       nil
     rescue Redis::CommandError, Unsupported => e
       raise if e.message.start_with?('OOM')
 
-      @link.call(['PING'])
+      @connection.call(['PING'])
       Redis::CommandError.new("#{address} refused an invalidation, which is dropped: #{e.message}")
     end
   end

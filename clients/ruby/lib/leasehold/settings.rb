@@ -15,7 +15,7 @@ module Leasehold
       end
 
       @retry_pause = TimeSpan.check(:retry_pause, options[:retry_pause]) || 0.1
-      @longest_park = [Terms.new(options).wait, Terms::WAIT].max
+      @longest_park = [FetchOptions.new(options).wait, FetchOptions::WAIT].max
       @reporter = reporter
     end
 

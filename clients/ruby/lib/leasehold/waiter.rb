@@ -9,11 +9,11 @@ module Leasehold
     def initialize(seconds)
       @left = seconds
       @pause = FIRST_PAUSE
-      @read = @seat = nil
+      @read = @member = nil
     end
 
     # The time spent in the call's own blocks does not count.
-    def patient? = @left.positive?
+    def time_left? = @left.positive?
 
     # A reply for the read, or nil if it is time to ask again. After a reply, call #leave once the read
     # has its value: until then its group waits, and its lease has an open connection.
@@ -31,12 +31,12 @@ module Leasehold
     end
 
     def leave
-      return unless (read = @read) && (seat = @seat)
+      return unless (read = @read) && (member = @member)
 
       Thread.handle_interrupt(Object => :never) do
-        read.server.groups.leave(seat, read.bytes)
-        read.server.waiting_connections.give_back(seat)
-        @read = @seat = nil
+        read.server.groups.leave(member, read.bytes)
+        read.server.waiting_connections.give_back(member)
+        @read = @member = nil
       end
     end
 
@@ -44,10 +44,10 @@ module Leasehold
 
     def park(read, deadline)
       @read = read
-      @seat = seat = Groups::Seat.new(read.key.b)
-      return read.server.park(seat, read.parking_command, deadline) if read.server.groups.join(seat, deadline)
+      @member = member = Groups::Member.new(read.key.b)
+      return read.server.park(member, read.parking_command, deadline) if read.server.groups.join(member, deadline)
 
-      ['hit', seat.bytes, nil, nil] if seat.bytes
+      ['hit', member.bytes, nil, nil] if member.bytes
     end
   end
 end

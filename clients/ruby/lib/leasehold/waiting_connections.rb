@@ -5,7 +5,7 @@ module Leasehold
   #
   # ConnectionPool would lend one connection twice to a thread whose block fetches another key.
   class WaitingConnections
-    MOST = 32
+    MAX_CONNECTIONS = 32
 
     def initialize
       @idle = []
@@ -13,11 +13,11 @@ module Leasehold
       @mutex = Mutex.new
     end
 
-    # Sends a command that parks for up to +seconds+, on a copy of +model+. Nil if there is no
+    # Sends a command that parks for up to +seconds+, on a copy of +template+. Nil if there is no
     # connection to be had. The connection stays the owner's until #give_back, since closing it would
     # pass on a lease that it was granted.
-    def park(owner, model, command, seconds)
-      return unless (redis = borrow(owner, model))
+    def park(owner, template, command, seconds)
+      return unless (redis = borrow(owner, template))
 
       reply = redis.without_reconnect { call(redis, command, 2 * seconds) }
     rescue Redis::ConnectionError, Redis::CommandError, OpenSSL::SSL::SSLError, SystemCallError, IOError
@@ -35,8 +35,8 @@ module Leasehold
 
     private
 
-    def borrow(owner, model)
-      @mutex.synchronize { @lent[owner] = @idle.pop || model.dup if @lent.size < MOST }
+    def borrow(owner, template)
+      @mutex.synchronize { @lent[owner] = @idle.pop || template.dup if @lent.size < MAX_CONNECTIONS }
     end
 
     # With +extra+ seconds on top of the usual time-out.

@@ -12,8 +12,8 @@ require 'active_support/notifications'
 require 'active_support/isolated_execution_state' if ActiveSupport::VERSION::MAJOR >= 7
 
 %w[
-  version errors time_span source_version recent_keys invalidation backlog health groups waiting_connections
-  commons link server terms settings fleet read load query_cache waiter read_call
+  version errors time_span source_version recent_keys invalidation backlog circuit_breaker groups waiting_connections
+  shared_state connection server fetch_options settings router read load query_cache waiter read_call
   store/clients store/entries store/plain_calls store/counters store/filling store/fetching store/batches
 ].each { |part| require_relative "../../leasehold/#{part}" }
 
@@ -36,14 +36,14 @@ module ActiveSupport
 
       def initialize(**options)
         @settings = Leasehold::Settings.new(options) { |method, error| report(method, error) }
-        @stock_options = options.except(*Leasehold::Terms::NAMES, *Leasehold::Settings::NAMES)
+        @stock_options = options.except(*Leasehold::FetchOptions::NAMES, *Leasehold::Settings::NAMES)
         @renewals = Leasehold::RecentKeys.new(NOTED_KEYS)
         @counter_ttls = Leasehold::RecentKeys.new(NOTED_KEYS)
         @connecting = Monitor.new
         @pid = Process.pid
-        @fleet = nil
+        @router = nil
         super(**@stock_options)
-        self.options.merge!(options.slice(*Leasehold::Terms::NAMES))
+        self.options.merge!(options.slice(*Leasehold::FetchOptions::NAMES))
       end
 
       # Like +delete+, with a +source_version+ or an +embargo+ that keeps a lagging replica's rows out.
@@ -54,7 +54,7 @@ module ActiveSupport
         invalidation = new_invalidation(key, false, source_version, embargo)
         local_cache&.delete_entry(key)
         instrument(:delete, Leasehold::Store::Entries::RAILS >= 7.2 ? key : name, options) do
-          deliver(:invalidate, fleet.server_for(key), invalidation)
+          deliver(:invalidate, router.server_for(key), invalidation)
         end
       end
 
@@ -65,14 +65,14 @@ module ActiveSupport
         invalidation = new_invalidation(full_prefix(prefix, options), true, source_version, embargo)
         local_cache&.clear
         ActiveSupport::Notifications.instrument('invalidate_prefix.leasehold', prefix: invalidation.key) do
-          despite_errors(fleet.servers) { |server| deliver(:invalidate_prefix, server, invalidation) }.all?
+          map_despite_errors(router.servers) { |server| deliver(:invalidate_prefix, server, invalidation) }.all?
         end
       end
 
       # For each server's address, how many invalidations this process has yet to deliver, and whether
       # some were lost.
       def undelivered
-        fleet.servers.to_h do |server|
+        router.servers.to_h do |server|
           [server.address, { count: server.backlog.size, overflowed: server.backlog.overflowed? }]
         end
       end
@@ -80,7 +80,7 @@ module ActiveSupport
       # Says that a server whose queue overflowed has been emptied, so that +fetch+ may use it again.
       # With no address, all have been.
       def recovered(address = nil)
-        servers = fleet.servers.select { |server| address.nil? || server.address == address }
+        servers = router.servers.select { |server| address.nil? || server.address == address }
         raise ArgumentError, "the address must be one of #{undelivered.keys.join(', ')}" if servers.empty?
 
         servers.each { |server| server.backlog.recovered }
@@ -106,7 +106,7 @@ module ActiveSupport
       end
 
       def deliver(method, server, invalidation)
-        with_step(nil) do
+        with_wrapper(nil) do
           failsafe(method, returning: false) do
             server.invalidate(invalidation)
             true

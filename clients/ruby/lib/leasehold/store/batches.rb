@@ -8,8 +8,8 @@ module Leasehold
         return super if !block || names.dup.tap(&:extract_options!).empty?
 
         options = merged_options(names.extract_options!)
-        call = ReadCall.new(terms = Terms.new(options), @settings)
-        reads = reads_by_name(names, terms, options)
+        call = ReadCall.new(fetch_options = FetchOptions.new(options), @settings)
+        reads = reads_by_name(names, fetch_options, options)
         read_batch(call, reads.values.uniq, options, &block)
         reads.transform_values(&:value)
       ensure
@@ -19,11 +19,11 @@ module Leasehold
       private
 
       # Names may differ and still spell one key.
-      def reads_by_name(names, terms, options)
+      def reads_by_name(names, fetch_options, options)
         by_key = {}
         names.index_with do |name|
           key = normalize_key(name, options)
-          by_key[key] ||= new_read(name, key, terms, options)
+          by_key[key] ||= new_read(name, key, fetch_options, options)
         end
       end
 

@@ -5,23 +5,23 @@ module Leasehold
     # The store's Redis client and its servers, which a forked child builds anew.
     module Clients
       def redis
-        leave_parent unless @pid == Process.pid
+        reset_after_fork unless @pid == Process.pid
         @redis || @connecting.synchronize { super }
       end
 
       private
 
-      def fleet
-        leave_parent unless @pid == Process.pid
-        @fleet || @connecting.synchronize { @fleet ||= Fleet.new(redis, @settings) }
+      def router
+        reset_after_fork unless @pid == Process.pid
+        @router || @connecting.synchronize { @router ||= Router.new(redis, @settings) }
       end
 
-      def leave_parent
+      def reset_after_fork
         @connecting.synchronize do
           next if @pid == Process.pid
 
           @redis = ActiveSupport::Cache::RedisCacheStore.new(**@stock_options).redis
-          @fleet = nil
+          @router = nil
           @pid = Process.pid
         end
       end

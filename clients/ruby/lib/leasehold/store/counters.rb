@@ -23,14 +23,14 @@ module Leasehold
       end
 
       # For the increment that follows in this process. Rails applies it only to a key with no expiry.
-      def expect_counter(read, options)
+      def note_counter_ttl(read, options)
         return if read.origin == :hit || !options[:expires_in].to_f.positive?
 
         @counter_ttls[read.key] = options[:expires_in].to_f.ceil
       end
 
       # For an increment that came first, from anywhere.
-      def lend_ttl(read, ttl)
+      def add_missing_ttl(read, ttl)
         read.server.ask(['PEXPIRE', read.key, TimeSpan.milliseconds(ttl), 'NX'])
       rescue Redis::BaseError => e
         @settings.report(:fetch, e)

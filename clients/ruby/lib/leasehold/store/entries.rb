@@ -41,7 +41,7 @@ module Leasehold
       end
 
       # Nil +bytes+ leave the local cache with nothing for the key.
-      def remember(local, key, bytes, options)
+      def write_local(local, key, bytes, options)
         return local.delete_entry(key) unless bytes
 
         local.write_entry(key, RAILS >= 7.0 ? bytes.dup : deserialize_entry(bytes, raw: options[:raw]))

@@ -15,12 +15,12 @@ module Leasehold
         options = merged_options(options)
         key = normalize_key(name, options)
         local = local_cache
-        outcome = fleet.server_for(key).outcome_of(Terms.first_command(key, options)) if quiet?(key, options, local)
+        outcome = router.server_for(key).outcome_of(FetchOptions.first_command(key, options)) if quiet?(key, options, local)
         bytes = outright_hit(outcome)
         entry = bytes && entry_from(bytes, name, options)
         return read_through(name, key, options, outcome, &) if !entry || entry.expired?
 
-        remember(local, key, bytes, options) if local
+        write_local(local, key, bytes, options) if local
         entry.value
       end
 
@@ -38,13 +38,13 @@ module Leasehold
         outcome[1] if outcome.is_a?(Array) && outcome[0] == 'hit' && !outcome[2]
       end
 
-      def new_read(name, key, terms, options)
-        Read.new(name, key, fleet.server_for(key), terms) { |bytes| entry_from(bytes, name, options) }
+      def new_read(name, key, fetch_options, options)
+        Read.new(name, key, router.server_for(key), fetch_options) { |bytes| entry_from(bytes, name, options) }
       end
 
       def read_through(name, key, options, outcome, &)
-        call = ReadCall.new(terms = Terms.new(options), @settings)
-        read = new_read(name, key, terms, options)
+        call = ReadCall.new(fetch_options = FetchOptions.new(options), @settings)
+        read = new_read(name, key, fetch_options, options)
         if announce_read(read, options) { |payload| miss?(call, read, options, outcome, payload) }
           generate(call, read, options.dup, &)
         elsif observed?(HIT)
@@ -72,7 +72,7 @@ module Leasehold
         end
         return true if call.miss?(read, outcome)
 
-        remember(local, read.key, read.bytes, options) if local && !(read.value.nil? && options[:skip_nil])
+        write_local(local, read.key, read.bytes, options) if local && !(read.value.nil? && options[:skip_nil])
         false
       end
 
@@ -83,7 +83,7 @@ module Leasehold
       end
 
       def conclude(read, options)
-        expect_counter(read, options) if options[:raw]
+        note_counter_ttl(read, options) if options[:raw]
         if ActiveSupport::Notifications.notifier.listening?(ORIGIN)
           ActiveSupport::Notifications.instrument(ORIGIN, name: read.name, key: read.key, origin: read.origin,
                                                           server: read.server.address)

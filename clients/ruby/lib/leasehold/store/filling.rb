@@ -16,9 +16,9 @@ module Leasehold
         return unless load
 
         read.finish(value, load.origin)
-        stored = spend(call, read, load, options, writing)
+        stored = store_result(call, read, load, options, writing)
         @renewals.delete(read.key) if stored
-        local_cache&.then { |local| remember(local, read.key, stored ? read.bytes : nil, options) }
+        local_cache&.then { |local| write_local(local, read.key, stored ? read.bytes : nil, options) }
       end
 
       # Nil if an early refresh failed, and the read has the hit instead.
@@ -34,10 +34,10 @@ module Leasehold
       end
 
       # Whether the value was stored.
-      def spend(call, read, load, options, writing)
+      def store_result(call, read, load, options, writing)
         return pass_on_nil(call, read, load, options) if read.value.nil? && options[:skip_nil]
 
-        call.release([read]) if options[:unless_exist] && read.obstructed?
+        call.release([read]) if options[:unless_exist] && read.unusable_value?
         return true if read.token && writing.call { |entry, settled| store_entry(call, read, load, entry, settled) }
 
         drop(read) if options[:force] && !options[:unless_exist]
@@ -63,23 +63,23 @@ module Leasehold
 
       def store_entry(call, read, load, entry, options)
         bytes = bytes_from(entry, options)
-        ttl = Terms.new(options).ttl
-        return offer(call, read, load, bytes, []) unless ttl
+        ttl = FetchOptions.new(options).ttl
+        return send_fill(call, read, load, bytes, []) unless ttl
 
-        stored = offer(call, read, load, bytes, ttl.positive? ? ['PX', TimeSpan.milliseconds(ttl)] : KEEP_NOTHING)
-        lend_ttl(read, ttl) if !stored && ttl.positive? && options[:raw] && read.value.is_a?(Integer)
+        stored = send_fill(call, read, load, bytes, ttl.positive? ? ['PX', TimeSpan.milliseconds(ttl)] : KEEP_NOTHING)
+        add_missing_ttl(read, ttl) if !stored && ttl.positive? && options[:raw] && read.value.is_a?(Integer)
         stored && ttl.positive?
       end
 
       # Those who wait get the nil, unless it is raw and they would take it for an empty string. A forced
       # fetch leaves the old value, as it does in Rails.
       def pass_on_nil(call, read, load, options)
-        call.release([read]) if options[:raw] || (options[:force] && read.occupied?)
-        offer(call, read, load, bytes_from(entry_for(read, options), options), KEEP_NOTHING) if read.token
+        call.release([read]) if options[:raw] || (options[:force] && read.value_present?)
+        send_fill(call, read, load, bytes_from(entry_for(read, options), options), KEEP_NOTHING) if read.token
         false
       end
 
-      def offer(call, read, load, bytes, expiry)
+      def send_fill(call, read, load, bytes, expiry)
         read.finish(read.value, load.origin, bytes) if load.meets_floor?
         version = load.source_version ? ['VERSION', load.source_version] : []
         call.fill(read, ['LEASE.SET', read.key, read.token, bytes, *expiry, *version])
@@ -95,11 +95,11 @@ module Leasehold
       # For race_condition_ttl Rails writes the old value back with a later expiry, which could undo a
       # delete. Here the later expiry is only noted, for this process's plain reads.
       def note_renewal(read, options)
-        terms = Terms.new(options)
+        fetch_options = FetchOptions.new(options)
         entry = read.entry
-        return unless entry&.expired? && terms.race_condition_ttl.positive? && terms.tolerate?(entry)
+        return unless entry&.expired? && fetch_options.race_condition_ttl.positive? && fetch_options.may_serve_expired?(entry)
 
-        @renewals[read.key] = [entry.expires_at, Time.now.to_f + terms.race_condition_ttl]
+        @renewals[read.key] = [entry.expires_at, Time.now.to_f + fetch_options.race_condition_ttl]
       end
 
       def read_entry(key, **options)

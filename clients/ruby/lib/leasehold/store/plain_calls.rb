@@ -6,9 +6,9 @@ module Leasehold
     # their failures kept.
     #
     # Rails sends each command inside +failsafe+, which hides its failure and knows no keys. So the
-    # methods that know the keys leave a step, for +failsafe+ to run around the command.
+    # methods that know the keys leave a wrapper, for +failsafe+ to run around the command.
     module PlainCalls
-      STEP = :leasehold_step
+      WRAPPER = :leasehold_wrapper
       LITERAL_PREFIX = /\A([^*?\[\\]+)\*\z/n
 
       def read_multi(*names)
@@ -24,7 +24,7 @@ module Leasehold
       def delete_matched(matcher, options = nil)
         prefix = namespace_key(matcher, merged_options(options)).b[LITERAL_PREFIX, 1] if matcher.is_a?(String)
         missed = -> { prefix ? [Invalidation.new(prefix, prefix: true)] : [] }
-        fleet.servers.reduce(-> { super(matcher, options) }) do |command, server|
+        router.servers.reduce(-> { super(matcher, options) }) do |command, server|
           -> { server.delivering(missed, &command) }
         end.call
       end
@@ -36,72 +36,72 @@ module Leasehold
       end
 
       def write_entry(key, entry, **options)
-        with_step(options[:unless_exist] ? creating(key) : outdating([key])) { super }
+        with_wrapper(options[:unless_exist] ? creating(key) : overwriting([key])) { super }
       end
 
       def write_multi_entries(entries, **options)
         return after_replay(-> { entries.keys }) { super } if options[:unless_exist] || entries.empty?
 
         results = by_server(entries.keys) do |keys|
-          with_step(outdating(keys)) { super(keys.size == entries.size ? entries : entries.slice(*keys), **options) }
+          with_wrapper(overwriting(keys)) { super(keys.size == entries.size ? entries : entries.slice(*keys), **options) }
         end
         results.last if results.all?
       end
 
       def delete_entry(key, **options)
-        with_step(deleting([key])) { super }
+        with_wrapper(deleting([key])) { super }
       end
 
       # Not left to Rails, which on redis-rb 4 sends all the keys to one server.
       def delete_multi_entries(entries, **)
         by_server(entries) do |keys|
-          command = -> { fleet.server_for(keys.first).delete(keys) }
+          command = -> { router.server_for(keys.first).delete(keys) }
           next deleting(keys).call(command) if Entries::RAILS < 7.1 # It raises, as the stock store does.
 
-          with_step(deleting(keys)) { failsafe(:delete_multi_entries, returning: 0, &command) }
+          with_wrapper(deleting(keys)) { failsafe(:delete_multi_entries, returning: 0, &command) }
         end.sum
       end
 
       def failsafe(method, returning: nil, &command)
-        step = Thread.current[STEP]
-        step ? super(method, returning:) { step.call(command) } : super
+        wrapper = Thread.current[WRAPPER]
+        wrapper ? super(method, returning:) { wrapper.call(command) } : super
       end
 
       # Tells the error handler, as Rails would.
       def report(method, error)
-        with_step(nil) { failsafe(method) { raise error } }
+        with_wrapper(nil) { failsafe(method) { raise error } }
       end
 
-      def with_step(step)
-        outer = Thread.current[STEP]
-        Thread.current[STEP] = step
+      def with_wrapper(wrapper)
+        outer = Thread.current[WRAPPER]
+        Thread.current[WRAPPER] = wrapper
         yield
       ensure
-        Thread.current[STEP] = outer
+        Thread.current[WRAPPER] = outer
       end
 
       def after_replay(keys, &)
-        step = lambda do |command|
-          fleet.catch_up(&keys)
+        wrapper = lambda do |command|
+          router.replay_backlog(&keys)
           command.call
         end
-        with_step(step, &)
+        with_wrapper(wrapper, &)
       end
 
       def creating(key)
         lambda do |command|
-          server = fleet.server_for(key)
-          server.catch_up
+          server = router.server_for(key)
+          server.replay_backlog
           command.call.tap { |created| server.backlog.locks[key] = true if created }
         end
       end
 
       # The keys are of one server.
-      def outdating(keys)
+      def overwriting(keys)
         lambda do |command|
-          server = fleet.server_for(keys.first)
+          server = router.server_for(keys.first)
           server.delivering(-> { keys.map { |key| Invalidation.new(key) } }) do
-            server.catch_up
+            server.replay_backlog
             command.call
           end
         end
@@ -109,17 +109,17 @@ module Leasehold
 
       def deleting(keys)
         lambda do |command|
-          outdating(keys).call(command).tap do
-            locks = fleet.server_for(keys.first).backlog.locks
+          overwriting(keys).call(command).tap do
+            locks = router.server_for(keys.first).backlog.locks
             keys.each { |key| locks.delete(key) }
           end
         end
       end
 
-      def by_server(keys, &) = despite_errors(keys.group_by { |key| fleet.server_for(key) }.values, &)
+      def by_server(keys, &) = map_despite_errors(keys.group_by { |key| router.server_for(key) }.values, &)
 
       # Maps all the items before it raises, so that one dead server does not starve the others.
-      def despite_errors(items)
+      def map_despite_errors(items)
         errors = []
         results = items.map do |item|
           yield item

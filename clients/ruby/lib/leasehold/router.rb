@@ -2,7 +2,7 @@
 
 module Leasehold
   # The servers behind a store's Redis client, and which of them has a key.
-  class Fleet
+  class Router
     attr_reader :servers
 
     # +pool+ is a Redis, a Redis::Distributed, or a pool of either. Nothing is sent.
@@ -11,17 +11,17 @@ module Leasehold
       @ring = client.is_a?(Redis::Distributed) ? client : nil
       @nodes = @ring ? @ring.nodes : [client]
       @servers = @nodes.each_with_index.map do |node, index|
-        Server.new(Link.new(pool, @ring && index, address_of(node)), node, settings)
+        Server.new(Connection.new(pool, @ring && index, address_of(node)), node, settings)
       end
     end
 
     def server_for(key) = @servers.fetch(@ring ? @nodes.index(@ring.node_for(key)) : 0)
 
     # The block gives the keys that are about to be used. It is seldom called.
-    def catch_up
+    def replay_backlog
       return if @servers.all? { |server| server.backlog.empty? }
 
-      yield.map { |key| server_for(key) }.uniq.each(&:catch_up)
+      yield.map { |key| server_for(key) }.uniq.each(&:replay_backlog)
     end
 
     private

@@ -2,7 +2,7 @@
 
 module Leasehold
   # Keeps callers from a server that has failed: one at a time tries it, after a pause. Thread-safe.
-  class Health
+  class CircuitBreaker
     # The last one, until the server has answered again.
     attr_reader :failure
 

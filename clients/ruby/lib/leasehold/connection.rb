@@ -3,8 +3,8 @@
 module Leasehold
   # Sends commands to one server on the application's own connections, holding one only meanwhile.
   # Raises Unsupported, or a Redis::BaseError. Every command must be safe to send twice.
-  class Link
-    FOREIGN_ERRORS = [ConnectionPool::TimeoutError, ConnectionPool::Error, OpenSSL::SSL::SSLError, SystemCallError,
+  class Connection
+    NON_REDIS_ERRORS = [ConnectionPool::TimeoutError, ConnectionPool::Error, OpenSSL::SSL::SSLError, SystemCallError,
                       IOError].freeze
 
     attr_reader :address
@@ -18,7 +18,7 @@ module Leasehold
 
     def call(command)
       @pool.then { |client| converse(@index ? client.nodes[@index] : client, command, nil) }
-    rescue Redis::CommandError, *FOREIGN_ERRORS => e
+    rescue Redis::CommandError, *NON_REDIS_ERRORS => e
       raise translate(e)
     end
 
@@ -26,7 +26,7 @@ module Leasehold
       return [call(commands.first)] if commands.size == 1
 
       @pool.then { |client| converse(@index ? client.nodes[@index] : client, nil, commands) }
-    rescue Redis::CommandError, *FOREIGN_ERRORS => e
+    rescue Redis::CommandError, *NON_REDIS_ERRORS => e
       raise translate(e)
     end
 

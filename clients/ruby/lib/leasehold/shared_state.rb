@@ -2,7 +2,7 @@
 
 module Leasehold
   # What all the stores of a process share for one server.
-  class Commons
+  class SharedState
     @all = {}
     @mutex = Mutex.new
 

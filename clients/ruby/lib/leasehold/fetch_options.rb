@@ -2,12 +2,12 @@
 
 module Leasehold
   # What the options of a +fetch+ ask of the server.
-  class Terms
+  class FetchOptions
     NAMES = %i[wait accept_stale refresh_within lease_lifetime].freeze
     GET = 'LEASE.GET'.b.freeze
     WAIT = 1.0
     # RedisCacheStore keeps an entry this long past its expiry, for race_condition_ttl to find.
-    AFTERLIFE = 300
+    RACE_EXTRA_TTL = 300
 
     # The first request of a fetch, built the short way unless the options have a say in it.
     def self.first_command(key, options)
@@ -38,19 +38,19 @@ module Leasehold
     end
 
     # How long the server is to keep a value, or nil for ever.
-    def ttl = @options[:expires_in]&.then { |seconds| seconds.to_f + afterlife }
+    def ttl = @options[:expires_in]&.then { |seconds| seconds.to_f + extra_ttl }
 
     def race_condition_ttl = @options[:race_condition_ttl].to_i
 
     # Whether an expired entry may be served while another caller renews it.
-    def tolerate?(entry) = Time.now.to_f - entry.expires_at <= [race_condition_ttl, @accept_stale || 0].max
+    def may_serve_expired?(entry) = Time.now.to_f - entry.expires_at <= [race_condition_ttl, @accept_stale || 0].max
 
     private
 
-    def refresh_span = [@refresh_within.to_f + afterlife, TimeSpan::LONGEST].min
+    def refresh_span = [@refresh_within.to_f + extra_ttl, TimeSpan::LONGEST].min
 
-    def afterlife
-      @options[:race_condition_ttl] && @options[:expires_in].to_f.positive? && !@options[:raw] ? AFTERLIFE : 0
+    def extra_ttl
+      @options[:race_condition_ttl] && @options[:expires_in].to_f.positive? && !@options[:raw] ? RACE_EXTRA_TTL : 0
     end
   end
 end
