@@ -1,13 +1,13 @@
-import { channel } from 'node:diagnostics_channel';
 import { abortable } from './abort.js';
 import * as commands from './commands.js';
-import { linkTo } from './connections/clients.js';
-import type { RedisClient } from './connections/link.js';
+import { adapt } from './connections/detect.js';
+import type { RedisClient } from './connections/adapter.js';
 import { Ring } from './connections/ring.js';
 import { byServer, Server } from './connections/server.js';
-import { describe, LeaseholdError, type Report, UnavailableError } from './errors.js';
+import { fetches, type FetchMessage, reporter } from './diagnostics.js';
+import { describe, LeaseholdError, UnavailableError, undecodable } from './errors.js';
 import { Groups } from './groups.js';
-import { type BatchLoader, type Load, type Loader, RunningLoads } from './loads.js';
+import type { BatchLoader, Load, Loader } from './loader.js';
 import {
   cacheSettings,
   checkFunction,
@@ -22,26 +22,13 @@ import {
   type ReadOptions,
   readSettings,
   type Settings,
-  whole,
+  wholeNumber,
 } from './options.js';
 import { Poller } from './poller.js';
-import { type Origin, Read, ReadCall, type ReadContext, undecodable } from './read-call.js';
+import { ReadCall, type ReadContext } from './read-call.js';
+import { Read } from './read.js';
+import { RunningLoads } from './running-loads.js';
 import { decode, encode } from './serializer.js';
-
-/** Published on the diagnostics channel `leasehold:fetch`, for each key that a call answers. */
-export interface FetchMessage {
-  readonly cache: Leasehold;
-  readonly key: string;
-  readonly origin: Origin;
-  /** The object that the caller passed. */
-  readonly options: FetchOptions | undefined;
-}
-
-/** Published on the diagnostics channel `leasehold:error`, for each failure that a call survived. */
-export interface ErrorMessage {
-  readonly cache: Leasehold;
-  readonly error: Error;
-}
 
 export interface Undelivered {
   /** As `host:port`, with `/database` unless that is 0. */
@@ -50,9 +37,6 @@ export interface Undelivered {
   /** Some were lost, so `fetch` bypasses this server until `recovered` is called. */
   readonly overflowed: boolean;
 }
-
-const fetches = channel('leasehold:fetch');
-const errors = channel('leasehold:error');
 
 /**
  * A read-through cache on Leasehold servers.
@@ -72,21 +56,21 @@ export class Leasehold {
   /** @param clients One for each server. The application connects and closes them. */
   constructor(clients: RedisClient | readonly RedisClient[], options: LeaseholdOptions = {}) {
     this.#settings = cacheSettings(options);
-    const links = [clients].flat().map(linkTo);
-    const [first] = links;
+    const adapters = [clients].flat().map(adapt);
+    const [first] = adapters;
     if (!first) throw new TypeError('at least one Redis client is needed');
-    if (links.some((link) => link.keyPrefix !== first.keyPrefix)) {
+    if (adapters.some((adapter) => adapter.keyPrefix !== first.keyPrefix)) {
       throw new TypeError('the clients must all have the same keyPrefix');
     }
-    if (new Set(links.map((link) => link.address.name)).size < links.length) {
+    if (new Set(adapters.map((adapter) => adapter.address.name)).size < adapters.length) {
       throw new TypeError('two of the clients name the same server and database');
     }
-    const report = this.#reporter(options.onError);
+    const report = reporter(this, options.onError);
     this.#keyPrefix = first.keyPrefix;
-    this.#servers = links.map((link) => {
+    this.#servers = adapters.map((adapter) => {
       const timeoutMs =
-        (options.timeoutMs ? undefined : link.timeoutMs) ?? this.#settings.timeoutMs;
-      return new Server(link, { ...this.#settings, timeoutMs }, report);
+        (options.timeoutMs ? undefined : adapter.timeoutMs) ?? this.#settings.timeoutMs;
+      return new Server(adapter, { ...this.#settings, timeoutMs }, report);
     });
     this.#ring = new Ring(this.#servers);
     this.#context = {
@@ -225,25 +209,13 @@ export class Leasehold {
     }
     return result?.value;
   }
-
-  #reporter(onError: LeaseholdOptions['onError']): Report {
-    return (cause) => {
-      const error = cause instanceof Error ? cause : new LeaseholdError(describe(cause), { cause });
-      errors.publish({ cache: this, error } satisfies ErrorMessage);
-      try {
-        onError?.(error);
-      } catch (failure) {
-        process.emitWarning(`Leasehold's onError threw: ${describe(failure)}`);
-      }
-    };
-  }
 }
 
 function fillLimits(options: InvalidateOptions = {}) {
   checkNames(options, NAMES.invalidate);
   return {
     version: options.version === undefined ? undefined : checkVersion(options.version),
-    embargoMs: whole('embargoMs', options.embargoMs, 0),
+    embargoMs: wholeNumber('embargoMs', options.embargoMs, 0),
   };
 }
 

@@ -19,19 +19,19 @@ export interface Invalidation {
   readonly embargoMs?: number;
 }
 
-export interface LookupTerms {
-  readonly stale: boolean;
-  readonly refresh: boolean;
+export interface LookupFlags {
+  readonly acceptsStale: boolean;
+  readonly mayRefresh: boolean;
   readonly renew: boolean;
 }
 
-export function lookUp(name: string, settings: ReadSettings, terms: LookupTerms): Command {
+export function lookUp(name: string, settings: ReadSettings, flags: LookupFlags): Command {
   const { acceptStaleMs, refreshWithinMs, leaseLifetimeMs } = settings;
   const command: [string, ...string[]] = ['LEASE.GET', name];
-  if (acceptStaleMs && terms.stale) command.push('STALE', String(acceptStaleMs));
+  if (acceptStaleMs && flags.acceptsStale) command.push('STALE', String(acceptStaleMs));
   if (leaseLifetimeMs) command.push('LIFETIME', String(leaseLifetimeMs));
-  if (terms.renew) command.push('RENEW');
-  else if (refreshWithinMs && terms.refresh) command.push('REFRESH', String(refreshWithinMs));
+  if (flags.renew) command.push('RENEW');
+  else if (refreshWithinMs && flags.mayRefresh) command.push('REFRESH', String(refreshWithinMs));
   return command;
 }
 
@@ -55,11 +55,11 @@ export function set(name: string, payload: Payload, ttlMs: number): Command {
 }
 
 export function invalidate({ name, prefix, version, embargoMs }: Invalidation): Command {
-  const terms = [];
-  if (prefix) terms.push('PREFIX');
-  if (version !== undefined) terms.push('VERSION', String(version));
-  if (embargoMs) terms.push('EMBARGO', String(embargoMs));
-  return terms.length === 0 ? ['DEL', name] : ['LEASE.INVALIDATE', name, ...terms];
+  const flags = [];
+  if (prefix) flags.push('PREFIX');
+  if (version !== undefined) flags.push('VERSION', String(version));
+  if (embargoMs) flags.push('EMBARGO', String(embargoMs));
+  return flags.length === 0 ? ['DEL', name] : ['LEASE.INVALIDATE', name, ...flags];
 }
 
 // A fill with a past expiry answers the parked readers and stores nothing.

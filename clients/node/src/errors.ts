@@ -12,10 +12,10 @@ export class UnavailableError extends LeaseholdError {
 export class RejectedError extends LeaseholdError {
   override name = 'RejectedError';
 
-  /** @param lasting Whether the same request would be refused again. */
+  /** @param permanent Whether the same request would be refused again. */
   constructor(
     message: string,
-    readonly lasting = false,
+    readonly permanent = false,
   ) {
     super(message);
   }
@@ -62,4 +62,9 @@ export function describe(error: unknown): string {
   // Failing to connect to a name with several addresses gives a code and no message.
   const { message, code } = error as Partial<NodeJS.ErrnoException>;
   return message || code || error.constructor.name;
+}
+
+export function undecodable(key: string, cause: unknown): LeaseholdError {
+  const message = `the cached value of ${JSON.stringify(key)} cannot be decoded`;
+  return new LeaseholdError(`${message}: ${describe(cause)}`, { cause });
 }

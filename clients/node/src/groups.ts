@@ -34,7 +34,7 @@ interface KeyState {
 export class Groups {
   readonly #keys = new Map<string, KeyState>();
 
-  join(name: string, patienceMs: number): Promise<Turn> {
+  join(name: string, timeLeftMs: number): Promise<Turn> {
     const state = this.#keys.get(name) ?? { gathering: new Set(), underWay: 0, scheduled: false };
     this.#keys.set(name, state);
     return new Promise((resolve) => {
@@ -46,23 +46,23 @@ export class Groups {
           resolve(turn);
         },
       };
-      const timer = setTimeout(caller.take, patienceMs, { role: 'late' });
+      const timer = setTimeout(caller.take, timeLeftMs, { role: 'late' });
       state.gathering.add(caller);
       this.#schedule(name, state);
     });
   }
 
-  // Callers whose replies arrived together join before the group sets off.
+  // Callers whose replies arrived together join before the group starts.
   #schedule(name: string, state: KeyState): void {
     if (state.scheduled || state.underWay === MAX_UNDER_WAY) return;
     state.scheduled = true;
     setImmediate(() => {
       state.scheduled = false;
-      this.#setOff(name, state);
+      this.#start(name, state);
     });
   }
 
-  #setOff(name: string, state: KeyState): void {
+  #start(name: string, state: KeyState): void {
     const group = state.gathering;
     const [leader] = group;
     if (!leader) {

@@ -1,6 +1,7 @@
 export { Leasehold } from './cache.js';
-export type { FetchMessage, ErrorMessage, Undelivered } from './cache.js';
-export type { RedisClient } from './connections/link.js';
+export type { Undelivered } from './cache.js';
+export type { RedisClient } from './connections/adapter.js';
+export type { ErrorMessage, FetchMessage } from './diagnostics.js';
 export {
   LeaseholdError,
   LoginError,
@@ -8,8 +9,8 @@ export {
   UnavailableError,
   UnsupportedError,
 } from './errors.js';
-export { versioned } from './loads.js';
-export type { BatchLoader, Load, Loader, Versioned } from './loads.js';
+export { versioned } from './loader.js';
+export type { BatchLoader, Load, Loader, Versioned } from './loader.js';
 export type {
   FetchOptions,
   InvalidateOptions,
@@ -17,5 +18,5 @@ export type {
   ReadOptions,
   Version,
 } from './options.js';
-export type { Origin } from './read-call.js';
+export type { Origin } from './read.js';
 export type { BinarySerializer, Serializer, TextSerializer } from './serializer.js';

@@ -43,9 +43,9 @@ export interface InvalidateOptions {
   embargoMs?: number | undefined;
 }
 
-type Settled<T> = { readonly [Name in keyof T]-?: Exclude<T[Name], undefined> };
-export type ReadSettings = Settled<ReadOptions>;
-export type Settings = Settled<Omit<LeaseholdOptions, 'onError'>>;
+type Resolved<T> = { readonly [Name in keyof T]-?: Exclude<T[Name], undefined> };
+export type ReadSettings = Resolved<ReadOptions>;
+export type Settings = Resolved<Omit<LeaseholdOptions, 'onError'>>;
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -101,10 +101,10 @@ export function readSettings(
   const { ttlMs, waitMs, acceptStaleMs, refreshWithinMs, leaseLifetimeMs, serializer } = options;
   return {
     ttlMs: ttlMs === undefined ? base.ttlMs : checkTtl(ttlMs),
-    waitMs: whole('waitMs', waitMs, base.waitMs),
-    acceptStaleMs: whole('acceptStaleMs', acceptStaleMs, base.acceptStaleMs),
-    refreshWithinMs: whole('refreshWithinMs', refreshWithinMs, base.refreshWithinMs),
-    leaseLifetimeMs: whole('leaseLifetimeMs', leaseLifetimeMs, base.leaseLifetimeMs),
+    waitMs: wholeNumber('waitMs', waitMs, base.waitMs),
+    acceptStaleMs: wholeNumber('acceptStaleMs', acceptStaleMs, base.acceptStaleMs),
+    refreshWithinMs: wholeNumber('refreshWithinMs', refreshWithinMs, base.refreshWithinMs),
+    leaseLifetimeMs: wholeNumber('leaseLifetimeMs', leaseLifetimeMs, base.leaseLifetimeMs),
     serializer: serializer === undefined ? base.serializer : checkSerializer(serializer),
   };
 }
@@ -114,14 +114,14 @@ export function cacheSettings(options: LeaseholdOptions): Settings {
   if (options.onError !== undefined) checkFunction('onError', options.onError);
   return {
     ...reading,
-    timeoutMs: whole('timeoutMs', options.timeoutMs, DEFAULTS.timeoutMs, 1),
-    retryPauseMs: whole('retryPauseMs', options.retryPauseMs, DEFAULTS.retryPauseMs),
-    maxUndelivered: whole('maxUndelivered', options.maxUndelivered, DEFAULTS.maxUndelivered),
+    timeoutMs: wholeNumber('timeoutMs', options.timeoutMs, DEFAULTS.timeoutMs, 1),
+    retryPauseMs: wholeNumber('retryPauseMs', options.retryPauseMs, DEFAULTS.retryPauseMs),
+    maxUndelivered: wholeNumber('maxUndelivered', options.maxUndelivered, DEFAULTS.maxUndelivered),
   };
 }
 
 /** A count or a duration, rounded up. */
-export function whole(name: string, value: unknown, otherwise: number, least = 0): number {
+export function wholeNumber(name: string, value: unknown, otherwise: number, least = 0): number {
   if (value === undefined) return otherwise;
   if (typeof value === 'number' && value >= least && value <= LONGEST_TIMER_MS) {
     return Math.ceil(value);

@@ -1,28 +1,14 @@
 import { abortable } from './abort.js';
 import * as commands from './commands.js';
 import { byServer, type Server } from './connections/server.js';
-import { describe, LeaseholdError, LoginError, type Report, UnsupportedError } from './errors.js';
-import type { Groups, Shared } from './groups.js';
-import { type BatchLoader, type RunningLoads, Versioned } from './loads.js';
+import { LoginError, type Report, undecodable, UnsupportedError } from './errors.js';
+import type { Groups } from './groups.js';
+import { type BatchLoader, Versioned } from './loader.js';
 import type { ReadSettings } from './options.js';
 import type { Poller } from './poller.js';
+import type { Lease, Read, Result } from './read.js';
+import type { RunningLoads } from './running-loads.js';
 import { copy, decode, encode, type Payload } from './serializer.js';
-
-/**
- * Where an answer came from.
- *
- * - `hit`: the cache had it.
- * - `loaded`: this caller's loader ran, and the result was offered to the cache.
- * - `waited`: another caller loaded it.
- * - `stale`: a copy that the caller accepted, or a load below the floor.
- * - `fallback`: it came from the source and was not cached.
- */
-export type Origin = 'hit' | 'loaded' | 'waited' | 'stale' | 'fallback';
-
-export interface Result extends Shared {
-  readonly value: unknown;
-  readonly origin: Origin;
-}
 
 /** What the calls of one cache have in common. */
 export interface ReadContext {
@@ -30,44 +16,6 @@ export interface ReadContext {
   readonly poller: Poller;
   readonly running: RunningLoads;
   readonly report: Report;
-}
-
-interface Lease {
-  readonly token: Payload;
-  readonly floor: bigint | undefined;
-  /** The hit that is being refreshed early. */
-  readonly current?: Result;
-}
-
-/** The progress of one key in one call. */
-export class Read {
-  result: Result | undefined;
-  lease: Lease | undefined;
-  waited = false;
-  /** The cache will not answer, so the key falls back. */
-  abandoned = false;
-  /** Some value of this key could not be decoded. */
-  undecodable = false;
-  /** That value is still cached. */
-  renew = false;
-
-  constructor(
-    readonly key: string,
-    readonly name: string,
-    readonly server: Server,
-  ) {}
-
-  get open(): boolean {
-    return !this.result && !this.abandoned;
-  }
-
-  get stale(): boolean {
-    return !this.undecodable;
-  }
-
-  get refresh(): boolean {
-    return !this.waited;
-  }
 }
 
 /**
@@ -88,7 +36,7 @@ export class ReadCall {
 
   // A hit takes only this path, so it is #ask without the lists, and no async function.
   one(read: Read): Promise<void> {
-    if (!read.server.clear) return this.#ask([read]).then(() => this.#finishOne(read));
+    if (!read.server.healthy) return this.#ask([read]).then(() => this.#finishOne(read));
     return read.server.lookUp(this.#command(read), this.#binary).then(
       (lookup) => {
         this.#take(read, lookup);
@@ -148,7 +96,7 @@ export class ReadCall {
         (error: unknown) => fail(read, error),
       );
     const askServer = ([server, group]: [Server, Read[]]) =>
-      server.admitRead().then(
+      server.prepareRead().then(
         () => Promise.all(group.map(askOne)),
         (error: unknown) => group.forEach((read) => fail(read, error)),
       );
@@ -198,7 +146,7 @@ export class ReadCall {
   }
 
   async #resolveInGroup(read: Read): Promise<void> {
-    while (read.open && !read.lease && this.#timeLeft > 0) {
+    while (read.pending && !read.lease && this.#timeLeft > 0) {
       this.signal?.throwIfAborted();
       const turn = await this.context.groups.join(read.name, this.#timeLeft);
       switch (turn.role) {
@@ -229,7 +177,7 @@ export class ReadCall {
     let overdue = false;
     for (;;) {
       const loaded = await this.#loadLeased(reads);
-      const waiting = reads.filter((read) => read.open);
+      const waiting = reads.filter((read) => read.pending);
       const [first] = waiting;
       if (!first) return;
       if (this.#timeLeft <= 0) {
@@ -255,7 +203,7 @@ export class ReadCall {
     } catch (error) {
       this.#abandon([read], error);
     }
-    return !read.open || read.lease !== undefined;
+    return !read.pending || read.lease !== undefined;
   }
 
   /** Whether there was anything to load. */
@@ -340,9 +288,4 @@ export class ReadCall {
     }
     await Promise.all(releases);
   }
-}
-
-export function undecodable(key: string, cause: unknown): LeaseholdError {
-  const message = `the cached value of ${JSON.stringify(key)} cannot be decoded`;
-  return new LeaseholdError(`${message}: ${describe(cause)}`, { cause });
 }

@@ -8,36 +8,36 @@ import { holding, IoRedis, read, redis, scenario, SERVER, unexpected } from './s
 
 const BYTES = { binary: true, serialize: v8.serialize, deserialize: v8.deserialize };
 
-scenario('values are stored as plain JSON, null included', async (scene) => {
-  const cache = scene.cache();
+scenario('values are stored as plain JSON, null included', async (t) => {
+  const cache = t.cache();
   for (const [index, value] of [{ name: 'José', tags: [1] }, null, '', 0, false].entries()) {
-    const key = scene.key(index);
+    const key = t.key(index);
     same(await read(cache, key, () => value), [value, 'loaded']);
-    same(await scene.operator.get(key), JSON.stringify(value));
+    same(await t.admin.get(key), JSON.stringify(value));
     same(await read(cache, key, unexpected), [value, 'hit']);
     same(await cache.get(key), value);
   }
 });
 
-scenario('undefined is returned, and neither cached nor left leased', async (scene) => {
-  const [cache, key] = [scene.cache(), scene.key()];
+scenario('undefined is returned, and neither cached nor left leased', async (t) => {
+  const [cache, key] = [t.cache(), t.key()];
   same(await read(cache, key, () => undefined), [undefined, 'loaded']);
   same(await cache.get(key), undefined);
   same(await read(cache, key, () => 1), [1, 'loaded']);
   await rejects(cache.set(key, undefined), /use null/);
 });
 
-scenario('the TTL is in milliseconds, and may be infinite or nothing', async (scene) => {
-  const cache = scene.cache();
+scenario('the TTL is in milliseconds, and may be infinite or nothing', async (t) => {
+  const cache = t.cache();
   const writers = [
     (key, how) => cache.fetch(key, () => 1, how),
     (key, how) => cache.set(key, 1, how),
   ];
   for (const write of writers) {
     const seconds = async (ttlMs) => {
-      await cache.invalidate(scene.key());
-      await write(scene.key(), { ttlMs });
-      return scene.operator.ttl(scene.key());
+      await cache.invalidate(t.key());
+      await write(t.key(), { ttlMs });
+      return t.admin.ttl(t.key());
     };
     same(Math.ceil((await seconds(undefined)) / 30), 10);
     same(Math.ceil((await seconds(59_999.5)) / 30), 2);
@@ -45,34 +45,31 @@ scenario('the TTL is in milliseconds, and may be infinite or nothing', async (sc
   }
 });
 
-scenario(
-  'bytes survive either protocol, and whatever the client maps or gathers',
-  async (scene) => {
-    const variants =
-      scene.flavour === 'ioredis'
-        ? [{ protocol: 2 }, { protocol: 3 }, { enableAutoPipelining: true }, { lazyConnect: true }]
-        : [{ RESP: 2 }, { RESP: 3 }, { commandOptions: { typeMapping: { 36: Buffer } } }];
-    const value = new Map([[1n, Buffer.from([0xff, 0, 0xfe])]]);
-    for (const [index, variant] of variants.entries()) {
-      const [cache, key] = [scene.cache({}, scene.client(SERVER, variant)), scene.key(index)];
-      await cache.invalidate(key, { version: 3 });
-      const holder = await holding(cache, key, { serializer: BYTES });
-      const waiter = read(cache, key, unexpected, { serializer: BYTES });
-      await scene.parked(1);
-      same(holder.load.floor, 3n);
-      holder.give(versioned(value, '3'));
-      same(await waiter, [value, 'waited']);
-      same(await cache.get(key, { serializer: BYTES }), value);
-      await cache.set(key, 'é');
-      same(await read(cache, key, unexpected), ['é', 'hit']);
-    }
-    same(scene.reported, []);
-  },
-);
+scenario('bytes survive either protocol, and whatever the client maps or gathers', async (t) => {
+  const variants =
+    t.flavour === 'ioredis'
+      ? [{ protocol: 2 }, { protocol: 3 }, { enableAutoPipelining: true }, { lazyConnect: true }]
+      : [{ RESP: 2 }, { RESP: 3 }, { commandOptions: { typeMapping: { 36: Buffer } } }];
+  const value = new Map([[1n, Buffer.from([0xff, 0, 0xfe])]]);
+  for (const [index, variant] of variants.entries()) {
+    const [cache, key] = [t.cache({}, t.client(SERVER, variant)), t.key(index)];
+    await cache.invalidate(key, { version: 3 });
+    const holder = await holding(cache, key, { serializer: BYTES });
+    const waiter = read(cache, key, unexpected, { serializer: BYTES });
+    await t.parked(1);
+    same(holder.load.floor, 3n);
+    holder.give(versioned(value, '3'));
+    same(await waiter, [value, 'waited']);
+    same(await cache.get(key, { serializer: BYTES }), value);
+    await cache.set(key, 'é');
+    same(await read(cache, key, unexpected), ['é', 'hit']);
+  }
+  same(t.reported, []);
+});
 
-scenario('keys are where the client itself puts them under its keyPrefix', async (scene) => {
-  const client = scene.client(SERVER, { keyPrefix: scene.key('app:') });
-  const [cache, key] = [scene.cache({}, client), scene.key()];
+scenario('keys are where the client itself puts them under its keyPrefix', async (t) => {
+  const client = t.client(SERVER, { keyPrefix: t.key('app:') });
+  const [cache, key] = [t.cache({}, client), t.key()];
   same(await cache.fetch(key, (load) => load.key), key);
   same([await client.get(key), await cache.get(key)], [`"${key}"`, key]);
   for (const remove of ['invalidate', 'invalidatePrefix']) {
@@ -83,9 +80,9 @@ scenario('keys are where the client itself puts them under its keyPrefix', async
   }
 });
 
-scenario('a value that cannot be decoded is reported, and renewed by one caller', async (scene) => {
-  const [cache, key] = [scene.cache(), scene.key()];
-  await scene.operator.set(key, '{broken');
+scenario('a value that cannot be decoded is reported, and renewed by one caller', async (t) => {
+  const [cache, key] = [t.cache(), t.key()];
+  await t.admin.set(key, '{broken');
   same(await cache.get(key), undefined);
   const holder = await holding(cache, key);
   const other = read(cache, key, unexpected);
@@ -98,12 +95,12 @@ scenario('a value that cannot be decoded is reported, and renewed by one caller'
       ['v', 'waited'],
     ],
   );
-  same(scene.reported.length, 4);
-  match(scene.reported[0].message, /cannot be decoded/);
+  same(t.reported.length, 4);
+  match(t.reported[0].message, /cannot be decoded/);
 });
 
-scenario('a lease to renew a value that has become usable is given back', async (scene) => {
-  const [cache, key] = [scene.cache(), scene.key()];
+scenario('a lease to renew a value that has become usable is given back', async (t) => {
+  const [cache, key] = [t.cache(), t.key()];
   await cache.set(key, 'v');
   let calls = 0;
   const serializer = { ...BYTES, deserialize: (bytes) => JSON.parse(calls++ ? bytes : '{') };
@@ -111,54 +108,51 @@ scenario('a lease to renew a value that has become usable is given back', async 
   same(await read(cache, key, () => 'new', { refreshWithinMs: 1e9 }), ['new', 'loaded']);
 });
 
-scenario(
-  'a value that cannot be serialised fails its caller and frees the lease',
-  async (scene) => {
-    const [cache, key] = [scene.cache(), scene.key()];
-    await rejects(
-      cache.fetch(key, () => 1n),
-      /BigInt/,
-    );
-    await rejects(
-      cache.fetch(key, () => () => {}),
-      /type function/,
-    );
-    same(await read(cache, key, () => 1), [1, 'loaded']);
-  },
-);
+scenario('a value that cannot be serialised fails its caller and frees the lease', async (t) => {
+  const [cache, key] = [t.cache(), t.key()];
+  await rejects(
+    cache.fetch(key, () => 1n),
+    /BigInt/,
+  );
+  await rejects(
+    cache.fetch(key, () => () => {}),
+    /type function/,
+  );
+  same(await read(cache, key, () => 1), [1, 'loaded']);
+});
 
-scenario('a key or value too large for the server costs a load and a report', async (scene) => {
-  const [cache, long] = [scene.cache(), 'k'.repeat(5000)];
+scenario('a key or value too large for the server costs a load and a report', async (t) => {
+  const [cache, long] = [t.cache(), 'k'.repeat(5000)];
   const messages = [];
   const listener = (message) => messages.push(message);
   subscribe('leasehold:error', listener);
   same(await read(cache, long, () => 1), [1, 'fallback']);
-  same((await cache.fetch(scene.key(), () => 'v'.repeat(100_000))).length, 100_000);
+  same((await cache.fetch(t.key(), () => 'v'.repeat(100_000))).length, 100_000);
   unsubscribe('leasehold:error', listener);
   same(
-    scene.reported.map((error) => error.name),
+    t.reported.map((error) => error.name),
     ['RejectedError', 'RejectedError'],
   );
   same(
     messages,
-    scene.reported.map((error) => ({ cache, error })),
+    t.reported.map((error) => ({ cache, error })),
   );
 
-  same(await read(cache, scene.key(), () => 1), [1, 'loaded']);
-  await rejects(cache.invalidateMany([long, scene.key()]), RejectedError);
-  same([cache.undelivered()[0].count, await cache.get(scene.key())], [0, undefined]);
+  same(await read(cache, t.key(), () => 1), [1, 'loaded']);
+  await rejects(cache.invalidateMany([long, t.key()]), RejectedError);
+  same([cache.undelivered()[0].count, await cache.get(t.key())], [0, undefined]);
 });
 
-scenario('an onError that throws fails no call', async (scene) => {
-  const cache = scene.cache({ onError: () => JSON.parse('{') });
+scenario('an onError that throws fails no call', async (t) => {
+  const cache = t.cache({ onError: () => JSON.parse('{') });
   const warned = once(process, 'warning');
   same(await cache.fetch('k'.repeat(5000), () => 1), 1);
   match((await warned)[0].message, /onError threw/);
 });
 
-scenario('a batch loads each missing key once, and answers in order', async (scene) => {
-  const cache = scene.cache();
-  const [a, b, c] = ['a', 'b', 'c'].map((name) => scene.key(name));
+scenario('a batch loads each missing key once, and answers in order', async (t) => {
+  const cache = t.cache();
+  const [a, b, c] = ['a', 'b', 'c'].map((name) => t.key(name));
   await cache.set(b, 'B');
   await rejects(
     cache.fetchMany([a, b, c], () => [1]),
@@ -172,26 +166,26 @@ scenario('a batch loads each missing key once, and answers in order', async (sce
   same(await read(cache, a, () => 'A'), ['A', 'loaded']);
 });
 
-scenario('loads under an embargo are not cached', async (scene) => {
-  const [cache, key] = [scene.cache(), scene.key()];
+scenario('loads under an embargo are not cached', async (t) => {
+  const [cache, key] = [t.cache(), t.key()];
   await cache.invalidate(key, { embargoMs: 60_000 });
   same([await cache.fetch(key, () => 1), await cache.fetch(key, () => 2)], [1, 2]);
 });
 
-scenario('a lease that outlives leaseLifetimeMs lets the next reader load', async (scene) => {
-  const [cache, key] = [scene.cache(), scene.key()];
+scenario('a lease that outlives leaseLifetimeMs lets the next reader load', async (t) => {
+  const [cache, key] = [t.cache(), t.key()];
   await holding(cache, key, { leaseLifetimeMs: 20 });
   same(await read(cache, key, () => 1), [1, 'loaded']);
 });
 
-scenario('a loader that reads its own key, however deep, falls back', async (scene) => {
-  const [cache, outer, inner] = [scene.cache({ waitMs: 60_000 }), scene.key(1), scene.key(2)];
+scenario('a loader that reads its own key, however deep, falls back', async (t) => {
+  const [cache, outer, inner] = [t.cache({ waitMs: 60_000 }), t.key(1), t.key(2)];
   const innermost = () => read(cache, outer, ({ fallback }) => fallback);
   same(await cache.fetch(outer, () => cache.fetch(inner, innermost)), [true, 'fallback']);
 });
 
-scenario('bad arguments are named', async (scene) => {
-  const [cache, client] = [scene.cache(), scene.client()];
+scenario('bad arguments are named', async (t) => {
+  const [cache, client] = [t.cache(), t.client()];
   await rejects(cache.fetch('k', unexpected, { ttl: 60 }), /unknown option ttl: expected ttlMs/);
   await rejects(cache.fetch('k', unexpected, 60), /options must be an object/);
   await rejects(cache.fetch('k', unexpected, { waitMs: Infinity }), /waitMs must be/);
@@ -208,7 +202,7 @@ scenario('bad arguments are named', async (scene) => {
   throws(() => new Leasehold(client, { timeoutMs: 0 }), /timeoutMs must be/);
   throws(() => new Leasehold(client, { serializer: v8 }), /serializer must be/);
   throws(() => new Leasehold([]), /at least one/);
-  throws(() => new Leasehold([client, scene.client()]), /same server/);
+  throws(() => new Leasehold([client, t.client()]), /same server/);
   await cache.close();
   await rejects(cache.fetch('k', unexpected), /closed/);
 });

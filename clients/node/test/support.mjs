@@ -2,12 +2,12 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { subscribe } from 'node:diagnostics_channel';
-import { once, setMaxListeners } from 'node:events';
+import { setMaxListeners } from 'node:events';
 import { createRequire } from 'node:module';
-import { connect, createServer } from 'node:net';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Leasehold } from '../dist/index.js';
+import { TcpProxy } from './tcp-proxy.mjs';
 
 const require = createRequire(import.meta.url);
 export const redis = require('redis');
@@ -58,88 +58,17 @@ export async function holding(cache, key, options) {
   return { load, answer, give: row.resolve, fail: row.reject };
 }
 
-/** Stands between a client and the server, and can stall or break the way. */
-class Relay {
-  /** Everything that clients have sent. */
-  sent = '';
-  #pairs = new Set();
-  #stalled = false;
-  #broken = false;
-  #listener = createServer({ noDelay: true }, (near) => this.#serve(near));
-
-  async listen(target) {
-    this.target = new URL(target);
-    await once(this.#listener.listen(0, '127.0.0.1'), 'listening');
-    this.address = `127.0.0.1:${this.#listener.address().port}`;
-    this.url = `redis://${this.address}`;
-    return this;
-  }
-
-  get connections() {
-    return this.#pairs.size;
-  }
-
-  count(text) {
-    return this.sent.toUpperCase().split(text.toUpperCase()).length - 1;
-  }
-
-  /** Requests wait here, as they would for a frozen server. */
-  stall() {
-    this.#stalled = true;
-  }
-
-  /** Connections are cut, and new ones too. */
-  break() {
-    this.#broken = true;
-    for (const { near } of this.#pairs) near.destroy();
-  }
-
-  cutNewest() {
-    [...this.#pairs].at(-1).near.destroy();
-  }
-
-  mend() {
-    this.#stalled = this.#broken = false;
-    for (const { far, held } of this.#pairs) far.write(Buffer.concat(held.splice(0)));
-  }
-
-  close() {
-    this.break();
-    this.#listener.close();
-  }
-
-  #serve(near) {
-    if (this.#broken) return near.destroy();
-    const far = connect({ host: '127.0.0.1', port: this.target.port, noDelay: true });
-    const pair = { near, far, held: [] };
-    this.#pairs.add(pair);
-    far.pipe(near);
-    near.on('data', (chunk) => {
-      this.sent += chunk.toString('latin1');
-      if (this.#stalled) pair.held.push(chunk);
-      else far.write(chunk);
-    });
-    for (const socket of [near, far]) {
-      socket.on('error', ignore).on('close', () => {
-        this.#pairs.delete(pair);
-        near.destroy();
-        far.destroy();
-      });
-    }
-  }
-}
-
 /** What one test has opened. */
-class Scene {
+class Fixture {
   /** The errors that its caches reported. */
   reported = [];
-  #endings = [];
+  #cleanups = [];
   #namespace = randomUUID();
 
   constructor(flavour) {
     this.flavour = flavour;
-    this.operator = new IoRedis(SERVER);
-    this.#endings.push(() => this.operator.disconnect());
+    this.admin = new IoRedis(SERVER);
+    this.#cleanups.push(() => this.admin.disconnect());
   }
 
   key(name = 'k') {
@@ -150,7 +79,7 @@ class Scene {
   client(url = SERVER, options = {}) {
     if (this.flavour === 'ioredis') {
       const client = new IoRedis(url, { retryStrategy: () => 5, ...options });
-      this.#endings.push(() => client.disconnect());
+      this.#cleanups.push(() => client.disconnect());
       return client.on('error', ignore);
     }
     // In version 5, destroy() spares a socket that is still connecting.
@@ -159,7 +88,7 @@ class Scene {
     const client = redis.createClient({ url, socket, ...options });
     setMaxListeners(Infinity, closer.signal);
     client.on('error', ignore).connect().catch(ignore);
-    this.#endings.push(() => {
+    this.#cleanups.push(() => {
       if (client.isOpen) client.destroy();
       closer.abort();
     });
@@ -175,21 +104,21 @@ class Scene {
       onError,
       ...options,
     });
-    this.#endings.push(() => cache.close());
+    this.#cleanups.push(() => cache.close());
     return cache;
   }
 
-  /** A cache whose client is connected through a relay. */
-  async relayed(options, clientOptions) {
-    const relay = await new Relay().listen(SERVER);
-    this.#endings.push(() => relay.close());
-    const client = this.client(relay.url, clientOptions);
+  /** A cache whose client is connected through a proxy. */
+  async proxied(options, clientOptions) {
+    const proxy = await new TcpProxy().listen(SERVER);
+    this.#cleanups.push(() => proxy.close());
+    const client = this.client(proxy.url, clientOptions);
     await eventually(() => client.isReady || client.status === 'ready');
-    return { relay, client, cache: this.cache(options, client) };
+    return { proxy, client, cache: this.cache(options, client) };
   }
 
   async parkedReaders() {
-    return Number(/blocked_clients:(\d+)/.exec(await this.operator.info('clients'))[1]);
+    return Number(/blocked_clients:(\d+)/.exec(await this.admin.info('clients'))[1]);
   }
 
   parked(count) {
@@ -197,7 +126,7 @@ class Scene {
   }
 
   async end() {
-    for (const ending of this.#endings.reverse()) await ending();
+    for (const cleanup of this.#cleanups.reverse()) await cleanup();
   }
 }
 
@@ -205,11 +134,11 @@ class Scene {
 export function scenario(name, body, flavours = ['node-redis', 'ioredis']) {
   for (const flavour of flavours) {
     test(`${name} (${flavour})`, { timeout: 30_000 }, async () => {
-      const scene = new Scene(flavour);
+      const t = new Fixture(flavour);
       try {
-        await body(scene);
+        await body(t);
       } finally {
-        await scene.end();
+        await t.end();
       }
     });
   }

@@ -6,11 +6,11 @@ import { eventually, holding, read, scenario, SERVER, unexpected } from './suppo
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
-scenario('a thousand callers of one key make one load, and each gets a copy', async (scene) => {
-  const { cache, relay } = await scene.relayed();
-  const holder = await holding(cache, scene.key());
-  const herd = times(1000, () => cache.fetch(scene.key(), unexpected));
-  await eventually(() => scene.parkedReaders());
+scenario('a thousand callers of one key make one load, and each gets a copy', async (t) => {
+  const { cache, proxy } = await t.proxied();
+  const holder = await holding(cache, t.key());
+  const herd = times(1000, () => cache.fetch(t.key(), unexpected));
+  await eventually(() => t.parkedReaders());
   holder.give({ name: 'Ana' });
   const values = await Promise.all(herd);
   same(
@@ -18,48 +18,48 @@ scenario('a thousand callers of one key make one load, and each gets a copy', as
     times(1000, () => ({ name: 'Ana' })),
   );
   same(new Set(values).size, 1000);
-  ok(relay.count('\nWAIT\r') <= 8 && relay.connections <= 9);
+  ok(proxy.count('\nWAIT\r') <= 8 && proxy.connections <= 9);
 });
 
-scenario('a thousand slow keys park on 32 connections and poll for the rest', async (scene) => {
-  const name = scene.key('client');
-  const cache = scene.cache({}, scene.client(SERVER, { name, connectionName: name }));
-  const connections = async () => (await scene.operator.client('list')).split(name).length - 1;
-  const holders = await Promise.all(times(1000, (index) => holding(cache, scene.key(index))));
-  const waiters = times(1000, (index) => cache.fetch(scene.key(index), unexpected));
-  await scene.parked(32);
-  same(await read(cache, scene.key('other'), () => 1), [1, 'loaded']);
+scenario('a thousand slow keys park on 32 connections and poll for the rest', async (t) => {
+  const name = t.key('client');
+  const cache = t.cache({}, t.client(SERVER, { name, connectionName: name }));
+  const connections = async () => (await t.admin.client('list')).split(name).length - 1;
+  const holders = await Promise.all(times(1000, (index) => holding(cache, t.key(index))));
+  const waiters = times(1000, (index) => cache.fetch(t.key(index), unexpected));
+  await t.parked(32);
+  same(await read(cache, t.key('other'), () => 1), [1, 'loaded']);
   holders.forEach((holder, index) => holder.give(index));
   same(await Promise.all(waiters), times(1000, Number));
-  same([await connections(), scene.reported], [33, []]);
+  same([await connections(), t.reported], [33, []]);
   await cache.close();
   await eventually(async () => (await connections()) === 1);
 });
 
-scenario("an error reaches only its loader's caller, and undefined is shared", async (scene) => {
-  const [cache, key] = [scene.cache(), scene.key()];
+scenario("an error reaches only its loader's caller, and undefined is shared", async (t) => {
+  const [cache, key] = [t.cache(), t.key()];
   const holder = await holding(cache, key);
   let loads = 0;
   const loader = () => (++loads <= 3 ? Promise.reject(new Error('failed')) : undefined);
   const herd = Promise.allSettled(times(50, () => cache.fetch(key, loader)));
-  await eventually(() => scene.parkedReaders());
+  await eventually(() => t.parkedReaders());
   holder.fail(new Error('first'));
   await rejects(holder.answer, /first/);
   same((await herd).filter(({ status }) => status === 'rejected').length, 3);
   ok(loads <= 8);
 });
 
-scenario('a result with no TTL is handed to the readers who are parked', async (scene) => {
-  const [cache, key] = [scene.cache({ ttlMs: 0 }), scene.key()];
+scenario('a result with no TTL is handed to the readers who are parked', async (t) => {
+  const [cache, key] = [t.cache({ ttlMs: 0 }), t.key()];
   const holder = await holding(cache, key);
   const waiter = read(cache, key, unexpected);
-  await scene.parked(1);
+  await t.parked(1);
   holder.give('v');
   same([await waiter, await cache.get(key)], [['v', 'waited'], undefined]);
 });
 
-scenario("a leader's deadline is not its group's", async (scene) => {
-  const [cache, key] = [scene.cache(), scene.key()];
+scenario("a leader's deadline is not its group's", async (t) => {
+  const [cache, key] = [t.cache(), t.key()];
   const holder = await holding(cache, key);
   const leader = read(cache, key, () => 'own', { waitMs: 30 });
   const member = read(cache, key, unexpected);
@@ -68,22 +68,22 @@ scenario("a leader's deadline is not its group's", async (scene) => {
   same(await member, ['v', 'waited']);
 });
 
-scenario('a signal ends a call at any stage, and its lease is given back', async (scene) => {
-  const { cache, relay } = await scene.relayed();
-  const [key, reason] = [scene.key(), new Error('gone')];
+scenario('a signal ends a call at any stage, and its lease is given back', async (t) => {
+  const { cache, proxy } = await t.proxied();
+  const [key, reason] = [t.key(), new Error('gone')];
   await rejects(cache.fetch(key, unexpected, { signal: AbortSignal.abort(reason) }), reason);
 
   const asking = new AbortController();
-  relay.stall();
+  proxy.stall();
   const asker = cache.fetchMany([key], unexpected, { signal: asking.signal });
   asking.abort(reason);
   await rejects(asker, reason);
-  relay.mend();
+  proxy.restore();
 
   const [loading, parking] = [new AbortController(), new AbortController()];
   const holder = await holding(cache, key, { signal: loading.signal });
   const waiter = cache.fetch(key, unexpected, { signal: parking.signal });
-  await scene.parked(1);
+  await t.parked(1);
   parking.abort(reason);
   await rejects(waiter, reason);
   loading.abort(reason);
@@ -91,68 +91,68 @@ scenario('a signal ends a call at any stage, and its lease is given back', async
   ok(holder.load.signal.aborted);
   holder.fail(new Error('too late to matter'));
   same(await read(cache, key, () => 'v'), ['v', 'loaded']);
-  same(scene.reported, []);
+  same(t.reported, []);
 });
 
-scenario('calls that share a signal add one listener to it', async (scene) => {
-  const [cache, { signal }] = [scene.cache(), new AbortController()];
-  const calls = times(50, (index) => cache.fetch(scene.key(index), () => 1, { signal }));
+scenario('calls that share a signal add one listener to it', async (t) => {
+  const [cache, { signal }] = [t.cache(), new AbortController()];
+  const calls = times(50, (index) => cache.fetch(t.key(index), () => 1, { signal }));
   same(getEventListeners(signal, 'abort').length, 1);
   await Promise.all(calls);
 });
 
-scenario('readers park in the database that the application selected', async (scene) => {
-  const [client, key] = [scene.client(), scene.key()];
-  await scene.operator.set(key, '"of database 0"');
+scenario('readers park in the database that the application selected', async (t) => {
+  const [client, key] = [t.client(), t.key()];
+  await t.admin.set(key, '"of database 0"');
   await client.select(5);
-  const cache = scene.cache({}, client);
+  const cache = t.cache({}, client);
   const holder = await holding(cache, key);
   const waiter = cache.fetch(key, unexpected);
-  await scene.parked(1);
+  await t.parked(1);
   holder.give('of database 5');
   same(await waiter, 'of database 5');
 });
 
-scenario("the client's own pings and time-outs do not chop up a park", async (scene) => {
+scenario("the client's own pings and time-outs do not chop up a park", async (t) => {
   const options = { pingInterval: 5, commandTimeout: 250 };
-  const { cache, relay } = await scene.relayed({}, options);
-  await holding(cache, scene.key());
-  same(await read(cache, scene.key(), () => 1, { waitMs: 400 }), [1, 'fallback']);
-  ok(relay.count('\nWAIT\r') <= 2 && relay.connections === 2);
-  same(scene.reported, []);
+  const { cache, proxy } = await t.proxied({}, options);
+  await holding(cache, t.key());
+  same(await read(cache, t.key(), () => 1, { waitMs: 400 }), [1, 'fallback']);
+  ok(proxy.count('\nWAIT\r') <= 2 && proxy.connections === 2);
+  same(t.reported, []);
 });
 
-scenario('a reader whose waiting connection is cut parks on another', async (scene) => {
-  const { cache, relay } = await scene.relayed();
-  const holder = await holding(scene.cache(), scene.key());
-  const waiter = read(cache, scene.key(), unexpected);
-  await scene.parked(1);
-  relay.cutNewest();
-  await eventually(() => relay.count('\nWAIT\r') === 2);
+scenario('a reader whose waiting connection is cut parks on another', async (t) => {
+  const { cache, proxy } = await t.proxied();
+  const holder = await holding(t.cache(), t.key());
+  const waiter = read(cache, t.key(), unexpected);
+  await t.parked(1);
+  proxy.cutNewest();
+  await eventually(() => proxy.count('\nWAIT\r') === 2);
   holder.give('v');
-  same([await waiter, scene.reported], [['v', 'waited'], []]);
+  same([await waiter, t.reported], [['v', 'waited'], []]);
 });
 
-scenario('calls under way outlive close', async (scene) => {
-  const [cache, key] = [scene.cache(), scene.key()];
+scenario('calls under setup outlive close', async (t) => {
+  const [cache, key] = [t.cache(), t.key()];
   const holder = await holding(cache, key);
   const waiter = read(cache, key, unexpected);
-  await scene.parked(1);
+  await t.parked(1);
   await cache.close();
-  await scene.parked(0);
+  await t.parked(0);
   holder.give('v');
   same(await waiter, ['v', 'waited']);
 });
 
-scenario('a process lives through a park, and then leaves no hook or handle', async (scene) => {
-  const holder = await holding(scene.cache(), scene.key());
+scenario('a process lives through a park, and then leaves no hook or handle', async (t) => {
+  const holder = await holding(t.cache(), t.key());
   const program = fileURLToPath(new URL('waiter.cjs', import.meta.url));
-  const child = spawn(process.execPath, [program, scene.flavour, SERVER, scene.key()], {
+  const child = spawn(process.execPath, [program, t.flavour, SERVER, t.key()], {
     stdio: ['pipe', 'pipe', 'inherit'],
     timeout: 20_000,
   });
   const closed = once(child, 'close');
-  await scene.parked(1);
+  await t.parked(1);
   child.stdin.end();
   await once(child.stdout, 'data');
   const output = child.stdout.toArray();

@@ -2,7 +2,8 @@ import type { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import type { Command } from '../commands.js';
 import { describe } from '../errors.js';
-import { type Address, addressOf, ignore, type Link, type OwnLink, prefixOf } from './link.js';
+import { type Address, addressOf } from './address.js';
+import { ignore, type Adapter, type OwnedAdapter, prefixOf } from './adapter.js';
 
 /** The part of ioredis that is used. */
 export interface IoRedis extends EventEmitter {
@@ -31,7 +32,7 @@ interface Senders {
 /** ioredis prefixes the keys of the commands that it knows, and of no others. */
 const PREFIXED = new Set(['GET', 'SET', 'DEL']);
 
-export class IoRedisLink implements Link {
+export class IoRedisAdapter implements Adapter {
   readonly address: Address;
   readonly keyPrefix: string;
   readonly timeoutMs: number | undefined;
@@ -39,27 +40,27 @@ export class IoRedisLink implements Link {
   readonly #senders = new Map<string, Senders>();
   #signOfLife: Promise<void> | undefined;
 
-  constructor(readonly events: IoRedis) {
-    this.address = addressOf(events.options, events.options.db);
-    this.keyPrefix = prefixOf(events.options.keyPrefix);
-    this.timeoutMs = events.options.commandTimeout || undefined;
+  constructor(readonly client: IoRedis) {
+    this.address = addressOf(client.options, client.options.db);
+    this.keyPrefix = prefixOf(client.options.keyPrefix);
+    this.timeoutMs = client.options.commandTimeout || undefined;
   }
 
   get ready(): boolean {
-    return this.events.status === 'ready';
+    return this.client.status === 'ready';
   }
 
   get connecting(): boolean {
-    const { status, options } = this.events;
+    const { status, options } = this.client;
     if (status === 'ready' || status === 'wait' || status === 'end') return false;
     // With no listener ioredis prints its errors, and only a queued request hears of them.
-    return options.enableOfflineQueue === true && this.events.listenerCount('error') > 0;
+    return options.enableOfflineQueue === true && this.client.listenerCount('error') > 0;
   }
 
-  send(command: Command, binary: boolean, crowded: boolean): Promise<unknown> {
-    const { stream } = this.events;
+  send(command: Command, binary: boolean, pipelined: boolean): Promise<unknown> {
+    const { stream } = this.client;
     // Otherwise each request is a system call.
-    if (crowded && stream?.writableCorked === 0) {
+    if (pipelined && stream?.writableCorked === 0) {
       stream.cork();
       process.nextTick(() => stream.uncork());
     }
@@ -70,17 +71,17 @@ export class IoRedisLink implements Link {
     }
     let senders = this.#senders.get(name);
     if (!senders) {
-      senders = this.events.createBuiltinCommand(name.toLowerCase());
+      senders = this.client.createBuiltinCommand(name.toLowerCase());
       this.#senders.set(name, senders);
     }
-    const reply = (binary ? senders.buffer : senders.string).call(this.events, words);
+    const reply = (binary ? senders.buffer : senders.string).call(this.client, words);
     return this.timeoutMs ? reply.catch(this.#outlastTimeout) : reply;
   }
 
   // `commandTimeout` rejects a request and leaves it queued. It must count as unsettled until the
   // server stirs, or each retry would add to that queue.
   readonly #outlastTimeout = async (error: unknown): Promise<never> => {
-    const { stream } = this.events;
+    const { stream } = this.client;
     if (describe(error).startsWith('Command timed out') && stream && !stream.destroyed) {
       await (this.#signOfLife ??= new Promise((resolve) => {
         const stir = () => {
@@ -94,8 +95,8 @@ export class IoRedisLink implements Link {
     throw error;
   };
 
-  open(): OwnLink {
-    const client = this.events.duplicate({
+  open(): OwnedAdapter {
+    const client = this.client.duplicate({
       lazyConnect: false,
       enableOfflineQueue: true,
       enableReadyCheck: false,
@@ -106,21 +107,21 @@ export class IoRedisLink implements Link {
       disconnectTimeout: 0,
     });
     client.on('error', ignore);
-    return new OwnIoRedisLink(client);
+    return new OwnedIoRedisAdapter(client);
   }
 }
 
-class OwnIoRedisLink extends IoRedisLink implements OwnLink {
+class OwnedIoRedisAdapter extends IoRedisAdapter implements OwnedAdapter {
   get closed(): boolean {
-    return this.events.status === 'end';
+    return this.client.status === 'end';
   }
 
-  hold(held: boolean): void {
-    if (held) this.events.stream?.ref();
-    else this.events.stream?.unref();
+  keepProcessAlive(alive: boolean): void {
+    if (alive) this.client.stream?.ref();
+    else this.client.stream?.unref();
   }
 
   destroy(): void {
-    this.events.disconnect();
+    this.client.disconnect();
   }
 }

@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import type { Command } from '../commands.js';
-import { type Address, addressOf, ignore, type Link, type OwnLink, prefixOf } from './link.js';
+import { type Address, addressOf } from './address.js';
+import { ignore, type Adapter, type OwnedAdapter, prefixOf } from './adapter.js';
 
 /** The part of node-redis that is used. */
 export interface NodeRedis extends EventEmitter {
@@ -26,32 +27,32 @@ const BULK_STRING = '$'.charCodeAt(0);
 const AS_BYTES = { typeMapping: { [BULK_STRING]: Buffer } };
 const AS_TEXT = { typeMapping: undefined };
 
-export class NodeRedisLink implements Link {
+export class NodeRedisAdapter implements Adapter {
   readonly address: Address;
   readonly keyPrefix: string;
 
-  constructor(readonly events: NodeRedis) {
-    this.address = addressOf(events.options?.socket ?? {}, events.options?.database);
-    this.keyPrefix = prefixOf(events._keyPrefix);
+  constructor(readonly client: NodeRedis) {
+    this.address = addressOf(client.options?.socket ?? {}, client.options?.database);
+    this.keyPrefix = prefixOf(client._keyPrefix);
   }
 
   get ready(): boolean {
-    return this.events.isReady;
+    return this.client.isReady;
   }
 
   get connecting(): boolean {
-    return !this.ready && this.events.isOpen && !this.events.options?.disableOfflineQueue;
+    return !this.ready && this.client.isOpen && !this.client.options?.disableOfflineQueue;
   }
 
   send(command: Command, binary: boolean): Promise<unknown> {
-    return this.events.sendCommand(command, binary ? AS_BYTES : AS_TEXT);
+    return this.client.sendCommand(command, binary ? AS_BYTES : AS_TEXT);
   }
 
-  open(): OwnLink {
+  open(): OwnedAdapter {
     const closer = new AbortController();
-    const client = this.events.duplicate({
+    const client = this.client.duplicate({
       socket: {
-        ...this.events.options?.socket,
+        ...this.client.options?.socket,
         reconnectStrategy: false,
         socketTimeout: undefined,
         signal: closer.signal,
@@ -64,11 +65,11 @@ export class NodeRedisLink implements Link {
     });
     client.on('error', ignore);
     client.connect().catch(ignore);
-    return new OwnNodeRedisLink(client, closer);
+    return new OwnedNodeRedisAdapter(client, closer);
   }
 }
 
-class OwnNodeRedisLink extends NodeRedisLink implements OwnLink {
+class OwnedNodeRedisAdapter extends NodeRedisAdapter implements OwnedAdapter {
   constructor(
     client: NodeRedis,
     private readonly closer: AbortController,
@@ -77,17 +78,17 @@ class OwnNodeRedisLink extends NodeRedisLink implements OwnLink {
   }
 
   get closed(): boolean {
-    return !this.events.isOpen;
+    return !this.client.isOpen;
   }
 
-  hold(held: boolean): void {
-    if (held) this.events.ref();
-    else this.events.unref();
+  keepProcessAlive(alive: boolean): void {
+    if (alive) this.client.ref();
+    else this.client.unref();
   }
 
   destroy(): void {
     try {
-      this.events.destroy();
+      this.client.destroy();
     } catch {
       // Version 5 throws if the connection has closed already.
     }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Address } from './link.js';
+import type { Address } from './address.js';
 
 /**
  * Places keys as the C++ library does, which is libmemcached's weighted ketama with equal weights.

@@ -10,8 +10,9 @@ import {
 import { DEFAULTS, type Settings } from '../options.js';
 import type { Payload } from '../serializer.js';
 import { Backlog } from './backlog.js';
-import { Line } from './line.js';
-import type { Address, Link } from './link.js';
+import { Connection } from './connection.js';
+import type { Adapter } from './adapter.js';
+import type { Address } from './address.js';
 import { WaitingPool } from './waiting-pool.js';
 
 const PIPELINE_LENGTH = 1024;
@@ -20,81 +21,83 @@ const PIPELINE_LENGTH = 1024;
 export class Server {
   readonly address: Address;
   readonly backlog: Backlog;
-  readonly #line: Line;
+  readonly #connection: Connection;
   readonly #pool: WaitingPool;
   #probing = false;
   #replay: Promise<void> | undefined;
 
   constructor(
-    link: Link,
+    adapter: Adapter,
     private readonly settings: Settings,
     private readonly report: Report,
   ) {
-    this.address = link.address;
+    this.address = adapter.address;
     this.backlog = new Backlog(settings.maxUndelivered);
-    this.#line = new Line(link, settings.timeoutMs, this.#onLateReply);
-    this.#pool = new WaitingPool(link, this.#line, settings.timeoutMs, report);
+    this.#connection = new Connection(adapter, settings.timeoutMs, this.#onLateReply);
+    this.#pool = new WaitingPool(this.#connection, settings.timeoutMs, report);
   }
 
-  /** Whether `admitRead` would have nothing to do. */
-  get clear(): boolean {
-    return !this.#line.failure && this.backlog.size === 0 && !this.backlog.overflowed;
+  /** Whether `prepareRead` would have nothing to do. */
+  get healthy(): boolean {
+    return !this.#connection.failure && this.backlog.size === 0 && !this.backlog.overflowed;
   }
 
   /** Must come before `lookUp`. Rejects, mostly at once, if the read should fall back. */
-  async admitRead(): Promise<void> {
+  async prepareRead(): Promise<void> {
     if (this.backlog.overflowed) {
       throw new UnavailableError(
         `${this.address.name} is bypassed, since it missed more than maxUndelivered ` +
           'invalidations: empty it, and then call recovered()',
       );
     }
-    const { failure, failedAt, stuck } = this.#line;
+    const { failure, failedAt, blocked } = this.#connection;
     if (failure) {
       const pausing = performance.now() < failedAt + this.settings.retryPauseMs;
-      if (stuck || pausing || this.#probing) throw failure;
+      if (blocked || pausing || this.#probing) throw failure;
       this.#probing = true;
-      await this.#line.send(['PING']).finally(() => (this.#probing = false));
+      await this.#connection.send(['PING']).finally(() => (this.#probing = false));
     }
-    await this.#catchUp();
+    await this.#replayBacklog();
   }
 
   lookUp(command: Command, binary: boolean): Promise<Lookup> {
-    return this.#line.send(command, binary) as Promise<Lookup>;
+    return this.#connection.send(command, binary) as Promise<Lookup>;
   }
 
   /** Looks up with WAIT. Gives nothing if the caller must poll instead. */
   async park(command: Command, binary: boolean, timeLeftMs: number): Promise<Lookup | undefined> {
-    if (!this.clear) return undefined;
+    if (!this.healthy) return undefined;
     const parkMs = Math.min(Math.ceil(timeLeftMs), this.settings.waitMs || DEFAULTS.waitMs);
     return this.#pool.park(command, binary, Math.max(parkMs, 1));
   }
 
   async fill(command: Command): Promise<void> {
-    const { failure, stuck } = this.#line;
-    if (failure && stuck) throw failure;
-    if (this.backlog.size > 0) await this.#catchUp();
-    await this.#line.send(command);
+    const { failure, blocked } = this.#connection;
+    if (failure && blocked) throw failure;
+    if (this.backlog.size > 0) await this.#replayBacklog();
+    await this.#connection.send(command);
   }
 
   /** Never rejects, and does not wait for a server that has failed: the lease will lapse. */
   async release(name: Payload, token: Payload): Promise<void> {
-    const failed = this.#line.failure !== undefined;
-    const released = this.#line.send(commands.release(name, token)).catch((error: unknown) => {
-      if (!failed) this.report(error);
-    });
+    const failed = this.#connection.failure !== undefined;
+    const released = this.#connection
+      .send(commands.release(name, token))
+      .catch((error: unknown) => {
+        if (!failed) this.report(error);
+      });
     if (!failed) await released;
   }
 
   async get(name: string, binary: boolean): Promise<Payload | null> {
-    if (this.backlog.size > 0) await this.#catchUp();
-    return this.#line.send(['GET', name], binary) as Promise<Payload | null>;
+    if (this.backlog.size > 0) await this.#replayBacklog();
+    return this.#connection.send(['GET', name], binary) as Promise<Payload | null>;
   }
 
   async write(name: string, command: Command): Promise<void> {
     try {
-      if (this.backlog.size > 0) await this.#catchUp();
-      await this.#line.send(command);
+      if (this.backlog.size > 0) await this.#replayBacklog();
+      await this.#connection.send(command);
     } catch (error) {
       this.backlog.keep({ name });
       throw error;
@@ -105,7 +108,7 @@ export class Server {
     const unanswered = new Set(invalidations);
     let refusal: LeaseholdError | undefined;
     try {
-      if (this.backlog.size > 0) await this.#catchUp();
+      if (this.backlog.size > 0) await this.#replayBacklog();
       for (let start = 0; start < invalidations.length; start += PIPELINE_LENGTH) {
         await this.#deliver(invalidations.slice(start, start + PIPELINE_LENGTH), (done, error) => {
           unanswered.delete(done);
@@ -120,22 +123,22 @@ export class Server {
 
   async close(): Promise<void> {
     this.#pool.close();
-    await this.#catchUp().catch((cause: unknown) => {
+    await this.#replayBacklog().catch((cause: unknown) => {
       const message = `closed with ${this.backlog.size} invalidations undelivered`;
       this.report(new UnavailableError(`${message}: ${describe(cause)}`, { cause }));
     });
-    this.#line.detach();
+    this.#connection.detach();
   }
 
   readonly #onLateReply = (command: Command, reply: unknown) => {
     const token = command[0] === 'LEASE.GET' && (reply as Lookup)[2];
     if (token) void this.release(command[1] as Payload, token);
     // It may have replaced a newer value, so its invalidation does not wait for the next call.
-    if (command[0] === 'SET') this.#catchUp().catch(this.report);
+    if (command[0] === 'SET') this.#replayBacklog().catch(this.report);
   };
 
   /** Resolves once the backlog is empty. All callers share one replay. */
-  async #catchUp(): Promise<void> {
+  async #replayBacklog(): Promise<void> {
     while (this.backlog.size > 0) {
       this.#replay ??= this.#deliver(this.backlog.oldest(PIPELINE_LENGTH), (done, refusal) => {
         this.backlog.remove(done);
@@ -153,10 +156,10 @@ export class Server {
     const outcomes = await Promise.allSettled(
       part.map(async (invalidation) => {
         try {
-          await this.#line.send(commands.invalidate(invalidation));
+          await this.#connection.send(commands.invalidate(invalidation));
           settle(invalidation);
         } catch (error) {
-          if (!(error instanceof RejectedError && error.lasting)) throw error;
+          if (!(error instanceof RejectedError && error.permanent)) throw error;
           settle(invalidation, error);
         }
       }),

@@ -1,7 +1,7 @@
 import { errorMonitor } from 'node:events';
 import type { Command } from '../commands.js';
 import { describe, LeaseholdError, LoginError, translate, UnavailableError } from '../errors.js';
-import type { Link } from './link.js';
+import type { Adapter } from './adapter.js';
 
 const TICKS_PER_TIMEOUT = 10;
 
@@ -10,7 +10,7 @@ interface Request {
   readonly binary: boolean;
   readonly resolve: (reply: unknown) => void;
   readonly reject: (error: LeaseholdError) => void;
-  /** Its place in Line.#waiting, while it is there. */
+  /** Its place in Connection.#waiting, while it is there. */
   index: number;
 }
 
@@ -25,7 +25,7 @@ interface Request {
  * while it is connecting, or while some that timed out are unsettled. That also keeps its queues
  * from growing.
  */
-export class Line {
+export class Connection<Client extends Adapter = Adapter> {
   /** Why the server last failed to answer, if it has not answered since. */
   failure: LeaseholdError | undefined;
   failedAt = 0;
@@ -33,49 +33,49 @@ export class Line {
   /** In no order. A Set would rehash itself every few hits. */
   readonly #waiting: Request[] = [];
   /** Those of #waiting that have not been given to the client. */
-  #held: Request[] = [];
+  #unsent: Request[] = [];
   /** Given to the client, and given up on. */
-  readonly #overdue = new Set<Request>();
+  readonly #timedOut = new Set<Request>();
   /** Why the client is not connected. */
-  #obstacle: LeaseholdError | undefined;
+  #connectError: LeaseholdError | undefined;
   #timer: NodeJS.Timeout | undefined;
   #silentTicks = 0;
 
   /** @param onLate Given each reply whose request had timed out. */
   constructor(
-    private readonly link: Link,
+    readonly adapter: Client,
     private readonly timeoutMs: number,
     private readonly onLate?: (command: Command, reply: unknown) => void,
   ) {
-    link.events.on('ready', this.#onReady).on(errorMonitor, this.#onError);
+    adapter.client.on('ready', this.#onReady).on(errorMonitor, this.#onError);
   }
 
   /** Whether a request would have to wait before it is even sent. */
-  get stuck(): boolean {
-    return this.#overdue.size > 0 || this.link.connecting;
+  get blocked(): boolean {
+    return this.#timedOut.size > 0 || this.adapter.connecting;
   }
 
-  /** @param parkMs How long the server may rightly be silent, on a line with no other request. */
+  /** @param parkMs How long the server may rightly be silent, on a connection with no other request. */
   send(command: Command, binary = false, parkMs = 0): Promise<unknown> {
-    if (this.#obstacle instanceof LoginError) return Promise.reject(this.#obstacle);
+    if (this.#connectError instanceof LoginError) return Promise.reject(this.#connectError);
     return new Promise((resolve, reject) => {
       const request = { command, binary, resolve, reject, index: this.#waiting.length };
       if (this.#waiting.length === 0) this.#silentTicks = -Math.ceil(parkMs / this.#tickMs);
       this.#timer ??= setInterval(this.#tick, this.#tickMs).unref();
       this.#waiting.push(request);
-      if (this.stuck || this.#held.length > 0) this.#held.push(request);
+      if (this.blocked || this.#unsent.length > 0) this.#unsent.push(request);
       else this.#dispatch(request);
     });
   }
 
   fail(error: LeaseholdError): void {
-    this.failure = this.#obstacle instanceof LoginError ? this.#obstacle : error;
+    this.failure = this.#connectError instanceof LoginError ? this.#connectError : error;
     this.failedAt = performance.now();
   }
 
   /** Stops listening to the client. */
   detach(): void {
-    this.link.events.off('ready', this.#onReady).off(errorMonitor, this.#onError);
+    this.adapter.client.off('ready', this.#onReady).off(errorMonitor, this.#onError);
   }
 
   get #tickMs(): number {
@@ -89,28 +89,28 @@ export class Line {
       if (this.#remove(request)) {
         request.resolve(reply);
       } else {
-        this.#settleOverdue(request);
+        this.#settleTimedOut(request);
         this.onLate?.(request.command, reply);
       }
     };
     const failed = (cause: unknown) => {
-      const error = translate(cause, this.link.address.name);
+      const error = translate(cause, this.adapter.address.name);
       if (error instanceof UnavailableError) {
         this.fail(error);
-      } else if (this.link.ready) {
+      } else if (this.adapter.ready) {
         this.failure = undefined;
         this.#silentTicks = 0;
       }
       const settle = () => {
         if (this.#remove(request)) request.reject(error);
-        else this.#settleOverdue(request);
+        else this.#settleTimedOut(request);
       };
       // A request behind a refused login hears only NOAUTH. The client is about to tell why.
-      if (error instanceof LoginError && !this.link.ready) setImmediate(settle);
+      if (error instanceof LoginError && !this.adapter.ready) setImmediate(settle);
       else settle();
     };
     try {
-      this.link
+      this.adapter
         .send(request.command, request.binary, this.#waiting.length > 1)
         .then(answered, failed);
     } catch (cause) {
@@ -126,23 +126,23 @@ export class Line {
     return true;
   }
 
-  #settleOverdue(request: Request): void {
-    if (this.#overdue.delete(request)) this.#sendHeld();
+  #settleTimedOut(request: Request): void {
+    if (this.#timedOut.delete(request)) this.#sendUnsent();
   }
 
-  #sendHeld(): void {
-    if (this.stuck) return;
-    for (const request of this.#held.splice(0)) this.#dispatch(request);
+  #sendUnsent(): void {
+    if (this.blocked) return;
+    for (const request of this.#unsent.splice(0)) this.#dispatch(request);
   }
 
   #giveUp(error: LeaseholdError): void {
     this.fail(error);
-    const held = new Set(this.#held);
+    const unsent = new Set(this.#unsent);
     for (const request of this.#waiting.splice(0)) {
-      if (!held.has(request)) this.#overdue.add(request);
+      if (!unsent.has(request)) this.#timedOut.add(request);
       request.reject(error);
     }
-    this.#held = [];
+    this.#unsent = [];
   }
 
   readonly #tick = () => {
@@ -150,31 +150,33 @@ export class Line {
       clearInterval(this.#timer);
       this.#timer = undefined;
     } else if (++this.#silentTicks >= TICKS_PER_TIMEOUT) {
-      const reason = this.#obstacle ? ` (${describe(this.#obstacle.cause ?? this.#obstacle)})` : '';
-      const message = `${this.link.address.name} gave no answer in ${this.timeoutMs} ms${reason}`;
-      this.#giveUp(new SilenceError(message));
+      const reason = this.#connectError
+        ? ` (${describe(this.#connectError.cause ?? this.#connectError)})`
+        : '';
+      const message = `${this.adapter.address.name} gave no answer in ${this.timeoutMs} ms${reason}`;
+      this.#giveUp(new TimeoutError(message));
     } else {
-      this.#sendHeld(); // The client may have stopped connecting, with no event to say so.
+      this.#sendUnsent(); // The client may have stopped connecting, with no event to say so.
     }
   };
 
   readonly #onReady = () => {
-    this.#obstacle = this.failure = undefined;
+    this.#connectError = this.failure = undefined;
     // ioredis can be told to drop what a lost connection left unanswered, and never settles those.
-    this.#overdue.clear();
-    this.#sendHeld();
+    this.#timedOut.clear();
+    this.#sendUnsent();
   };
 
   // A client that is refused may go on reconnecting, and tell its queued requests nothing.
   readonly #onError = (cause: unknown) => {
-    if (this.link.ready) return;
-    const error = translate(cause, this.link.address.name);
+    if (this.adapter.ready) return;
+    const error = translate(cause, this.adapter.address.name);
     const unreachable = 'code' in Object(cause);
-    if (unreachable || !(this.#obstacle instanceof LoginError)) this.#obstacle = error;
+    if (unreachable || !(this.#connectError instanceof LoginError)) this.#connectError = error;
     if (error instanceof LoginError) this.#giveUp(error);
     else if (this.failure) this.fail(error);
   };
 }
 
 /** A time-out, as opposed to a lost connection. */
-export class SilenceError extends UnavailableError {}
+export class TimeoutError extends UnavailableError {}

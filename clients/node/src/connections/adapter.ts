@@ -1,5 +1,6 @@
 import type { EventEmitter } from 'node:events';
 import type { Command } from '../commands.js';
+import type { Address } from './address.js';
 
 /**
  * What node-redis's `createClient` or ioredis's `new Redis` returns. It is described by shape, so
@@ -11,20 +12,13 @@ export interface RedisClient {
   duplicate(...options: never[]): unknown;
 }
 
-export interface Address {
-  /** For people. It holds no login. */
-  readonly name: string;
-  /** As the C++ library spells it, to place keys. */
-  readonly ringName: string;
-}
-
-/** One connection, of either client. */
-export interface Link {
+/** A client of either package, behind one interface. */
+export interface Adapter {
   readonly address: Address;
   /** Not applied by `send`. */
   readonly keyPrefix: string;
   /** Emits `ready` and `error`. */
-  readonly events: EventEmitter;
+  readonly client: EventEmitter;
   readonly ready: boolean;
   /** The client would queue a request, and will emit `ready` or say why it cannot. */
   readonly connecting: boolean;
@@ -32,36 +26,19 @@ export interface Link {
   readonly timeoutMs?: number | undefined;
   /**
    * @param binary Whether strings in the reply are Buffers.
-   * @param crowded Whether other requests are under way, so that writes are worth gathering.
+   * @param pipelined Whether other requests are under way, so that writes are worth gathering.
    */
-  send(command: Command, binary: boolean, crowded: boolean): Promise<unknown>;
+  send(command: Command, binary: boolean, pipelined: boolean): Promise<unknown>;
   /** Starts another connection with the same settings, but no time-outs and no reconnecting. */
-  open(): OwnLink;
+  open(): OwnedAdapter;
 }
 
-/** A connection that is ours to close. It queues requests until it is ready. */
-export interface OwnLink extends Link {
+/** A client that is ours to close. It queues requests until it is ready. */
+export interface OwnedAdapter extends Adapter {
   readonly closed: boolean;
   /** Whether it keeps the process alive. */
-  hold(held: boolean): void;
+  keepProcessAlive(alive: boolean): void;
   destroy(): void;
-}
-
-interface Place {
-  readonly host?: string | undefined;
-  readonly port?: number | string | undefined;
-  readonly path?: string | null | undefined;
-}
-
-const MEMCACHED_PORT = 11211;
-
-export function addressOf({ host = 'localhost', port = 6379, path }: Place, database = 0): Address {
-  const suffix = database ? `/${database}` : '';
-  if (path) return { name: path + suffix, ringName: `${path}:0${suffix}` };
-  return {
-    name: `${host.includes(':') ? `[${host}]` : host}:${port}${suffix}`,
-    ringName: (Number(port) === MEMCACHED_PORT ? host : `${host}:${port}`) + suffix,
-  };
 }
 
 export function prefixOf(keyPrefix: string | Buffer | null | undefined): string {

@@ -1,4 +1,3 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { checkVersion, type Version } from './options.js';
 
 /** What a loader is asked for. */
@@ -13,7 +12,7 @@ export interface Load {
   readonly signal: AbortSignal;
 }
 
-/** Made by {@link versioned}. */
+/** Made by {@adapter versioned}. */
 export class Versioned<T> {
   constructor(
     // Were it `value`, TypeScript would take any row with a value and a version for one of these.
@@ -31,35 +30,3 @@ type Awaitable<T> = T | PromiseLike<T>;
 export type Loader<T> = (load: Load) => Awaitable<T | Versioned<T>>;
 /** Returns one value for each load, in order. */
 export type BatchLoader<T> = (loads: Load[]) => Awaitable<readonly (T | Versioned<T>)[]>;
-
-interface Scope {
-  readonly names: Set<string>;
-  outer: Scope | undefined;
-}
-
-/** Knows which keys the current chain of calls is loading, so that it never waits for itself. */
-export class RunningLoads {
-  readonly #scopes = new AsyncLocalStorage<Scope>();
-  #count = 0;
-
-  includes(name: string): boolean {
-    for (let scope = this.#scopes.getStore(); scope; scope = scope.outer) {
-      if (scope.names.has(name)) return true;
-    }
-    return false;
-  }
-
-  async run<T>(names: string[], load: () => Promise<T>): Promise<T> {
-    const scope: Scope = { names: new Set(names), outer: this.#scopes.getStore() };
-    this.#count++;
-    try {
-      return await this.#scopes.run(scope, load);
-    } finally {
-      // A socket or timer that the loader made keeps its scope for good.
-      scope.names.clear();
-      scope.outer = undefined;
-      // Before Node 24, an enabled storage slows every promise in the process.
-      if (--this.#count === 0) this.#scopes.disable();
-    }
-  }
-}
