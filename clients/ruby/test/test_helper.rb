@@ -31,7 +31,7 @@ class StoreTest < Minitest::Test
     @reported = []
     @cache = store
     @redis = Redis.new(url: URLS.first)
-    @subscriber = ActiveSupport::Notifications.subscribe('fetch.leasehold') do |*, payload|
+    @subscriber = ActiveSupport::Notifications.subscribe(/\Acache_(fetch_hit|generate)\./) do |*, payload|
       Thread.current[:origin] = payload[:origin]
     end
   end

@@ -52,7 +52,7 @@ end
 class Request
   OPTIONS = { ttl: :expires_in, wait: :wait, accept_stale: :accept_stale, refresh_within: :refresh_within }.freeze
   ORIGINS = Concurrent::Delay.new do
-    ActiveSupport::Notifications.subscribe('fetch.leasehold') do |*, payload|
+    ActiveSupport::Notifications.subscribe(/\Acache_(fetch_hit|generate)\./) do |*, payload|
       Thread.current[:origin] = payload[:origin]
     end
   end

@@ -16,31 +16,33 @@ module Leasehold
       @address = address
     end
 
-    def call(command)
-      @pool.then { |client| converse(@index ? client.nodes[@index] : client, command, nil) }
-    rescue Redis::CommandError, *NON_REDIS_ERRORS => e
-      raise translate(e)
-    end
+    def call(command) = request { |redis| redis.call(*command) }
+
+    def mget(keys) = request { |redis| redis.mget(*keys) }
 
     def pipeline(commands)
       return [call(commands.first)] if commands.size == 1
 
-      @pool.then { |client| converse(@index ? client.nodes[@index] : client, nil, commands) }
-    rescue Redis::CommandError, *NON_REDIS_ERRORS => e
-      raise translate(e)
+      request { |redis| redis.pipelined { |pipeline| commands.each { |command| pipeline.call(*command) } } }
     end
 
     private
 
-    # Sends one command or many. Rails 6.1 and 7.0 turn reconnection off, but a socket that died while
-    # idle is no dead server, so there is a second try.
-    def converse(redis, one, many, again: true)
-      ended = one ? redis.call(*one) : redis.pipelined { |pipeline| many&.each { |command| pipeline.call(*command) } }
+    def request(&block)
+      @pool.then { |client| attempt(@index ? client.nodes[@index] : client, &block) }
+    rescue Redis::CommandError, *NON_REDIS_ERRORS => e
+      raise translate(e)
+    end
+
+    # Rails 6.1 and 7.0 turn reconnection off, but a socket that died while idle is no dead server, so
+    # there is a second try.
+    def attempt(redis, again: true, &block)
+      ended = yield redis
     rescue Redis::BaseError => e
       ended = e
       raise unless again && (e.is_a?(Redis::ConnectionError) || e.is_a?(Redis::InheritedError))
 
-      converse(redis, one, many, again: false)
+      attempt(redis, again: false, &block)
     ensure
       # The caller was cancelled. A token may be on its way, and closing makes the server pass it on.
       redis.send(:synchronize) { redis.close } unless ended

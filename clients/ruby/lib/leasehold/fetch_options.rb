@@ -23,6 +23,7 @@ module Leasehold
       @options = options
       @wait = TimeSpan.check(:wait, options[:wait]) || WAIT
       @accept_stale = TimeSpan.check(:accept_stale, options[:accept_stale])
+      @accept_stale = nil if Load.current&.within_lease? # The outer block's fill would store it as fresh.
       @refresh_within = TimeSpan.check(:refresh_within, options[:refresh_within])
       @lifetime = TimeSpan.check(:lease_lifetime, options[:lease_lifetime])
     end

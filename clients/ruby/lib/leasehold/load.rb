@@ -36,7 +36,7 @@ module Leasehold
 
     def run # :nodoc:
       Thread.current[CURRENT] = self
-      yield
+      yield self
     ensure
       Thread.current[CURRENT] = @outer
     end
@@ -48,6 +48,9 @@ module Leasehold
     end
 
     def meets_floor? = (@source_version || -1) >= (@floor || -1) # :nodoc:
+
+    # Whether this block's result, or that of a block around it, may be cached.
+    def within_lease? = !@fallback || @outer&.within_lease? || false # :nodoc:
 
     # Whether to wait for that key would be to wait for this fiber.
     def blocks?(other) # :nodoc:

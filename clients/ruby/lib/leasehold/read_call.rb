@@ -8,20 +8,36 @@ module Leasehold
   # back, and taken again a few at a time, so that nobody waits behind the whole of a slow batch.
   class ReadCall
     MAX_HOLD = 0.1
+    # A server remembers a few thousand leases, and past that forgets those of other callers.
+    MAX_LEASES = 1000
+
+    attr_reader :options
 
     def initialize(options, settings)
-      @options = options
+      @options = FetchOptions.new(options)
       @settings = settings
       @reads = []
       @pending = []
       @leased = []
       @waiting = []
       @fallbacks = []
+      @failed_servers = []
+    end
+
+    # What the servers have for their keys, read without leases.
+    def read_many(keys_by_server)
+      keys_by_server.map do |server, keys|
+        server.read_many(keys)
+      rescue Redis::BaseError => e
+        @failed_servers << server
+        @settings.report(:fetch, e)
+        {}
+      end.reduce(:merge!) || {}
     end
 
     def add(read)
       @reads << read
-      @pending << read
+      (@failed_servers.include?(read.server) ? @fallbacks : @pending) << read
     end
 
     # For a call of one read: whether it must be loaded. If the server has been asked already, +outcome+
@@ -41,12 +57,18 @@ module Leasehold
       @leased.shift || @fallbacks.shift
     end
 
-    # Runs the block as the read's load, and returns its result and the Load.
+    # Whether a lease has been granted since the last #load.
+    def new_lease? = @new_lease || false
+
+    # Gives the read the block's result, and returns the Load.
     def load(read, &)
-      QueryCache.clear if read.token && @newly_granted
-      @newly_granted = false
+      @new_lease = false
+      started = TimeSpan.now
       load = Load.new(read, @leased)
-      [load.run(&), load]
+      read.finish(load.run(&), load.origin)
+      load
+    ensure
+      @waiter&.postpone(TimeSpan.now - started) if started
     end
 
     # Spends the read's lease on the command, and says whether the value was stored.
@@ -94,13 +116,13 @@ module Leasehold
 
     def waiter = @waiter ||= Waiter.new(@options.wait)
 
-    # All at first. After a wait or a slow block one, and then twice as many while they go quickly.
+    # As many as may be at first. After a wait or a slow block one, and then twice as many while they go quickly.
     def next_chunk_size
-      return @pending.size unless (chunk_size = @chunk_size)
+      return MAX_LEASES unless (chunk_size = @chunk_size)
 
       quick = TimeSpan.now - @asked_at < MAX_HOLD / 2
       @asked_at = TimeSpan.now
-      @chunk_size = quick ? [chunk_size * 2, @reads.size].min : chunk_size
+      @chunk_size = quick ? [chunk_size * 2, MAX_LEASES].min : chunk_size
     end
 
     def slow_down
@@ -152,7 +174,7 @@ module Leasehold
     def hold(read)
       @leased << read
       @granted_at = TimeSpan.now
-      @newly_granted = true
+      @new_lease = true
     end
 
     def fall_back(reads, error, *loaded)

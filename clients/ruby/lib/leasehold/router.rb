@@ -13,15 +13,21 @@ module Leasehold
       @servers = @nodes.each_with_index.map do |node, index|
         Server.new(Connection.new(pool, @ring && index, address_of(node)), node, settings)
       end
+      @backlogs = @servers.map(&:backlog)
     end
 
     def server_for(key) = @servers.fetch(@ring ? @nodes.index(@ring.node_for(key)) : 0)
 
+    # Each server that has some of the keys, with those.
+    def group(keys)
+      @ring || keys.empty? ? keys.group_by { |key| server_for(key) } : { @servers.fetch(0) => keys }
+    end
+
+    def undelivered? = !@backlogs.all?(&:empty?)
+
     # The block gives the keys that are about to be used. It is seldom called.
     def replay_backlog
-      return if @servers.all? { |server| server.backlog.empty? }
-
-      yield.map { |key| server_for(key) }.uniq.each(&:replay_backlog)
+      group(yield).each_key(&:replay_backlog) if undelivered?
     end
 
     private

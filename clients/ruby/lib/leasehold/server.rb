@@ -10,6 +10,7 @@ module Leasehold
       @connection = connection
       @template = template
       @settings = settings
+      @has_leases = false
       @breaker = CircuitBreaker.new(connection.address, settings.retry_pause)
       shared = SharedState.for(connection.address)
       @backlog = shared.backlog
@@ -31,7 +32,17 @@ module Leasehold
       e
     end
 
-    def ask_all(commands) = reading { @connection.pipeline(commands) }
+    # The replies to LEASE.GETs.
+    def ask_all(commands) = reading { @connection.pipeline(commands) }.tap { @has_leases = true }
+
+    # The values of the keys, by key. One that is nil or left out has to be asked for with LEASE.GET.
+    def read_many(keys)
+      return {} if keys.size == 1 # The server's guard would park this MGET, on the application's pool.
+
+      values = keys.zip(reading { @connection.mget(keys) }).to_h
+      values.shift unless @has_leases # So that a server without them is found out at once.
+      values
+    end
 
     # The reply to a LEASE.GET that parks, or nil if it could not be sent.
     def park(owner, command, deadline)

@@ -11,14 +11,14 @@ module Leasehold
     def self.for(address)
       @mutex.synchronize do
         known = @all[address]
-        known&.pid == Process.pid ? known : @all[address] = new(known&.backlog || Backlog.new)
+        known&.forks == Forks.count ? known : @all[address] = new(known&.backlog || Backlog.new)
       end
     end
 
-    attr_reader :pid, :backlog, :groups, :waiting_connections
+    attr_reader :forks, :backlog, :groups, :waiting_connections
 
     def initialize(backlog)
-      @pid = Process.pid
+      @forks = Forks.count
       @backlog = backlog
       @groups = Groups.new
       @waiting_connections = WaitingConnections.new

@@ -7,27 +7,28 @@ module Leasehold
     LONGEST_PAUSE = 0.01
 
     def initialize(seconds)
-      @left = seconds
+      @deadline = TimeSpan.now + seconds
       @pause = FIRST_PAUSE
       @read = @member = nil
     end
 
-    # The time spent in the call's own blocks does not count.
-    def time_left? = @left.positive?
+    def time_left? = TimeSpan.now < @deadline
+
+    # For time spent in the call's own blocks, which does not count.
+    def postpone(seconds)
+      @deadline += seconds
+    end
 
     # A reply for the read, or nil if it is time to ask again. After a reply, call #leave once the read
     # has its value: until then its group waits, and its lease has an open connection.
     def wait(read)
-      deadline = TimeSpan.now + @left
-      reply = park(read, deadline) if read.may_park?
+      reply = park(read) if read.may_park?
       return reply if reply && reply.first != 'wait'
 
       leave
-      sleep((deadline - TimeSpan.now).clamp(0, @pause))
+      sleep((@deadline - TimeSpan.now).clamp(0, @pause))
       @pause = [@pause * 2, LONGEST_PAUSE].min
       nil
-    ensure
-      @left = deadline - TimeSpan.now if deadline
     end
 
     def leave
@@ -42,10 +43,10 @@ module Leasehold
 
     private
 
-    def park(read, deadline)
+    def park(read)
       @read = read
       @member = member = Groups::Member.new(read.key.b)
-      return read.server.park(member, read.parking_command, deadline) if read.server.groups.join(member, deadline)
+      return read.server.park(member, read.parking_command, @deadline) if read.server.groups.join(member, @deadline)
 
       ['hit', member.bytes, nil, nil] if member.bytes
     end

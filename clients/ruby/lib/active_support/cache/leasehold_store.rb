@@ -12,8 +12,9 @@ require 'active_support/notifications'
 require 'active_support/isolated_execution_state' if ActiveSupport::VERSION::MAJOR >= 7
 
 %w[
-  version errors time_span source_version recent_keys invalidation backlog circuit_breaker groups waiting_connections
-  shared_state connection server fetch_options settings router read load query_cache waiter read_call
+  version errors forks time_span source_version recent_keys invalidation backlog circuit_breaker groups
+  waiting_connections shared_state connection server fetch_options settings router read load query_cache
+  waiter read_call
   store/clients store/entries store/plain_calls store/counters store/filling store/fetching store/batches
 ].each { |part| require_relative "../../leasehold/#{part}" }
 
@@ -40,7 +41,7 @@ module ActiveSupport
         @renewals = Leasehold::RecentKeys.new(NOTED_KEYS)
         @counter_ttls = Leasehold::RecentKeys.new(NOTED_KEYS)
         @connecting = Monitor.new
-        @pid = Process.pid
+        @forks = Leasehold::Forks.count
         @router = nil
         super(**@stock_options)
         self.options.merge!(options.slice(*Leasehold::FetchOptions::NAMES))
@@ -53,7 +54,7 @@ module ActiveSupport
         key = normalize_key(name, options)
         invalidation = new_invalidation(key, false, source_version, embargo)
         local_cache&.delete_entry(key)
-        instrument(:delete, Leasehold::Store::Entries::RAILS >= 7.2 ? key : name, options) do
+        instrument(:delete, event_key(name, key), options) do
           deliver(:invalidate, router.server_for(key), invalidation)
         end
       end

@@ -6,25 +6,25 @@ module Leasehold
     # stored, +increment+ makes the key, and a rate limit without its expiry would never end.
     module Counters
       def increment(name, amount = 1, options = nil, **keywords)
-        counting(name, { **options.to_h, **keywords }) { |settled| super(name, amount, **settled) }
+        counting(name, { **options.to_h, **keywords }) { |merged| super(name, amount, **merged) }
       end
 
       def decrement(name, amount = 1, options = nil, **keywords)
-        counting(name, { **options.to_h, **keywords }) { |settled| super(name, amount, **settled) }
+        counting(name, { **options.to_h, **keywords }) { |merged| super(name, amount, **merged) }
       end
 
       private
 
       def counting(name, options)
         key = normalize_key(name, merged_options(options))
-        owed = @counter_ttls.delete(key)
-        options = options.merge(expires_in: owed) if owed && !options[:expires_in] && !options[:expires_at]
+        ttl = @counter_ttls.delete(key)
+        options = options.merge(expires_in: ttl) if ttl && !options[:expires_in] && !options[:expires_at]
         after_replay(-> { [key] }) { yield options }
       end
 
       # For the increment that follows in this process. Rails applies it only to a key with no expiry.
       def note_counter_ttl(read, options)
-        return if read.origin == :hit || !options[:expires_in].to_f.positive?
+        return unless options[:raw] && read.origin != :hit && options[:expires_in].to_f.positive?
 
         @counter_ttls[read.key] = options[:expires_in].to_f.ceil
       end

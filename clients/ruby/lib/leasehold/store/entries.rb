@@ -21,6 +21,11 @@ module Leasehold
         nil
       end
 
+      def usable_entry(bytes, name, options)
+        entry = bytes && entry_from(bytes, name, options)
+        entry unless entry.nil? || entry.expired?
+      end
+
       def entry_for(read, options)
         ActiveSupport::Cache::Entry.new(read.value, **options, version: normalize_version(read.name, options))
       end
@@ -29,30 +34,36 @@ module Leasehold
         (RAILS >= 7.0 ? serialize_entry(entry, **options) : serialize_entry(entry, raw: options[:raw])).to_s
       end
 
-      # Whether the local cache had a value for the read.
-      def recall(local, read, options)
-        return false unless !options[:force] && (kept = local.read_entry(read.key))
+      # A usable entry, or nil. Before 7.0 the local cache holds entries, and from then on bytes.
+      def read_local(local, name, key, options, payload)
+        return unless (kept = local.read_entry(key))
 
-        entry = RAILS >= 7.0 ? entry_from(kept.dup, read.name, options) : kept.dup.tap(&:dup_value!)
-        return false if entry.nil? || entry.expired? || entry.mismatched?(normalize_version(read.name, options))
-
-        read.finish(entry.value, :hit)
-        true
+        entry = RAILS >= 7.0 ? usable_entry(kept.dup, name, options) : usable_copy(kept, name, options)
+        payload[:store] = local.class.name if entry && payload
+        entry
       end
 
-      # Nil +bytes+ leave the local cache with nothing for the key.
-      def write_local(local, key, bytes, options)
+      def usable_copy(entry, name, options)
+        return if entry.expired? || entry.mismatched?(entry.version && normalize_version(name, options))
+
+        entry.dup.tap(&:dup_value!)
+      end
+
+      # Nil +bytes+ leave the local cache with nothing for the key. +entry+ saves decoding them.
+      def write_local(local, key, bytes, options, entry = nil)
         return local.delete_entry(key) unless bytes
 
-        local.write_entry(key, RAILS >= 7.0 ? bytes.dup : deserialize_entry(bytes, raw: options[:raw]))
+        local.write_entry(key, RAILS >= 7.0 ? bytes.dup : entry.dup || deserialize_entry(bytes, raw: options[:raw]))
       end
 
       def observed?(event) = logger&.debug? || ActiveSupport::Notifications.notifier.listening?(event)
 
       # What an event calls the key.
-      def label_of(read) = RAILS >= 7.2 ? read.key : read.name
+      def event_key(name, key) = RAILS >= 7.2 ? key : name
 
-      def batch_label_of(read) = RAILS >= 8.0 ? read.key : read.name
+      def batch_event_key(name, key) = RAILS >= 8.0 ? key : name
+
+      def batch_event_keys(keys_by_name) = RAILS >= 8.0 ? keys_by_name.values : keys_by_name.keys
 
       def instrument_batch(operation, keys, options, &)
         RAILS >= 7.1 ? instrument_multi(operation, keys, options, &) : instrument(operation, keys, options, &)

@@ -6,87 +6,86 @@ module Leasehold
     module Fetching
       READ = 'cache_read.active_support'
       HIT = 'cache_fetch_hit.active_support'
-      ORIGIN = 'fetch.leasehold'
 
-      # Most calls are hits that nobody watches. They end here, before anything is built for a miss.
+      # A plain hit builds no ReadCall, and no event that nobody listens to.
       def fetch(name, options = nil, &)
         return super unless block_given?
 
-        options = merged_options(options)
-        key = normalize_key(name, options)
-        local = local_cache
-        outcome = router.server_for(key).outcome_of(FetchOptions.first_command(key, options)) if quiet?(key, options, local)
-        bytes = outright_hit(outcome)
-        entry = bytes && entry_from(bytes, name, options)
-        return read_through(name, key, options, outcome, &) if !entry || entry.expired?
-
-        write_local(local, key, bytes, options) if local
-        entry.value
-      end
-
-      private
-
-      def quiet?(key, options, local)
-        return false if options[:force] || local&.read_entry(key) || logger&.debug?
-
-        notifier = ActiveSupport::Notifications.notifier
-        !(notifier.listening?(READ) || notifier.listening?(HIT) || notifier.listening?(ORIGIN))
-      end
-
-      # The bytes of a hit that came with no token.
-      def outright_hit(outcome)
-        outcome[1] if outcome.is_a?(Array) && outcome[0] == 'hit' && !outcome[2]
-      end
-
-      def new_read(name, key, fetch_options, options)
-        Read.new(name, key, router.server_for(key), fetch_options) { |bytes| entry_from(bytes, name, options) }
-      end
-
-      def read_through(name, key, options, outcome, &)
-        call = ReadCall.new(fetch_options = FetchOptions.new(options), @settings)
-        read = new_read(name, key, fetch_options, options)
-        if announce_read(read, options) { |payload| miss?(call, read, options, outcome, payload) }
-          generate(call, read, options.dup, &)
-        elsif observed?(HIT)
-          instrument(:fetch_hit, read.name, options) { nil }
+        call = read = nil
+        key = normalize_key(name, options = merged_options(options))
+        found = instrument_read(name, key, options) do |payload|
+          plain_hit(name, key, options, payload) do |outcome|
+            call = ReadCall.new(options, @settings)
+            read = new_read(call, name, key, options)
+            call.miss?(read, outcome) ? nil : accept(read, options)
+          end
         end
-        conclude(read, options)
+        found ? hit(name, options, found, read&.origin || :hit) : generate(call, read, options.dup, &)
       ensure
         call&.close
       end
 
-      # Around a block that says whether the read missed.
-      def announce_read(read, options)
-        return yield({}) if !observed?(READ) || (options[:force] && Entries::RAILS >= 7.1)
+      private
 
-        instrument(:read, label_of(read), options) do |payload|
+      # Around a block that returns nil for a miss.
+      def instrument_read(name, key, options)
+        return yield(nil) if !observed?(READ) || (options[:force] && Entries::RAILS >= 7.1)
+
+        instrument(:read, event_key(name, key), options) do |payload|
+          found = yield(payload)
           payload[:super_operation] = :fetch
-          yield(payload).tap { |missed| payload[:hit] = !missed }
+          payload[:hit] = !found.nil?
+          found
         end
       end
 
-      def miss?(call, read, options, outcome, payload)
-        if (local = local_cache) && recall(local, read, options)
-          payload[:store] = local.class.name
-          return false
-        end
-        return true if call.miss?(read, outcome)
+      # The entry, if it can be used as it is. Otherwise the block decides, given what the server said.
+      def plain_hit(name, key, options, payload)
+        return yield(nil) if options[:force]
 
+        local = local_cache
+        entry = local && read_local(local, name, key, options, payload)
+        return entry if entry
+
+        outcome = router.server_for(key).outcome_of(FetchOptions.first_command(key, options))
+        bytes = bytes_of_plain_hit(outcome)
+        return yield(outcome) unless (entry = usable_entry(bytes, name, options))
+
+        write_local(local, key, bytes, options, entry) if local
+        entry
+      end
+
+      def bytes_of_plain_hit(outcome)
+        outcome[1] if outcome.is_a?(Array) && outcome[0] == 'hit' && !outcome[2]
+      end
+
+      def new_read(call, name, key, options)
+        Read.new(name, key, router.server_for(key), call.options) { |bytes| entry_from(bytes, name, options) }
+      end
+
+      # For a value that another caller loaded, or a stale one.
+      def accept(read, options)
+        note_counter_ttl(read, options)
+        local = local_cache
         write_local(local, read.key, read.bytes, options) if local && !(read.value.nil? && options[:skip_nil])
-        false
+        read
+      end
+
+      def hit(name, options, found, origin)
+        instrument(:fetch_hit, name, options) { |payload| payload[:origin] = origin } if observed?(HIT)
+        found.value
       end
 
       def generate(call, read, options)
-        load_and_fill(call, read, options, ->(&fill) { through_write(read, options, &fill) }) do
-          instrument(:generate, label_of(read), options) { yield(*block_arguments(read.name, options)) }
+        load = run_block(call, read) do |running|
+          instrument(:generate, event_key(read.name, read.key), options) do |payload|
+            yield(*block_arguments(read.name, options)).tap { payload[:origin] = running.origin }
+          end
         end
-      end
+        return hit(read.name, options, read, :hit) unless load
 
-      def conclude(read, options)
-        note_counter_ttl(read, options) if options[:raw]
-        if ActiveSupport::Notifications.notifier.listening?(ORIGIN)
-          ActiveSupport::Notifications.instrument(ORIGIN, name: read.name, key: read.key, origin: read.origin,
-                                                          server: read.server.address)
+        store_result(call, read, load, options) do
+          through_write(read, options) { |entry, final| store_entry(call, read, load, entry, final) }
         end
         read.value
       end

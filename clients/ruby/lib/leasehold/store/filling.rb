@@ -9,20 +9,11 @@ module Leasehold
 
       private
 
-      # +writing+ gives its block the entry and the options to fill with, and returns the block's result.
-      def load_and_fill(call, read, options, writing, &)
-        note_renewal(read, options)
-        value, load = run_block(call, read, &)
-        return unless load
-
-        read.finish(value, load.origin)
-        stored = store_result(call, read, load, options, writing)
-        @renewals.delete(read.key) if stored
-        local_cache&.then { |local| write_local(local, read.key, stored ? read.bytes : nil, options) }
-      end
-
-      # Nil if an early refresh failed, and the read has the hit instead.
+      # Gives the read the block's result, and returns the Load. Nil if an early refresh failed, and the
+      # read has the hit instead.
       def run_block(call, read, &)
+        note_renewal(read, call.options)
+        forget_earlier_reads if call.new_lease?
         call.load(read, &)
       rescue StandardError => e
         raise unless read.refreshing?
@@ -33,12 +24,23 @@ module Leasehold
         nil
       end
 
-      # Whether the value was stored.
-      def store_result(call, read, load, options, writing)
-        return pass_on_nil(call, read, load, options) if read.value.nil? && options[:skip_nil]
+      # What this request read before the lease was granted may be stale, and must not get into the fill.
+      def forget_earlier_reads
+        local_cache&.clear
+        QueryCache.clear
+      end
 
+      # The block fills, and says whether the value was stored.
+      def store_result(call, read, load, options, &)
+        skipped = read.value.nil? && options[:skip_nil]
+        stored = skipped ? pass_on_nil(call, read, load, options) : try_fill(call, read, options, &)
+        stored ? @renewals.delete(read.key) : note_counter_ttl(read, options)
+        local_cache&.then { |local| write_local(local, read.key, stored ? read.bytes : nil, options) }
+      end
+
+      def try_fill(call, read, options)
         call.release([read]) if options[:unless_exist] && read.unusable_value?
-        return true if read.token && writing.call { |entry, settled| store_entry(call, read, load, entry, settled) }
+        return true if read.token && yield
 
         drop(read) if options[:force] && !options[:unless_exist]
         false
@@ -94,19 +96,12 @@ module Leasehold
 
       # For race_condition_ttl Rails writes the old value back with a later expiry, which could undo a
       # delete. Here the later expiry is only noted, for this process's plain reads.
-      def note_renewal(read, options)
-        fetch_options = FetchOptions.new(options)
+      def note_renewal(read, fetch_options)
         entry = read.entry
-        return unless entry&.expired? && fetch_options.race_condition_ttl.positive? && fetch_options.may_serve_expired?(entry)
+        seconds = fetch_options.race_condition_ttl
+        return unless entry&.expired? && seconds.positive? && fetch_options.may_serve_expired?(entry)
 
-        @renewals[read.key] = [entry.expires_at, Time.now.to_f + fetch_options.race_condition_ttl]
-      end
-
-      def read_entry(key, **options)
-        entry = super
-        expired_at, extended_to = @renewals[key] if entry
-        entry.expires_at = extended_to if extended_to && entry.expires_at == expired_at
-        entry
+        @renewals[read.key] = [entry.expires_at, Time.now.to_f + seconds]
       end
     end
   end

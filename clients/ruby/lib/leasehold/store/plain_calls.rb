@@ -32,7 +32,10 @@ module Leasehold
       private
 
       def read_entry(key, **options)
-        after_replay(-> { [key] }) { super }
+        entry = router.undelivered? ? after_replay(-> { [key] }) { super } : super
+        expired_at, extended_to = @renewals[key] if entry # See Filling#note_renewal.
+        entry.expires_at = extended_to if extended_to && entry.expires_at == expired_at
+        entry
       end
 
       def write_entry(key, entry, **options)
@@ -62,9 +65,11 @@ module Leasehold
         end.sum
       end
 
+      # The error handler may use the cache, and its commands are not the wrapper's.
       def failsafe(method, returning: nil, &command)
-        wrapper = Thread.current[WRAPPER]
-        wrapper ? super(method, returning:) { wrapper.call(command) } : super
+        return super unless (wrapper = Thread.current[WRAPPER])
+
+        with_wrapper(nil) { super(method, returning:) { wrapper.call(command) } }
       end
 
       # Tells the error handler, as Rails would.
@@ -116,7 +121,7 @@ module Leasehold
         end
       end
 
-      def by_server(keys, &) = map_despite_errors(keys.group_by { |key| router.server_for(key) }.values, &)
+      def by_server(keys, &) = map_despite_errors(router.group(keys).values, &)
 
       # Maps all the items before it raises, so that one dead server does not starve the others.
       def map_despite_errors(items)
