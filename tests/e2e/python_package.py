@@ -50,7 +50,10 @@ def unix_relay(path, port):
 
 
 def run_tests(module, environment, start_redis_server, folder):
-    servers = [start_redis_server("--lease-lifetime", "50s") for _ in range(2)]
+    servers = [
+        start_redis_server("--lease-lifetime", "50s", "--guard", guard)
+        for guard in ("observe", "exclusive")
+    ]
     with unix_relay(folder / "socket", servers[0].redis_port) as path:
         outcome = python(
             environment,

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import socket
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from threading import Event
 
 import redis
 
+# The second server has --guard exclusive.
 URL, OTHER_URL = os.environ["LEASEHOLD_URLS"].split()
 PATIENCE = 20
 
@@ -40,6 +42,13 @@ class ServerTest(unittest.TestCase):
     def lease(self, key):
         """The token of a lease, or None while another caller holds it."""
         return self.operator.execute_command("LEASE.GET", key)[2]
+
+    def dead_url(self):
+        """Of a port that is ours, and refuses connections."""
+        reserved = socket.socket()
+        self.addCleanup(reserved.close)
+        reserved.bind(("127.0.0.1", 0))
+        return f"redis://127.0.0.1:{reserved.getsockname()[1]}"
 
     def clients(self, field):
         return self.operator.info("clients")[f"{field}_clients"]

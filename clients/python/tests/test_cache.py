@@ -8,7 +8,10 @@ import os
 import pickle
 import subprocess
 import sys
+import time
+import traceback
 import unittest
+import unittest.mock
 
 import leasehold
 import redis
@@ -75,6 +78,7 @@ class Clients(CacheTest):
             "distinct servers": lambda: Cache([URL, URL]),
             "redis.asyncio.Redis or its pool": lambda: AsyncCache(redis.Redis()),
             "wait must be": lambda: Cache(URL, wait=-1),
+            "serializer must have": lambda: Cache(URL, serializer="json"),
             "ttl must be": lambda: cache.get_or_load("k", never, ttl="1"),
             "accept_stale must be": lambda: cache.get_or_load("k", never, accept_stale=math.inf),
             "a key must be": lambda: cache.get_or_load(7, never),
@@ -86,6 +90,22 @@ class Clients(CacheTest):
         }.items():
             with self.assertRaisesRegex((TypeError, ValueError, LookupError), message):
                 call()
+
+    def test_a_bad_url_is_not_quoted(self):
+        url = "redis://:secret/word@127.0.0.1"
+        with self.assertRaisesRegex(ValueError, "percent-encoded") as caught:
+            Cache(url)
+        self.assertNotIn("secret", "".join(traceback.format_exception(caught.exception)))
+
+    def test_an_outage_is_logged_now_and_then_and_hides_no_other(self):
+        cache = self.cache([self.dead_url(), self.dead_url()], on_error=None)
+        with self.assertLogs("leasehold") as log:
+            for _ in range(5):
+                cache.get_or_load_many(map(str, range(99)), dict.fromkeys)
+            self.assertEqual(len(log.output), 2)
+            with unittest.mock.patch("time.monotonic", return_value=time.monotonic() + 10):
+                cache.get_or_load("k", str)
+        self.assertIn("and 4 more", log.output[2])
 
 
 class Reading(CacheTest):
@@ -143,6 +163,16 @@ class Reading(CacheTest):
             self.assertEqual(cache.get_or_load_many(keys + keys, load), expected)
         self.assertEqual(sorted(asked), sorted(keys + keys[-1:]))
         self.assertEqual(len(self.errors), 2)
+
+    def test_a_huge_batch_loads_in_parts_before_it_waits_or_falls_back(self):
+        cache, keys, sizes = self.cache(wait=0), [f"h{number}" for number in range(3200)], []
+        with self.operator.pipeline(transaction=False) as pipeline:
+            for key in keys[:1100]:
+                pipeline.execute_command("LEASE.GET", key)
+            pipeline.execute()
+        cache.get_or_load_many(keys, lambda part: sizes.append(len(part)) or {})
+        self.assertEqual(sizes, [900, 1000, 200, 1000, 100])
+        self.assertEqual(self.origins, [Origin.FALLBACK] * 1100 + [Origin.LOADED] * 2100)
 
     def test_a_batch_whose_load_outlasts_its_wait_asks_once_more(self):
         cache = self.cache(wait=0)
@@ -266,6 +296,31 @@ class Cancellation(ServerTest, unittest.IsolatedAsyncioTestCase):
             await cache.aclose()
             await cache.get_or_load_many(keys, load)
         self.assertEqual(self.operator.dbsize() + self.other_operator.dbsize(), 40)
+
+    async def test_a_batch_that_is_cancelled_between_pipelines_releases_the_earlier_ones(self):
+        keys = [f"piped{number}" for number in range(1000)]
+        async with AsyncCache(URL) as cache:
+            before = self.operator.info("leasehold")["lease_grants"]
+            call = asyncio.create_task(cache.get_or_load_many(keys, never))
+            while self.operator.info("leasehold")["lease_grants"] <= before + 256:
+                await asyncio.sleep(0)
+            call.cancel()
+            await asyncio.wait([call])
+        self.assertTrue(all(map(self.lease, keys)))
+
+    async def test_a_holder_whose_connection_another_call_closed_still_fills(self):
+        async def load():
+            with self.frozen():
+                other = asyncio.create_task(cache.get("other"))
+                await asyncio.wait([other], timeout=0.05)
+                other.cancel()
+                await asyncio.wait([other])
+            await asyncio.to_thread(eventually, lambda: self.lease("held"))  # It was passed on.
+            return "v"
+
+        async with AsyncCache(f"{URL}?max_connections=1") as cache:
+            self.assertEqual(await cache.get_or_load("held", load), "v")
+            self.assertEqual(await cache.get("held"), "v")
 
     async def test_callers_who_leave_the_queue_for_a_connection_do_not_block_it(self):
         self.operator.set("k", pickle.dumps("v"))

@@ -15,8 +15,8 @@ from django.core.cache import cache, caches
 from django.core.cache.backends.redis import RedisCache
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection, transaction
-from leasehold import Origin
-from leasehold.django import LeaseholdCache, cache_answered
+from leasehold import Origin, Unavailable
+from leasehold.django import LeaseholdCache, cache_answered, cache_failed
 from support import OTHER_URL, PATIENCE, URL, ServerTest, eventually, never
 
 FOLDER = tempfile.TemporaryDirectory()
@@ -24,6 +24,7 @@ BACKEND = {"BACKEND": "leasehold.django.LeaseholdCache", "LOCATION": URL}
 settings.configure(
     CACHES={
         "default": {**BACKEND, "OPTIONS": {"wait": PATIENCE, "socket_timeout": PATIENCE}},
+        "guarded": {**BACKEND, "LOCATION": OTHER_URL},
         "impatient": {**BACKEND, "OPTIONS": {"socket_timeout": 0.3}},
     },
     DATABASES={
@@ -60,7 +61,7 @@ class Backend(ServerTest):
             self.assertEqual(repr(cache.get_or_set(f"old{number}", never)), repr(value))
 
     def test_the_stock_options_hold(self):
-        options = {"serializer": TextSerializer, "decode_responses": True, "max_connections": 1}
+        options = {"serializer": TextSerializer, "decode_responses": True}
         ours = backend(db=2, **options)
         self.assertEqual(ours.get_or_set("k", lambda: ["é"], timeout=None, version=3), ["é"])
         reads = self.threads.map(lambda _: ours.get("k", version=3), range(100))
@@ -68,6 +69,37 @@ class Backend(ServerTest):
         self.assertEqual(ours.get_or_set("k", never, version=3), ["é"])
         with redis.Redis.from_url(f"{URL}/2") as operator:
             self.assertEqual((operator.get(":3:k"), operator.ttl(":3:k")), (b'["\\u00e9"]', -1))
+
+    def test_the_guard_stops_a_stale_plain_set_from_another_thread(self):
+        with ThreadPoolExecutor(1) as reader:
+            self.assertIsNone(reader.submit(lambda: caches["guarded"].get("k")).result())
+            caches["guarded"].delete("k")
+            reader.submit(lambda: caches["guarded"].set("k", "old")).result()
+            self.assertIsNone(reader.submit(lambda: caches["guarded"].get("k")).result())
+            reader.submit(lambda: caches["guarded"].set("k", "new")).result()
+        self.assertEqual(caches["guarded"].get("k"), "new")
+
+    def test_a_limit_on_connections_is_for_the_plain_calls_of_one_object(self):
+        def request(number):
+            ours = backend(max_connections=1, socket_timeout=PATIENCE)
+            return ours.get_or_set(f"k{number}", lambda: number), ours.get(f"k{number}")
+
+        self.assertEqual(list(self.threads.map(request, range(64))), [(n, n) for n in range(64)])
+
+    def test_plain_calls_give_up_on_a_frozen_server(self):
+        with self.frozen():
+            self.assertRaises(redis.TimeoutError, backend(db=4).get, "k")
+
+    def test_an_outage_is_logged_once_and_signalled_each_time(self):
+        ours, heard = backend(self.dead_url()), []
+
+        def listen(error, **_):
+            heard.append(type(error))
+
+        cache_failed.connect(listen)
+        with self.assertLogs("leasehold") as log:
+            self.assertEqual([ours.get_or_set("k", d) for d in [0, int] * 5], [0] * 10)
+        self.assertEqual((len(log.records), heard), (1, [Unavailable] * 10))
 
     def test_a_counter_loses_no_increment_even_beside_a_lease(self):
         self.lease(":1:visits")

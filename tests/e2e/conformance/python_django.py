@@ -1,6 +1,5 @@
 """An application on Django, for python_driver.py: with the package's backend, or the stock one."""
 
-import logging
 import math
 import warnings
 
@@ -8,7 +7,7 @@ import django
 import django.conf
 from asgiref.sync import ThreadSensitiveContext
 from django.core.cache import CacheKeyWarning, cache
-from leasehold.django import cache_answered
+from leasehold.django import cache_answered, cache_failed
 
 
 def keywords(options):
@@ -18,17 +17,16 @@ def keywords(options):
     return {"timeout": math.ceil(others.pop("ttl")), **others}
 
 
-class App(logging.Handler):
+class App:
     cache = cache
 
     def __init__(self, is_stock, note_origin):
-        super().__init__()
         self.is_stock = is_stock
         self.note_origin = note_origin
-        logging.getLogger("leasehold").addHandler(self)
+        cache_failed.connect(self.failed)
 
-    def emit(self, record):
-        self.report(record.getMessage())
+    def failed(self, error, **_):
+        self.report(str(error))
 
     def watch_origins(self):
         cache_answered.connect(self.answered)

@@ -2,14 +2,14 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
-from . import _options
+from . import _options, _pools
 from ._backlog import Backlog, invalidations
-from ._codec import PoolCodec
-from ._errors import log_error, logger
+from ._codec import Codec
+from ._errors import ErrorLog, logger
 from ._fleet import Fleet
-from ._pools import Pool
 from ._process import PerProcess
 from ._runtimes import Runtime
 from ._server import Server
@@ -17,8 +17,6 @@ from ._types import Origin, Serializer, Step, Undelivered
 
 Key = str | bytes
 K = TypeVar("K", bound=Key)
-
-_POOL_SIZE = 64
 
 
 class BaseCache:
@@ -34,7 +32,7 @@ class BaseCache:
         max_undelivered: int = _options.DEFAULT_MAX_UNDELIVERED,
         serializer: Serializer = pickle,
         on_origin: Callable[[Any, Origin], object] | None = None,
-        on_error: Callable[[Exception], object] = log_error,
+        on_error: Callable[[Exception], object] | None = None,
     ) -> None:
         """`servers` is a URL, a redis-py client or pool, or a list of these. Times are seconds.
         Nothing connects until it is needed."""
@@ -43,12 +41,14 @@ class BaseCache:
         self._ttl = ttl
         self._defaults = _options.read_options(ttl, wait)
         _options.check_count("max_undelivered", max_undelivered)
+        if not (hasattr(serializer, "dumps") and hasattr(serializer, "loads")):
+            raise TypeError(f"serializer must have dumps() and loads(), unlike {serializer!r}")
         given = servers if isinstance(servers, (list, tuple)) else [servers]
         self._pools = [self._pool_of(server) for server in given]
         self._is_lent = [not isinstance(server, str) for server in given]
         backlogs = [Backlog(max_undelivered) for _ in given]
         self._state = PerProcess(self._start(backlogs, is_child=False), self._start_child)
-        self._codec = PoolCodec(self._pools[0], serializer)
+        self._codec = Codec(self._pools[0].get_encoder(), serializer)
 
     def undelivered(self) -> dict[str, Undelivered]:
         """The invalidations that each server, by name, has yet to get from this process."""
@@ -58,9 +58,9 @@ class BaseCache:
         """Ends the bypass of one server, or all. Empty it first: it may hold old values."""
         self._fleet().recovered(server)
 
-    def _pool_of(self, server: Any) -> Pool:
+    def _pool_of(self, server: Any) -> _pools.Pool:
         if isinstance(server, str):
-            return self._redis.BlockingConnectionPool.from_url(server, max_connections=_POOL_SIZE)
+            return _pools.from_url(self._redis.BlockingConnectionPool, server)
         pool = getattr(server, "connection_pool", server)
         if not isinstance(pool, self._redis.ConnectionPool):
             raise TypeError(
@@ -71,10 +71,10 @@ class BaseCache:
 
     def _start(self, backlogs: Sequence[Backlog], is_child: bool) -> tuple[Fleet, Runtime]:
         runtime = self._make_runtime()
-        servers = [
-            Server(pool, runtime, backlog, self._defaults.wait, self._report, lent and not is_child)
-            for pool, lent, backlog in zip(self._pools, self._is_lent, backlogs)
-        ]
+        servers = []
+        for pool, is_lent, backlog in zip(self._pools, self._is_lent, backlogs):
+            report, may_borrow = partial(self._report, ErrorLog()), is_lent and not is_child
+            servers.append(Server(pool, runtime, backlog, self._defaults.wait, report, may_borrow))
         return Fleet(servers), runtime
 
     def _start_child(self, parent: tuple[Fleet, Runtime]) -> tuple[Fleet, Runtime]:
@@ -83,9 +83,9 @@ class BaseCache:
     def _fleet(self) -> Fleet:
         return self._state.get()[0]
 
-    def _report(self, error: Exception) -> None:
+    def _report(self, log: ErrorLog, error: Exception) -> None:
         try:
-            self.on_error(error)
+            (self.on_error or log)(error)
         except Exception:
             logger.exception("on_error failed, when told of: %s", error)
 

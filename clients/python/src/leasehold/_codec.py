@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from ._pools import Pool
 from ._types import Serializer
 
 
-class PoolCodec:
-    """Encodes text and numbers as the pool's own connections would."""
+class Codec:
+    """Encodes text and numbers with redis-py's encoder, as a plain client would."""
 
-    def __init__(self, pool: Pool, serializer: Serializer) -> None:
-        self._encoder = pool.get_encoder()
+    def __init__(self, encoder: Any, serializer: Serializer) -> None:
+        self._encoder = encoder
         self._serializer = serializer
 
     def key(self, key: str | bytes) -> bytes:

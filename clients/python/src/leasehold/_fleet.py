@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 import redis
 
 from ._backlog import Invalidation
+from ._codec import Codec
 from ._errors import Unsupported
 from ._options import ReadOptions
-from ._read import Codec, Read, ReadCall, release_late
+from ._read import Read, ReadCall, release_late
 from ._ring import Ring
 from ._runtimes import Runtime, Workers
 from ._server import Server
@@ -51,8 +52,8 @@ class Fleet:
         step = server.ask([(b"LEASE.GET", key) + options.stale + options.refresh])
         first: list[Any] | Exception
         try:
-            if isinstance(runtime, Workers):  # The others run a step in place.
-                step = runtime.run(server.workers, step, partial(release_late, server, [key]))
+            if isinstance(runtime, Workers):  # The others ask in place, which is leaner.
+                step = runtime.finish(server.workers, step, partial(release_late, server, [key]))
             first = await step
         except (redis.RedisError, OSError) as error:
             first = error
@@ -96,32 +97,19 @@ class Fleet:
             server.backlog.keep([Invalidation(key)])
             raise
 
-    async def invalidate(self, invalidations: Sequence[Invalidation], repeat: bool = False) -> None:
-        """Serves every server that is up, keeps the rest, and then raises a failure.
-        A `repeat` spares locks."""
-        shares = self.spread((i for i in invalidations if not i.is_prefix), lambda i: i.key)
-        if prefixes := [each for each in invalidations if each.is_prefix]:
-            shares = {server: shares.get(server, []) + prefixes for server in self.servers}
-        if repeat:
-            for server, share in shares.items():
-                share[:] = [each for each in share if not server.backlog.is_lock(each)]
-        failures: list[Exception] = []
-        try:
-            for server, share in list(shares.items()):
-                try:
-                    replies = await server.send([each.command() for each in share])
-                except (redis.RedisError, OSError) as error:
-                    failures.insert(0, error)
-                    server.backlog.keep(shares.pop(server))
-                    continue
-                del shares[server]
-                # One that the server refused would be refused again, so it is not kept.
-                failures += [_refusal(server, r) for r in replies if isinstance(r, Exception)]
-        finally:
-            for server, share in shares.items():
-                server.backlog.keep(share)
-        if failures:
-            raise failures[0]
+    async def invalidate(self, invalidations: Sequence[Invalidation]) -> None:
+        """Serves every server that is up, keeps the rest, and then raises a failure."""
+        for _, error in await self._deliver(self._shares(invalidations)):
+            raise error
+
+    async def repeat(self, invalidations: Sequence[Invalidation]) -> None:
+        """Likewise, but spares locks, and only reports a failure."""
+        shares = {
+            server: [each for each in share if not server.backlog.is_lock(each)]
+            for server, share in self._shares(invalidations).items()
+        }
+        for server, error in await self._deliver(shares):
+            server.report(server.explain(error))
 
     def undelivered(self) -> dict[str, Undelivered]:
         return {
@@ -135,6 +123,34 @@ class Fleet:
             raise ValueError(f"expected one of {[server.name for server in self.servers]}")
         for server in chosen:
             server.backlog.overflowed = False
+
+    def _shares(self, invalidations: Sequence[Invalidation]) -> dict[Server, list[Invalidation]]:
+        shares = self.spread((i for i in invalidations if not i.is_prefix), lambda i: i.key)
+        if prefixes := [each for each in invalidations if each.is_prefix]:
+            return {server: shares.get(server, []) + prefixes for server in self.servers}
+        return shares
+
+    async def _deliver(
+        self, shares: dict[Server, list[Invalidation]]
+    ) -> list[tuple[Server, Exception]]:
+        """The failures, with those of a whole server first."""
+        failures: list[tuple[Server, Exception]] = []
+        try:
+            for server, share in list(shares.items()):
+                try:
+                    replies = await server.send([each.command() for each in share])
+                except (redis.RedisError, OSError) as error:
+                    failures.insert(0, (server, error))
+                    server.backlog.keep(shares.pop(server))
+                    continue
+                del shares[server]
+                # One that the server refused would be refused again, so it is not kept.
+                refusals = (reply for reply in replies if isinstance(reply, Exception))
+                failures += [(server, _refusal(server, reply)) for reply in refusals]
+        finally:
+            for server, share in shares.items():
+                server.backlog.keep(share)
+        return failures
 
 
 def _refusal(server: Server, reply: Exception) -> Exception:

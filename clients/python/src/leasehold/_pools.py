@@ -8,8 +8,21 @@ import redis.asyncio
 Pool = Any
 
 DEFAULT_TIMEOUT = 1.0
+_OWN_SIZE = 64
 _LONGEST_POOL_WAIT = 20.0
 _UNBOUNDED = 2**20
+
+
+def from_url(pool_class: Any, url: str, **settings: Any) -> Pool:
+    """A pool for all of a process's callers to share. It has yet to connect."""
+    try:
+        return pool_class.from_url(url, **settings | {"max_connections": _OWN_SIZE})
+    except ValueError:
+        pass  # Its message may quote a password.
+    raise ValueError(
+        "a server's URL must be like redis://user:password@host:port/0, or rediss:// or unix://, "
+        "with valid options and with any of /?# in its password percent-encoded"
+    )
 
 
 def name_of(pool: Pool) -> str:
@@ -61,14 +74,3 @@ def fit_copy(pool: Pool, timeout: float) -> Pool:
         settings["socket_connect_timeout"] = timeout_of(pool)
     module = redis.asyncio if isinstance(pool, redis.asyncio.ConnectionPool) else redis
     return module.ConnectionPool(connection_class=pool.connection_class, **settings)
-
-
-def share_between_threads(pool: Pool) -> None:
-    """Adapts a new pool whose settings were written for one thread."""
-    if not pool.connection_kwargs.get("socket_timeout"):
-        pool.connection_kwargs["socket_timeout"] = DEFAULT_TIMEOUT
-        if "orig_socket_timeout" in pool.connection_kwargs:
-            pool.connection_kwargs["orig_socket_timeout"] = DEFAULT_TIMEOUT
-    # A limit that one thread never met would now make the others fail.
-    if not isinstance(pool, redis.BlockingConnectionPool):
-        pool.max_connections = _UNBOUNDED

@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import redis
 
+from ._codec import Codec
 from ._errors import Error, Unsupported, is_outage
 from ._loads import Load, Versioned, is_loading, loading
 from ._options import ReadOptions
@@ -18,14 +19,8 @@ from ._types import Command, Origin
 
 _SHORTEST_POLL = 0.001
 _LONGEST_POLL = 0.01
-
-
-class Codec(Protocol):
-    def encode(self, value: Any) -> bytes:
-        ...
-
-    def decode(self, data: bytes) -> Any:
-        ...
+# A server remembers a bounded number of leases, and would forget other callers' for a batch's.
+_MAX_LEASES = 1000
 
 
 @dataclass(slots=True)
@@ -62,6 +57,10 @@ def _by_server(reads: Iterable[Read]) -> dict[Server, list[Read]]:
     return groups
 
 
+def _in_parts(reads: list[Read]) -> list[list[Read]]:
+    return [reads[start : start + _MAX_LEASES] for start in range(0, len(reads), _MAX_LEASES)]
+
+
 class ReadCall:
     """Answers `reads`, and leaves no lease behind however it ends.
 
@@ -83,22 +82,23 @@ class ReadCall:
         self._loader = loader
         self._options = options
         self._is_batch = is_batch
-        self._deadline = time.monotonic() + options.wait
+        self._deadline = 0.0  # Set once there is nothing to do but wait.
         self._may_park = True
 
     async def run(self, first: list[Any] | Exception | None = None) -> None:
         """`first` is the outcome of asking for a single key, if the caller has done that."""
         try:
             if first is None:
-                await self._ask(self._open(), self._options.refresh)
+                await self._ask_and_load(self._open(), self._options.refresh)
             elif isinstance(first, Exception):
-                self._abandon(self._reads, first)
+                self._abandon(self._reads[0].server, first)
             else:
                 self._take(self._reads, first)
+                await self._load_leased(self._reads)
+            self._deadline = time.monotonic() + self._options.wait
             if self._is_batch:
-                await self._resolve()
+                await self._resolve(has_loaded=any(read.was_loaded for read in self._reads))
             else:
-                await self._load_leased()
                 await self._resolve_in_groups()
         except GeneratorExit:  # Its event loop is gone, so nothing can be sent.
             raise
@@ -120,14 +120,22 @@ class ReadCall:
     def _request(self, read: Read, extra: Command = ()) -> Command:
         return (b"LEASE.GET", read.key, *self._options.stale, *extra)
 
-    async def _ask(self, reads: list[Read], extra: Command = ()) -> None:
+    async def _ask_and_load(self, reads: list[Read], extra: Command = ()) -> bool:
+        """Whether there was anything to load."""
+        has_loaded = False
+        for part in _in_parts(reads):
+            await self._ask([read for read in part if read.is_open() and not read.token], extra)
+            has_loaded |= await self._load_leased(part)
+        return has_loaded
+
+    async def _ask(self, reads: list[Read], extra: Command) -> None:
         for server, group in _by_server(reads).items():
             step = server.ask([self._request(read, extra) for read in group])
             undo = partial(release_late, server, [read.key for read in group])
             try:
-                replies = await self._runtime.run(server.workers, step, undo)
+                replies = await self._runtime.finish(server.workers, step, undo)
             except (redis.RedisError, OSError) as error:
-                self._abandon(group, error)
+                self._abandon(server, error)
             else:
                 self._take(group, replies)
 
@@ -167,13 +175,12 @@ class ReadCall:
             else:
                 read.origin = Origin.WAITED if read.waited else Origin.HIT
 
-    def _abandon(self, reads: list[Read], error: Exception) -> None:
+    def _abandon(self, server: Server, error: Exception) -> None:
         if not is_outage(error):
             raise error
-        server = reads[0].server
         server.report(server.explain(error))
-        for read in reads:
-            read.abandoned = True
+        for read in self._reads:
+            read.abandoned |= read.server is server
 
     async def _resolve_in_groups(self) -> None:
         (read,) = self._reads
@@ -187,28 +194,18 @@ class ReadCall:
             if shared is not None:
                 read.data, read.origin = shared, Origin.WAITED
 
-    async def _resolve(self) -> None:
+    async def _resolve(self, has_loaded: bool = False) -> None:
         pause = _SHORTEST_POLL
-        while True:
-            has_loaded = await self._load_leased()
-            waiting = self._open()
-            if self._time_left() <= 0 and has_loaded:
-                # Its own load used up the wait, but the others' may have ended meanwhile.
-                await self._ask(waiting)
-                continue
-            if self._time_left() <= 0 or not waiting:
-                return
+        # If its own load used up the wait it asks once more, as the others' may have ended too.
+        while (waiting := self._open()) and (self._time_left() > 0 or has_loaded):
             # A connection can park only its last request, so a batch waits for one key at a time.
-            if self._may_park and await self._park(waiting[0]):
-                del waiting[0]
-            else:
+            if self._time_left() > 0 and not (self._may_park and await self._park(waiting[0])):
                 await self._runtime.sleep(max(0, min(pause, self._time_left())))
                 pause = min(2 * pause, _LONGEST_POLL)
-            await self._ask(waiting)
+            has_loaded = await self._ask_and_load(waiting)
 
-    async def _load_leased(self) -> bool:
-        """Whether there was anything to load."""
-        leased = [read for read in self._reads if read.token is not None]
+    async def _load_leased(self, reads: list[Read]) -> bool:
+        leased = [read for read in reads if read.token is not None]
         if not leased:
             return False
         try:
@@ -266,8 +263,8 @@ class ReadCall:
             raise cancellation
 
     async def _fall_back(self) -> None:
-        if unanswered := [read for read in self._reads if read.origin is None]:
-            for read, (value, _) in zip(unanswered, await self._load(unanswered)):
+        for part in _in_parts([read for read in self._reads if read.origin is None]):
+            for read, (value, _) in zip(part, await self._load(part)):
                 read.value, read.origin, read.was_loaded = value, Origin.FALLBACK, True
 
     async def _load(self, reads: list[Read]) -> list[tuple[Any, int | None]]:

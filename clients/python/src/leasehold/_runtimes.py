@@ -49,14 +49,10 @@ class Threads:
         with contextlib.suppress(concurrent.futures.TimeoutError):
             future.exception(seconds)
 
-    def run(self, workers: Executor, step: Step[T], undo: Undo[T] | None = None) -> Step[T]:
-        """Does a server's I/O. If the caller leaves, the step is either interrupted, which closes
-        its connection, or goes on and has its result passed to `undo`."""
-        return step
-
     def finish(self, workers: Executor, step: Step[T], undo: Undo[T] | None = None) -> Step[T]:
-        """Likewise, for a step that a cancellation should not interrupt."""
-        return self.run(workers, step, undo)
+        """Does a server's I/O. If the caller leaves, a thread's step is interrupted, which closes
+        its connection. Any other goes on, and has its result passed to `undo`."""
+        return step
 
 
 class _OnLoop(Threads):
@@ -121,7 +117,7 @@ class Workers(_OnLoop):
     """Awaits blocking connections, which a server's own threads drive. Nothing is tied to an event
     loop, so loops may come and go."""
 
-    async def run(self, workers: Executor, step: Step[T], undo: Undo[T] | None = None) -> T:
+    async def finish(self, workers: Executor, step: Step[T], undo: Undo[T] | None = None) -> T:
         future = workers.submit(complete, step)
 
         def see_out(_: object) -> None:

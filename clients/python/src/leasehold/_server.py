@@ -1,9 +1,10 @@
 """One server, as one process knows it: its connections, its health and what it has missed."""
 
+import contextlib
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -39,10 +40,10 @@ class Server:
         backlog: Backlog,
         longest_park: float,
         report: Callable[[Exception], None],
-        may_borrow: bool = True,
+        may_borrow: bool,
     ) -> None:
         self.name = _pools.name_of(pool)
-        self.pool = pool
+        self.encoder = pool.get_encoder()
         self.backlog = backlog
         self.groups = Groups()
         self.workers = ThreadPoolExecutor(_MAX_PARKED + _SPARE_WORKERS, "leasehold")
@@ -82,10 +83,17 @@ class Server:
             except Exception as error:
                 self.note_failure(error)
                 raise
+        with self.unless_failing():
+            return await self.send(commands)
+
+    @contextlib.contextmanager
+    def unless_failing(self) -> Iterator[None]:
+        """Raises Unavailable, unless the server is sound or this caller is to try it again."""
         self._check_complete()
         is_probe = self._claim_probe()
         try:
-            return await self.send(commands)
+            with self._watched():
+                yield
         finally:
             if is_probe and self._retry_at == math.inf:
                 self._retry_at = 0
@@ -164,15 +172,19 @@ class Server:
             await self._link.close()
 
     async def _exchange(self, commands: Sequence[Command]) -> list[Any]:
+        with self._watched():
+            return await self._link.exchange(commands, _go_ahead)
+
+    @contextlib.contextmanager
+    def _watched(self) -> Iterator[None]:
         try:
-            replies = await self._link.exchange(commands, _go_ahead)
+            yield
         except Exception as error:
             if not is_outage(error):
                 self._outage = None  # It answered, if only to refuse the login.
             self.note_failure(error)
             raise
         self._outage = None
-        return replies
 
     def _check_healthy(self) -> None:
         if outage := self._outage:

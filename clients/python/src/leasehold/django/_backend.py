@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import redis
 from asgiref.sync import iscoroutinefunction, sync_to_async
 from django.core.cache.backends.base import DEFAULT_TIMEOUT
 from django.core.cache.backends.redis import RedisCache
@@ -14,7 +13,6 @@ from django.dispatch import Signal
 
 from .. import _options
 from .._backlog import invalidations
-from .._errors import is_outage
 from .._fleet import Fleet
 from .._read import Read, ReadCall
 from .._runtimes import Runtime, Threads, Workers, complete
@@ -66,7 +64,10 @@ class LeaseholdCache(RedisCache):  # type: ignore[misc]
     ) -> Any:
         """A callable `default` runs under a lease. Any other is added as RedisCache adds it."""
         options = self._read_options(timeout, wait, accept_stale, refresh_within)
-        value, origin = complete(self._read(_THREADS, key, version, default, options))
+        if callable(default):
+            value, origin = complete(self._read(_THREADS, key, version, default, options))
+        else:
+            value, origin = self._get_or_add(key, default, timeout, version)
         self._announce(key, origin)
         return value
 
@@ -83,8 +84,10 @@ class LeaseholdCache(RedisCache):  # type: ignore[misc]
     ) -> Any:
         """`default` may be a coroutine function. Other callables run in sync_to_async()."""
         options = self._read_options(timeout, wait, accept_stale, refresh_within)
-        loader = _awaitable(default) if callable(default) else default
-        value, origin = await self._read(_WORKERS, key, version, loader, options)
+        if callable(default):
+            value, origin = await self._read(_WORKERS, key, version, _awaitable(default), options)
+        else:
+            value, origin = await sync_to_async(self._get_or_add)(key, default, timeout, version)
         await self._aannounce(key, origin)
         return value
 
@@ -210,15 +213,13 @@ class LeaseholdCache(RedisCache):  # type: ignore[misc]
         runtime: Runtime,
         name: Any,
         version: int | None,
-        default: Any,
+        loader: Callable[[], Any],
         options: _options.ReadOptions,
     ) -> Step[tuple[Any, Origin]]:
         fleet, key = self._fleet(), self._key(name, version)
-        if not callable(default):
-            return self._get_or_add(runtime, key, default, options)
         if _transactions.is_uncommitted(fleet, key):
-            return self._bypass(runtime, name, key, default, options)
-        return fleet.read(runtime, self._client.codec, name, key, default, options)
+            return self._bypass(runtime, name, key, loader, options)
+        return fleet.read(runtime, self._client.codec, name, key, loader, options)
 
     def _read_many(
         self,
@@ -244,31 +245,11 @@ class LeaseholdCache(RedisCache):  # type: ignore[misc]
         await ReadCall(runtime, self._client.codec, [read], loader, options, is_batch=False).run()
         return read.value, Origin.FALLBACK
 
-    async def _get_or_add(
-        self, runtime: Runtime, key: bytes, value: Any, options: _options.ReadOptions
+    def _get_or_add(
+        self, name: Any, value: Any, timeout: Any, version: int | None
     ) -> tuple[Any, Origin]:
-        """A lease cannot vouch for a value that was computed before it. And a refused fill would
-        leave no counter for the incr() that follows `get_or_set(key, 0)`."""
-        server, codec = self._fleet().server_for(key), self._client.codec
-        get = (b"GET", key)
-        try:
-            replies = await runtime.run(server.workers, server.ask([get]))
-            if replies == [None]:
-                add = (b"SET", key, codec.encode(value), b"NX", *options.expiry)
-                replies = await runtime.run(server.workers, server.ask([add, get]))
-        except (redis.RedisError, OSError) as error:
-            if not is_outage(error):
-                raise
-            replies = [error]
-        if isinstance(replies[0], Exception):
-            server.report(server.explain(replies[0]))
-            return value, Origin.FALLBACK
-        if replies[-1] is None:
-            return value, Origin.LOADED
-        was_added = len(replies) == 2 and replies[0] is not None
-        if was_added:
-            _transactions.note_written(self._fleet(), [key])
-        return codec.decode(replies[-1]), Origin.LOADED if was_added else Origin.HIT
+        key = self.make_and_validate_key(name, version=version)
+        return self._client.get_or_add(key, value, self.get_backend_timeout(timeout))
 
     def _invalidate(
         self, keys: Iterable[bytes], floor: int | None, embargo: float | None, is_prefix: bool

@@ -10,14 +10,18 @@ from django.core.cache.backends.redis import RedisCacheClient
 
 from .. import _pools
 from .._backlog import Invalidation
-from .._codec import PoolCodec
+from .._codec import Codec
+from .._errors import is_outage
 from .._runtimes import complete
 from .._server import Server
+from .._types import Origin
 from . import _transactions
 from ._shared import shared_fleet
 
+_MISSING = object()
 
-class DjangoCodec(PoolCodec):
+
+class DjangoCodec(Codec):
     def key(self, key: Any) -> bytes:
         return bytes(self._encoder.encode(key))
 
@@ -27,13 +31,16 @@ class DjangoCodec(PoolCodec):
 
 
 class LeaseholdCacheClient(RedisCacheClient):  # type: ignore[misc]
-    """Each command is still the stock client's own."""
+    """Each command is still the stock client's own, on this object's own pools: the server's
+    guard tells callers apart by their connections."""
 
     def __init__(self, servers: list[str], wait: float, max_undelivered: int, **options: Any):
+        options["socket_timeout"] = options.get("socket_timeout") or _pools.DEFAULT_TIMEOUT
         super().__init__(servers, **options)
-        settings = (servers, self._pool_class, self._pool_options, wait)
-        self.fleets = shared_fleet(settings, self._open_pools, wait, max_undelivered)
-        self.codec = DjangoCodec(self.fleets.get().servers[0].pool, self._serializer)
+        self.fleets = shared_fleet(
+            servers, self._pool_class, self._pool_options, wait, max_undelivered
+        )
+        self.codec = DjangoCodec(self.fleets.get().servers[0].encoder, self._serializer)
         self._only: Server | None = None
 
     def get_client(self, key: Any = None, *, write: bool = False) -> Any:
@@ -48,6 +55,24 @@ class LeaseholdCacheClient(RedisCacheClient):  # type: ignore[misc]
             if added is not False:  # One that failed may yet have arrived.
                 self._server_for(key).backlog.note_lock(self.codec.key(key))
         return added
+
+    def get_or_add(self, key: Any, value: Any, timeout: int | None) -> tuple[Any, Origin]:
+        """A lease cannot vouch for a value that was computed before it. And a refused fill would
+        leave no counter for the incr() that follows `get_or_set(key, 0)`."""
+        server = self._server_for(key)
+        try:
+            with server.unless_failing():
+                if (found := self.get(key, _MISSING)) is not _MISSING:
+                    return found, Origin.HIT
+                if not super().add(key, value, timeout):
+                    return self.get(key, value), Origin.HIT
+                _transactions.note_written(self.fleets.get(), [self.codec.key(key)])
+                return self.get(key, value), Origin.LOADED
+        except redis.RedisError as error:
+            if not is_outage(error) and not isinstance(error, redis.ResponseError):
+                raise
+            server.report(server.explain(error))
+            return value, Origin.FALLBACK
 
     def set(self, key: Any, value: Any, timeout: int | None) -> None:
         with self._replacing([key], is_delete=timeout == 0), self._kept_on_failure([key]):
@@ -90,13 +115,10 @@ class LeaseholdCacheClient(RedisCacheClient):  # type: ignore[misc]
         server = self._server_for(None)
         if server.backlog.entries:
             complete(server.replay())
-        return server.pool
+        return super()._get_connection_pool(write)
 
-    def _open_pools(self) -> list[_pools.Pool]:
-        pools = [self._pool_class.from_url(url, **self._pool_options) for url in self._servers]
-        for pool in pools:
-            _pools.share_between_threads(pool)
-        return pools
+    def _get_connection_pool_index(self, write: bool) -> int:
+        return self.fleets.get().servers.index(self._only) if self._only else 0
 
     def _server_for(self, key: Any) -> Server:
         fleet = self.fleets.get()

@@ -10,7 +10,6 @@ from typing import Any
 from django.db import connections
 
 from .._backlog import Invalidation
-from .._errors import logger
 from .._fleet import Fleet
 from .._runtimes import complete
 
@@ -30,10 +29,7 @@ class _Repeats:
     def __call__(self) -> None:
         for fleet in self.keys.keys() | self.prefixes.keys():
             due = [*self.keys.pop(fleet, {}).values(), *self.prefixes.pop(fleet, {}).values()]
-            try:
-                complete(fleet.invalidate(due, repeat=True))
-            except Exception as error:
-                logger.warning("An invalidation could not be repeated on commit: %s", error)
+            complete(fleet.repeat(due))
 
 
 # A context variable, so that it follows async_to_sync(), and costs a hit next to nothing.
