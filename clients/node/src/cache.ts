@@ -82,8 +82,8 @@ export class Leasehold {
   }
 
   /**
-   * The cached value, or else the loader's, which is then cached unless it is `undefined`.
-   * A server that is down costs a load, and not an error.
+   * The cached value, or else the loader's, which is then cached. `undefined` is not, so return
+   * `null` for a row that does not exist. A server that is down costs a load, and not an error.
    */
   async fetch<T>(key: string, loader: Loader<T>, options?: FetchOptions): Promise<T> {
     checkFunction('the loader', loader);
@@ -95,7 +95,7 @@ export class Leasehold {
 
   /**
    * Like `fetch`, with one value for each key, in order. The loader is given only the keys that
-   * this call must load, and may run more than once.
+   * this call must load, at most 1,000 at a time, and may run more than once.
    */
   async fetchMany<T>(
     keys: readonly string[],

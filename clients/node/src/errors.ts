@@ -39,7 +39,8 @@ export type Report = (error: unknown) => void;
  * attaches the command's arguments to it, which may hold a password.
  */
 export function translate(error: unknown, server: string): LeaseholdError {
-  const message = describe(error);
+  // A server may repeat the arguments of a command that it does not know, and HELLO's hold a login.
+  const message = describe(error).replace(/, with args beginning with:.*/s, '');
   if (/^(NOAUTH|WRONGPASS) /.test(message)) {
     return new LoginError(`${server} refused the login: ${message}`);
   }

@@ -3,15 +3,10 @@ import type { Payload } from './serializer.js';
 /** Enough for later arrivals to park soon, and too few for one key to take every connection. */
 const MAX_UNDER_WAY = 4;
 
-/** What a leader found. It has no payload if the loader returned `undefined`. */
-export interface Shared {
-  readonly payload: Payload | undefined;
-}
-
 export type Turn =
-  | { readonly role: 'member'; readonly shared: Shared }
+  | { readonly role: 'member'; readonly payload: Payload }
   // With nothing to share, the members gather again.
-  | { readonly role: 'leader'; readonly finish: (shared: Shared | undefined) => void }
+  | { readonly role: 'leader'; readonly finish: (payload: Payload | undefined) => void }
   | { readonly role: 'late' };
 
 interface Caller {
@@ -71,9 +66,9 @@ export class Groups {
     }
     state.gathering = new Set();
     state.underWay++;
-    const finish = (shared: Shared | undefined) => {
-      if (shared) {
-        for (const member of group) member.take({ role: 'member', shared });
+    const finish = (payload: Payload | undefined) => {
+      if (payload !== undefined) {
+        for (const member of group) member.take({ role: 'member', payload });
       } else {
         for (const newcomer of state.gathering) newcomer.group = group.add(newcomer);
         state.gathering = group;

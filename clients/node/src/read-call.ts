@@ -1,4 +1,5 @@
 import { abortable } from './abort.js';
+import { chunks } from './chunks.js';
 import * as commands from './commands.js';
 import { byServer, type Server } from './connections/server.js';
 import { LoginError, type Report, undecodable, UnsupportedError } from './errors.js';
@@ -9,6 +10,9 @@ import type { Poller } from './poller.js';
 import type { Lease, Read, Result } from './read.js';
 import type { RunningLoads } from './running-loads.js';
 import { copy, decode, encode, type Payload } from './serializer.js';
+
+/** A server remembers a bounded number of leases, and forgets the oldest, whoever holds them. */
+const BATCH_SIZE = 1000;
 
 /** What the calls of one cache have in common. */
 export interface ReadContext {
@@ -62,7 +66,7 @@ export class ReadCall {
 
   async many(reads: Read[]): Promise<void> {
     try {
-      await this.#ask(reads);
+      await this.#askAndLoad(reads);
       this.#deadline = performance.now() + this.settings.waitMs;
       await this.#resolve(reads);
     } finally {
@@ -154,15 +158,12 @@ export class ReadCall {
           try {
             await this.#resolve([read]);
           } finally {
-            turn.finish(read.result?.origin === 'stale' ? undefined : read.result);
+            turn.finish(read.result?.origin === 'stale' ? undefined : read.result?.payload);
           }
           return;
-        case 'member': {
-          const { payload } = turn.shared;
-          if (payload === undefined) read.result = { value: undefined, payload, origin: 'waited' };
-          else read.result = this.#decode(read, copy(payload), false);
+        case 'member':
+          read.result = this.#decode(read, copy(turn.payload), false);
           break;
-        }
         case 'late':
           // The value may be there, if it was this process that was slow.
           await this.#ask([read]);
@@ -171,27 +172,36 @@ export class ReadCall {
     }
   }
 
-  /** Loads what is leased and waits for the rest, until the deadline. */
+  /** Waits for the pending reads until the deadline, and loads those that are leased meanwhile. */
   async #resolve(reads: Read[]): Promise<void> {
     let round = 0;
-    let overdue = false;
+    let loaded = false;
     for (;;) {
-      const loaded = await this.#loadLeased(reads);
+      this.signal?.throwIfAborted();
       const waiting = reads.filter((read) => read.pending);
       const [first] = waiting;
       if (!first) return;
       if (this.#timeLeft <= 0) {
         // Others may have filled while this call was loading, so ask once more.
-        if (overdue || !loaded) return;
-        overdue = true;
-      } else if (await this.#park(first)) {
-        waiting.shift();
-      } else {
+        if (loaded) await this.#askAndLoad(waiting);
+        return;
+      }
+      if (!(await this.#park(first))) {
         await this.context.poller.pause(round++, waiting.length, this.#timeLeft);
       }
-      this.signal?.throwIfAborted();
-      await this.#ask(waiting);
+      loaded = await this.#askAndLoad(waiting);
     }
+  }
+
+  /** Whether there was anything to load. */
+  async #askAndLoad(reads: Read[]): Promise<boolean> {
+    let loaded = false;
+    for (const batch of chunks(reads, BATCH_SIZE)) {
+      this.signal?.throwIfAborted();
+      await this.#ask(batch.filter((read) => read.pending && !read.lease));
+      if (await this.#loadLeased(batch)) loaded = true;
+    }
+    return loaded;
   }
 
   /** Whether the wait ended in anything but another wait. */
@@ -216,8 +226,7 @@ export class ReadCall {
     let loaded;
     try {
       loaded = (await this.#load(leased)).map(({ read, value, version }) => {
-        const payload = value === undefined ? undefined : encode(serializer, value);
-        return { read, value, version, payload };
+        return { read, value, version, payload: encode(serializer, value) };
       });
     } catch (error) {
       const refreshing = !this.signal?.aborted && leased.every((read) => read.lease.current);
@@ -233,9 +242,9 @@ export class ReadCall {
       const { token, floor = 0n } = read.lease;
       const belowFloor = version !== undefined && version < floor;
       read.result = { value, payload, origin: belowFloor ? 'stale' : 'loaded' };
-      if (payload === undefined) return;
+      const keepMs = value === undefined ? 0 : ttlMs;
       try {
-        await read.server.fill(commands.fill(read.name, token, payload, ttlMs, version));
+        await read.server.fill(commands.fill(read.name, token, payload, keepMs, version));
         (read as Read).lease = undefined;
       } catch (error) {
         failures.add(error);
@@ -249,10 +258,11 @@ export class ReadCall {
 
   async #fallBack(reads: Read[]): Promise<void> {
     const unanswered = reads.filter((read) => !read.result);
-    if (unanswered.length === 0) return;
-    this.signal?.throwIfAborted();
-    for (const { read, value } of await this.#load(unanswered)) {
-      read.result = { value, payload: undefined, origin: 'fallback' };
+    for (const batch of chunks(unanswered, BATCH_SIZE)) {
+      this.signal?.throwIfAborted();
+      for (const { read, value } of await this.#load(batch)) {
+        read.result = { value, payload: undefined, origin: 'fallback' };
+      }
     }
   }
 

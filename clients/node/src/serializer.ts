@@ -17,7 +17,11 @@ export type Serializer = TextSerializer | BinarySerializer;
 /** A value as it travels. */
 export type Payload = string | Buffer;
 
+/** Stands for `undefined` on its way to waiting readers. It is never a key's current value. */
+const UNDEFINED = '\0leasehold:undefined';
+
 export function encode(serializer: Serializer, value: unknown): Payload {
+  if (value === undefined) return UNDEFINED;
   const encoded: unknown = serializer.binary
     ? serializer.serialize(value)
     : serializer.stringify(value);
@@ -28,6 +32,7 @@ export function encode(serializer: Serializer, value: unknown): Payload {
 }
 
 export function decode(serializer: Serializer, payload: Payload): unknown {
+  if (payload.length === UNDEFINED.length && payload.toString() === UNDEFINED) return undefined;
   if (!serializer.binary) return serializer.parse(payload.toString());
   return serializer.deserialize(typeof payload === 'string' ? Buffer.from(payload) : payload);
 }

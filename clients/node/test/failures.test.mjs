@@ -1,7 +1,19 @@
 import { deepEqual as same, doesNotMatch, match, ok, rejects } from 'node:assert/strict';
-import { inspect } from 'node:util';
-import { LoginError, UnavailableError } from '../dist/index.js';
-import { eventually, holding, LOCKED_SERVER, read, scenario, unexpected } from './support.mjs';
+import { execFile } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { fileURLToPath } from 'node:url';
+import { inspect, promisify } from 'node:util';
+import { LoginError, RejectedError, UnavailableError } from '../dist/index.js';
+import {
+  eventually,
+  holding,
+  ignore,
+  LOCKED_SERVER,
+  read,
+  scenario,
+  unexpected,
+} from './support.mjs';
 
 const SHORT = { timeoutMs: 200, retryPauseMs: 10 };
 
@@ -26,17 +38,15 @@ async function frozenServerIsSentNoMore(t, { cache, proxy }) {
   }
   same(proxy.sent, sent);
   proxy.restore();
-  same(await served(cache, t.key('other'), 3), 'loaded');
+  same(await served(cache, t.key(), 3), 'loaded');
 }
 
 scenario('a frozen server is sent no more, and its late lease is given back', async (t) => {
-  const setup = await t.proxied(SHORT);
-  await frozenServerIsSentNoMore(t, setup);
-  same(await served(setup.cache, t.key(), 3), 'loaded');
+  await frozenServerIsSentNoMore(t, await t.proxied(SHORT));
 });
 
 scenario(
-  'commandTimeout is the default time-out, and does not let the queue grow',
+  'commandTimeout is the default time-out, and hides no late reply',
   async (t) => {
     const options = { timeoutMs: undefined, retryPauseMs: 0 };
     await frozenServerIsSentNoMore(t, await t.proxied(options, { commandTimeout: 200 }));
@@ -75,7 +85,7 @@ scenario('a write that failed while the client was offline is never sent', async
 });
 
 scenario('a write that lands after its time-out is removed unasked', async (t) => {
-  const { cache, proxy } = await t.proxied(SHORT);
+  const { cache, proxy } = await t.proxied(SHORT, { commandTimeout: 150 });
   proxy.stall();
   await rejects(cache.set(t.key(), 'old'), UnavailableError);
   await t.admin.set(t.key(), '"new"');
@@ -119,17 +129,32 @@ scenario('a server that overflowed is bypassed until it is named as recovered', 
   same(await served(cache, t.key('other'), 2), 'loaded');
 });
 
-scenario('close delivers what is kept', async (t) => {
+scenario('a process that makes no more calls delivers when its client reconnects', async (t) => {
   const { cache, client, proxy } = await t.proxied(SHORT);
   await cache.set(t.key(), 1);
   proxy.break();
   await eventually(() => !client.isReady && client.status !== 'ready');
   await rejects(cache.invalidate(t.key()));
   proxy.restore();
-  await eventually(() => client.isReady || client.status === 'ready');
-  same(await t.admin.get(t.key()), '1');
+  await eventually(async () => (await t.admin.get(t.key())) === null);
+});
+
+scenario('close delivers what is kept', async (t) => {
+  const cache = t.cache();
+  await cache.set(t.key(), 1);
+  await rejects(cache.set(t.key(), 'v'.repeat(100_000)), RejectedError);
+  same(cache.undelivered()[0].count, 1);
+  await t.admin.set(t.key(), 1);
   await cache.close();
   same(await t.admin.get(t.key()), null);
+});
+
+scenario('a process whose client gives up connecting lives to fall back', async (t) => {
+  const { proxy } = await t.proxied();
+  proxy.break();
+  const program = fileURLToPath(new URL('no-reconnect.cjs', import.meta.url));
+  const { stdout } = await promisify(execFile)(process.execPath, [program, t.flavour, proxy.url]);
+  same(stdout, 'from the source\n');
 });
 
 scenario(
@@ -155,3 +180,22 @@ scenario('a wrong or missing login is an error that holds no password', async (t
     }
   }
 });
+
+scenario(
+  'a password that a server repeats in an error is left out',
+  async (t) => {
+    // As Redis 5 answers HELLO.
+    const reply =
+      '-ERR unknown command `HELLO`, with args beginning with: `3`, `AUTH`, `s3cret`\r\n';
+    const server = createServer((socket) =>
+      socket.on('error', ignore).on('data', () => socket.write(reply)),
+    );
+    await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+    const client = t.client(`redis://:s3cret@127.0.0.1:${server.address().port}`, { RESP: 3 });
+    same(await t.cache(SHORT, client).fetch('k', () => 1), 1);
+    server.close();
+    match(inspect(t.reported), /unknown command `HELLO`/);
+    doesNotMatch(inspect(t.reported, { depth: 9 }), /s3cret/);
+  },
+  ['node-redis'],
+);

@@ -4,9 +4,17 @@ import { once } from 'node:events';
 import { test } from 'node:test';
 import v8 from 'node:v8';
 import { Leasehold, RejectedError, versioned } from '../dist/index.js';
-import { holding, IoRedis, read, redis, scenario, SERVER, unexpected } from './support.mjs';
-
-const BYTES = { binary: true, serialize: v8.serialize, deserialize: v8.deserialize };
+import {
+  BYTES,
+  holding,
+  IoRedis,
+  read,
+  redis,
+  scenario,
+  SERVER,
+  times,
+  unexpected,
+} from './support.mjs';
 
 scenario('values are stored as plain JSON, null included', async (t) => {
   const cache = t.cache();
@@ -25,6 +33,13 @@ scenario('undefined is returned, and neither cached nor left leased', async (t) 
   same(await cache.get(key), undefined);
   same(await read(cache, key, () => 1), [1, 'loaded']);
   await rejects(cache.set(key, undefined), /use null/);
+});
+
+scenario('an early refresh that finds undefined removes the value', async (t) => {
+  const [cache, key] = [t.cache(), t.key()];
+  await cache.set(key, 'a row that is gone');
+  same(await read(cache, key, () => undefined, { refreshWithinMs: 1e9 }), [undefined, 'loaded']);
+  same(await cache.get(key), undefined);
 });
 
 scenario('the TTL is in milliseconds, and may be infinite or nothing', async (t) => {
@@ -165,6 +180,20 @@ scenario('a batch loads each missing key once, and answers in order', async (t) 
   same(await cache.fetchMany([], unexpected), []);
   same(await read(cache, a, () => 'A'), ['A', 'loaded']);
 });
+
+scenario(
+  'a batch holds a thousand leases at most, and waits only at the end',
+  async (t) => {
+    const [cache, keys, sizes] = [t.cache(), times(1002, (index) => t.key(index)), []];
+    const holder = await holding(cache, keys[0]);
+    const loader = (loads) => {
+      if (sizes.push(loads.length) === 2) holder.give(keys[0]);
+      return loads.map(({ key }) => key);
+    };
+    same([await cache.fetchMany(keys, loader), sizes], [keys, [999, 2]]);
+  },
+  ['ioredis'],
+);
 
 scenario('loads under an embargo are not cached', async (t) => {
   const [cache, key] = [t.cache(), t.key()];

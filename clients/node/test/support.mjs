@@ -6,6 +6,7 @@ import { setMaxListeners } from 'node:events';
 import { createRequire } from 'node:module';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
+import v8 from 'node:v8';
 import { Leasehold } from '../dist/index.js';
 import { TcpProxy } from './tcp-proxy.mjs';
 
@@ -23,8 +24,12 @@ export const SERVER = variable('LEASEHOLD_URL');
 /** It wants a login. */
 export const LOCKED_SERVER = variable('LEASEHOLD_LOCKED_URL');
 
+export const BYTES = { binary: true, serialize: v8.serialize, deserialize: v8.deserialize };
+
 export const ignore = () => {};
 export const unexpected = ({ key }) => assert.fail(`${key} was loaded`);
+
+export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
 export async function eventually(condition) {
   const deadline = Date.now() + 20_000;

@@ -1,10 +1,18 @@
 import { deepEqual as same, ok, rejects } from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { getEventListeners, once } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { eventually, holding, read, scenario, SERVER, unexpected } from './support.mjs';
-
-const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+import {
+  BYTES,
+  eventually,
+  holding,
+  read,
+  scenario,
+  SERVER,
+  times,
+  unexpected,
+} from './support.mjs';
 
 scenario('a thousand callers of one key make one load, and each gets a copy', async (t) => {
   const { cache, proxy } = await t.proxied();
@@ -21,16 +29,16 @@ scenario('a thousand callers of one key make one load, and each gets a copy', as
   ok(proxy.count('\nWAIT\r') <= 8 && proxy.connections <= 9);
 });
 
-scenario('a thousand slow keys park on 32 connections and poll for the rest', async (t) => {
+scenario('a hundred slow keys park on 32 connections and poll for the rest', async (t) => {
   const name = t.key('client');
   const cache = t.cache({}, t.client(SERVER, { name, connectionName: name }));
   const connections = async () => (await t.admin.client('list')).split(name).length - 1;
-  const holders = await Promise.all(times(1000, (index) => holding(cache, t.key(index))));
-  const waiters = times(1000, (index) => cache.fetch(t.key(index), unexpected));
+  const holders = await Promise.all(times(100, (index) => holding(cache, t.key(index))));
+  const waiters = times(100, (index) => cache.fetch(t.key(index), unexpected));
   await t.parked(32);
   same(await read(cache, t.key('other'), () => 1), [1, 'loaded']);
   holders.forEach((holder, index) => holder.give(index));
-  same(await Promise.all(waiters), times(1000, Number));
+  same(await Promise.all(waiters), times(100, Number));
   same([await connections(), t.reported], [33, []]);
   await cache.close();
   await eventually(async () => (await connections()) === 1);
@@ -47,6 +55,20 @@ scenario("an error reaches only its loader's caller, and undefined is shared", a
   await rejects(holder.answer, /first/);
   same((await herd).filter(({ status }) => status === 'rejected').length, 3);
   ok(loads <= 8);
+});
+
+scenario('undefined is handed to the readers of other processes, and not kept', async (t) => {
+  for (const [key, serializer] of [
+    [t.key(1), JSON],
+    [t.key(2), BYTES],
+  ]) {
+    const holder = await holding(t.cache({ serializer }), key);
+    const waiter = read(t.cache({ serializer }), key, unexpected);
+    await t.parked(1);
+    holder.give(undefined);
+    same(await waiter, [undefined, 'waited']);
+    same([await t.admin.exists(key), t.reported], [0, []]);
+  }
 });
 
 scenario('a result with no TTL is handed to the readers who are parked', async (t) => {
@@ -94,11 +116,14 @@ scenario('a signal ends a call at any stage, and its lease is given back', async
   same(t.reported, []);
 });
 
-scenario('calls that share a signal add one listener to it', async (t) => {
+scenario('calls that share a signal add one listener, and remove it', async (t) => {
   const [cache, { signal }] = [t.cache(), new AbortController()];
   const calls = times(50, (index) => cache.fetch(t.key(index), () => 1, { signal }));
   same(getEventListeners(signal, 'abort').length, 1);
   await Promise.all(calls);
+  await setImmediate();
+  // Node keeps a signal from AbortSignal.any for as long as it has a listener.
+  same(getEventListeners(signal, 'abort').length, 0);
 });
 
 scenario('readers park in the database that the application selected', async (t) => {

@@ -49,6 +49,4 @@ export function prefixOf(keyPrefix: string | Buffer | null | undefined): string 
   return text;
 }
 
-export function ignore(): void {
-  // The failure also reaches whoever sends on the connection.
-}
+export const ignore = (): void => undefined;

@@ -55,7 +55,7 @@ export class Connection<Client extends Adapter = Adapter> {
     return this.#timedOut.size > 0 || this.adapter.connecting;
   }
 
-  /** @param parkMs How long the server may rightly be silent, on a connection with no other request. */
+  /** @param parkMs How long the server may rightly be silent, if this is the only request. */
   send(command: Command, binary = false, parkMs = 0): Promise<unknown> {
     if (this.#connectError instanceof LoginError) return Promise.reject(this.#connectError);
     return new Promise((resolve, reject) => {
@@ -63,8 +63,13 @@ export class Connection<Client extends Adapter = Adapter> {
       if (this.#waiting.length === 0) this.#silentTicks = -Math.ceil(parkMs / this.#tickMs);
       this.#timer ??= setInterval(this.#tick, this.#tickMs).unref();
       this.#waiting.push(request);
-      if (this.blocked || this.#unsent.length > 0) this.#unsent.push(request);
-      else this.#dispatch(request);
+      if (this.blocked || this.#unsent.length > 0) {
+        this.#unsent.push(request);
+        // A client that gives up connecting leaves nothing else to keep the process alive.
+        this.#timer.ref();
+      } else {
+        this.#dispatch(request);
+      }
     });
   }
 
@@ -132,6 +137,7 @@ export class Connection<Client extends Adapter = Adapter> {
 
   #sendUnsent(): void {
     if (this.blocked) return;
+    this.#timer?.unref();
     for (const request of this.#unsent.splice(0)) this.#dispatch(request);
   }
 
@@ -143,6 +149,7 @@ export class Connection<Client extends Adapter = Adapter> {
       request.reject(error);
     }
     this.#unsent = [];
+    this.#timer?.unref();
   }
 
   readonly #tick = () => {

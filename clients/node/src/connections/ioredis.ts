@@ -1,7 +1,6 @@
 import type { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import type { Command } from '../commands.js';
-import { describe } from '../errors.js';
 import { type Address, addressOf } from './address.js';
 import { ignore, type Adapter, type OwnedAdapter, prefixOf } from './adapter.js';
 
@@ -19,18 +18,20 @@ export interface IoRedis extends EventEmitter {
   readonly status: string;
   readonly stream?: Socket;
   createBuiltinCommand(name: string): Senders;
+  sendCommand(request: Request): Promise<unknown>;
   duplicate(overrides: object): IoRedis;
   disconnect(): void;
 }
 
-type Sender = (this: IoRedis, words: unknown[]) => Promise<unknown>;
+interface Request {
+  setTimeout: () => void;
+}
+
+type Sender = (this: object, words: unknown[]) => Promise<unknown>;
 interface Senders {
   readonly string: Sender;
   readonly buffer: Sender;
 }
-
-/** ioredis prefixes the keys of the commands that it knows, and of no others. */
-const PREFIXED = new Set(['GET', 'SET', 'DEL']);
 
 export class IoRedisAdapter implements Adapter {
   readonly address: Address;
@@ -38,7 +39,17 @@ export class IoRedisAdapter implements Adapter {
   readonly timeoutMs: number | undefined;
   // Not `callBuffer`, which in version 5 loses the name under `enableAutoPipelining`.
   readonly #senders = new Map<string, Senders>();
-  #signOfLife: Promise<void> | undefined;
+  /**
+   * Stands for the client when a request is built. Our names already have the `keyPrefix`, and
+   * `commandTimeout` would hide a late reply, whose lease or write must be undone.
+   */
+  readonly #plainClient = {
+    options: {},
+    sendCommand: (request: Request) => {
+      if (this.client.options.commandTimeout !== undefined) request.setTimeout = ignore;
+      return this.client.sendCommand(request);
+    },
+  };
 
   constructor(readonly client: IoRedis) {
     this.address = addressOf(client.options, client.options.db);
@@ -65,35 +76,13 @@ export class IoRedisAdapter implements Adapter {
       process.nextTick(() => stream.uncork());
     }
     const name = command[0];
-    const words = command.slice(1);
-    if (this.keyPrefix && PREFIXED.has(name)) {
-      words[0] = String(words[0]).slice(this.keyPrefix.length);
-    }
     let senders = this.#senders.get(name);
     if (!senders) {
       senders = this.client.createBuiltinCommand(name.toLowerCase());
       this.#senders.set(name, senders);
     }
-    const reply = (binary ? senders.buffer : senders.string).call(this.client, words);
-    return this.timeoutMs ? reply.catch(this.#outlastTimeout) : reply;
+    return (binary ? senders.buffer : senders.string).call(this.#plainClient, command.slice(1));
   }
-
-  // `commandTimeout` rejects a request and leaves it queued. It must count as unsettled until the
-  // server stirs, or each retry would add to that queue.
-  readonly #outlastTimeout = async (error: unknown): Promise<never> => {
-    const { stream } = this.client;
-    if (describe(error).startsWith('Command timed out') && stream && !stream.destroyed) {
-      await (this.#signOfLife ??= new Promise((resolve) => {
-        const stir = () => {
-          stream.off('data', stir).off('close', stir);
-          this.#signOfLife = undefined;
-          resolve();
-        };
-        stream.on('data', stir).on('close', stir);
-      }));
-    }
-    throw error;
-  };
 
   open(): OwnedAdapter {
     const client = this.client.duplicate({
@@ -106,7 +95,7 @@ export class IoRedisAdapter implements Adapter {
       socketTimeout: undefined,
       disconnectTimeout: 0,
     });
-    client.on('error', ignore);
+    client.on('error', ignore); // The failure also reaches whoever sends.
     return new OwnedIoRedisAdapter(client);
   }
 }

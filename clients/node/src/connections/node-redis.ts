@@ -63,7 +63,7 @@ export class NodeRedisAdapter implements Adapter {
       // A PING behind a parked request would end its wait.
       pingInterval: undefined,
     });
-    client.on('error', ignore);
+    client.on('error', ignore); // The failure also reaches whoever sends.
     client.connect().catch(ignore);
     return new OwnedNodeRedisAdapter(client, closer);
   }

@@ -1,3 +1,4 @@
+import { chunks } from '../chunks.js';
 import * as commands from '../commands.js';
 import type { Command, Invalidation, Lookup } from '../commands.js';
 import {
@@ -34,6 +35,7 @@ export class Server {
     this.address = adapter.address;
     this.backlog = new Backlog(settings.maxUndelivered);
     this.#connection = new Connection(adapter, settings.timeoutMs, this.#onLateReply);
+    adapter.client.on('ready', this.#replayNow);
     this.#pool = new WaitingPool(this.#connection, settings.timeoutMs, report);
   }
 
@@ -109,8 +111,8 @@ export class Server {
     let refusal: LeaseholdError | undefined;
     try {
       if (this.backlog.size > 0) await this.#replayBacklog();
-      for (let start = 0; start < invalidations.length; start += PIPELINE_LENGTH) {
-        await this.#deliver(invalidations.slice(start, start + PIPELINE_LENGTH), (done, error) => {
+      for (const part of chunks(invalidations, PIPELINE_LENGTH)) {
+        await this.#deliver(part, (done, error) => {
           unanswered.delete(done);
           refusal ??= error;
         });
@@ -123,6 +125,7 @@ export class Server {
 
   async close(): Promise<void> {
     this.#pool.close();
+    this.#connection.adapter.client.off('ready', this.#replayNow);
     await this.#replayBacklog().catch((cause: unknown) => {
       const message = `closed with ${this.backlog.size} invalidations undelivered`;
       this.report(new UnavailableError(`${message}: ${describe(cause)}`, { cause }));
@@ -134,8 +137,11 @@ export class Server {
     const token = command[0] === 'LEASE.GET' && (reply as Lookup)[2];
     if (token) void this.release(command[1] as Payload, token);
     // It may have replaced a newer value, so its invalidation does not wait for the next call.
-    if (command[0] === 'SET') this.#replayBacklog().catch(this.report);
+    if (command[0] === 'SET') this.#replayNow();
   };
+
+  // Other processes read what is out of date until then, and this one may make no more calls.
+  readonly #replayNow = () => void this.#replayBacklog().catch(this.report);
 
   /** Resolves once the backlog is empty. All callers share one replay. */
   async #replayBacklog(): Promise<void> {

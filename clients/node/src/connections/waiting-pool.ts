@@ -1,7 +1,7 @@
 import type { Command, Lookup } from '../commands.js';
 import { describe, LeaseholdError, type Report } from '../errors.js';
-import { Connection, TimeoutError } from './connection.js';
 import type { OwnedAdapter } from './adapter.js';
+import { Connection, TimeoutError } from './connection.js';
 
 const MAX_CONNECTIONS = 32;
 const PAUSE_AFTER_REFUSAL_MS = 1000;
