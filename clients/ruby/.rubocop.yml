@@ -8,7 +8,7 @@ Metrics/AbcSize:
   Exclude: ['test/**/*']
 
 Metrics/ClassLength:
-  Max: 130
+  Max: 135
   Exclude: ['test/**/*']
 
 Metrics/CyclomaticComplexity:

@@ -120,6 +120,30 @@ class FetchTest < StoreTest
     end
   end
 
+  def test_a_leased_block_does_not_see_what_the_request_read_before_the_lease
+    @cache.with_local_cache do
+      @cache.fetch('inner') { 'v1' }
+      store.delete('inner')
+      assert_equal 'v2', @cache.fetch('outer') { @cache.fetch('inner') { 'v2' } }
+    end
+  end
+
+  def test_a_leased_block_is_given_no_stale_copy
+    cache = store(accept_stale: 9)
+    cache.write('inner', 'v1')
+    cache.delete('inner')
+    holder = holding('inner')
+    assert_equal ['v1', :stale], read('inner', 'v2', cache:)
+    assert_equal 'v2', cache.fetch('outer') { cache.fetch('inner', wait: 0) { 'v2' } }
+    holder.give('v2')
+  end
+
+  def test_a_stored_raw_value_gives_no_expiry_to_a_later_counter
+    @cache.fetch('count', raw: true, expires_in: 60) { 0 }
+    @cache.write('count', 5, raw: true)
+    assert_equal [6, -1], [@cache.increment('count'), @redis.ttl(full('count'))]
+  end
+
   def test_a_counter_whose_fill_lost_to_an_increment_keeps_its_count_and_expires
     holder = holding('count', raw: true, expires_in: 60)
     @redis.incr(full('count'))
@@ -145,6 +169,7 @@ class FetchTest < StoreTest
     cache.delete_multi(%w[k other])
     ActiveSupport::Notifications.subscribed(record, /\Acache_/) do
       2.times { cache.fetch('k') { 'v' } }
+      cache.read('k')
       cache.fetch('k', force: true) { 'v' }
       cache.fetch_multi('k', 'other') { 'v' }
     end

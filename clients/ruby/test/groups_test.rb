@@ -12,7 +12,7 @@ class GroupsTest < Minitest::Test
   def test_members_get_the_answer_of_a_leader_who_set_off_after_they_came
     leader, leading = arrive
     member, following = arrive
-    @running.each { |member| @groups.leave(member, 'older') }
+    @running.each { |earlier| @groups.leave(earlier, 'older') }
     assert leading.value
     @groups.leave(leader, 'newer')
     assert_equal [false, 'newer'], [following.value, member.bytes]

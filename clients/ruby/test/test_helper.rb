@@ -84,7 +84,9 @@ class StoreTest < Minitest::Test
 
   def parked_readers = @redis.info('clients')['blocked_clients'].to_i
 
-  def lease_requests = @redis.info('commandstats').dig('lease.get', 'calls').to_i
+  def calls_of(command) = @redis.info('commandstats').dig(command, 'calls').to_i
+
+  def lease_requests = calls_of('lease.get')
 
   def eventually
     deadline = Leasehold::TimeSpan.now + PATIENCE

@@ -32,6 +32,7 @@ class UndeliveredTest < StoreTest
     { -> { other.read('k', raw: true) } => nil, -> { other.exist?('k', raw: true) } => false,
       -> { other.read_multi('k', raw: true) } => {}, -> { other.increment('k') } => 1,
       -> { other.fetch('k', raw: true) { 'new' } } => 'new',
+      -> { other.fetch_multi('j', 'k', raw: true) { 'new' }['k'] } => 'new',
       -> { other.write('k', 'new') && other.read('k') } => 'new',
       -> { other.write('k', 'mine', unless_exist: true) && @direct.read('k') } => 'mine' }.each do |use, expected|
       @direct.write('k', 7, raw: true)
@@ -48,6 +49,24 @@ class UndeliveredTest < StoreTest
     relay.broken { raising { cache.delete_multi(keys.dup) } }
     assert_empty store(url: URLS.last).read_multi(*keys)
     assert_equal([behind_relay, 0], cache.undelivered.values.map { |queue| queue[:count] })
+  end
+
+  def test_a_dead_server_costs_a_batch_one_report_and_only_its_own_keys
+    cache = store(url: [relay.url, URLS.last], retry_pause: 0)
+    keys = Array.new(60) { |number| "k#{number}" }
+    cache.fetch_multi(*keys) { 'v1' }
+    behind_relay = @direct.read_multi(*keys).keys
+    values = relay.broken { cache.fetch_multi(*keys) { 'v2' } }
+    assert_equal(behind_relay, keys.select { |key| values[key] == 'v2' })
+    assert_equal 1, @reported.size
+  end
+
+  def test_an_error_handler_may_use_the_cache
+    seen = []
+    cache = store(url: relay.url, error_handler: ->(**) { seen << @direct.read('flag') })
+    @direct.write('flag', 'v')
+    relay.broken { cache.delete('k') }
+    assert_equal ['v'], seen
   end
 
   def test_an_invalidation_that_is_refused_for_good_does_not_block_the_rest

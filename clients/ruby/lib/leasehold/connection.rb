@@ -5,7 +5,7 @@ module Leasehold
   # Raises Unsupported, or a Redis::BaseError. Every command must be safe to send twice.
   class Connection
     NON_REDIS_ERRORS = [ConnectionPool::TimeoutError, ConnectionPool::Error, OpenSSL::SSL::SSLError, SystemCallError,
-                      IOError].freeze
+                        IOError].freeze
 
     attr_reader :address
 

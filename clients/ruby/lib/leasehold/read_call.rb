@@ -24,15 +24,10 @@ module Leasehold
       @failed_servers = []
     end
 
-    # What the servers have for their keys, read without leases.
-    def read_many(keys_by_server)
-      keys_by_server.map do |server, keys|
-        server.read_many(keys)
-      rescue Redis::BaseError => e
-        @failed_servers << server
-        @settings.report(:fetch, e)
-        {}
-      end.reduce(:merge!) || {}
+    # The reads of this server that are added later fall back.
+    def skip(server, error)
+      @failed_servers << server
+      @settings.report(:fetch, error)
     end
 
     def add(read)
@@ -66,9 +61,8 @@ module Leasehold
       started = TimeSpan.now
       load = Load.new(read, @leased)
       read.finish(load.run(&), load.origin)
+      @waiter&.postpone(TimeSpan.now - started)
       load
-    ensure
-      @waiter&.postpone(TimeSpan.now - started) if started
     end
 
     # Spends the read's lease on the command, and says whether the value was stored.
@@ -97,7 +91,7 @@ module Leasehold
 
     # However the call ends.
     def close
-      release(@reads) if @reads.any?(&:token)
+      release(@reads)
     ensure
       @waiter&.leave
     end
@@ -106,7 +100,7 @@ module Leasehold
 
     def advance
       if @pending.any?
-        ask(@pending.shift(next_chunk_size))
+        @pending.shift(next_chunk_size).group_by(&:server).each { |server, reads| ask(server, reads) }
       elsif waiter.time_left?
         wait(@waiting.fetch(0))
       else
@@ -136,11 +130,7 @@ module Leasehold
       slow_down
     end
 
-    def ask(reads)
-      reads.group_by(&:server).each { |server, part| ask_server(server, part) }
-    end
-
-    def ask_server(server, reads)
+    def ask(server, reads)
       replies = server.ask_all(reads.map(&:command))
     rescue Redis::BaseError => e
       fall_back(reads, e)

@@ -23,6 +23,16 @@ module Leasehold
       @ring || keys.empty? ? keys.group_by { |key| server_for(key) } : { @servers.fetch(0) => keys }
     end
 
+    # Server#read_many on each server. The block is given each one that fails, and its error.
+    def read_many(keys)
+      group(keys).filter_map do |server, part|
+        server.read_many(part)
+      rescue Redis::BaseError => e
+        yield server, e
+        nil
+      end.reduce(:merge!) || {}
+    end
+
     def undelivered? = !@backlogs.all?(&:empty?)
 
     # The block gives the keys that are about to be used. It is seldom called.

@@ -47,10 +47,10 @@ module Leasehold
 
       # The values of all the names, in order and nil if not found, and the keys of those not found.
       def plain_hits(call, keys, options)
-        return [keys.dup, keys] if options[:force]
+        return [keys.transform_values { nil }, keys] if options[:force]
 
         entries = local_entries(keys, options)
-        cached = options[:refresh_within] ? {} : call.read_many(router.group(keys.except(*entries.keys).values))
+        cached = options[:refresh_within] ? {} : read_cached(call, keys.except(*entries.keys))
         missing = {}
         values = keys.to_h do |name, key|
           entry = (entries[name] unless entries.empty?) || usable_entry(cached[key], name, options)
@@ -59,6 +59,8 @@ module Leasehold
         end
         [values, missing]
       end
+
+      def read_cached(call, keys) = router.read_many(keys.values) { |server, error| call.skip(server, error) }
 
       def local_entries(keys, options)
         return {} unless (local = local_cache)

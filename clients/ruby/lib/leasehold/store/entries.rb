@@ -7,6 +7,7 @@ module Leasehold
       RAILS = ActiveSupport::VERSION::STRING.to_f
       # Before 7.1 an entry that cannot be decoded is an error, and not a miss.
       UNDECODABLE = RAILS >= 7.1 ? [ActiveSupport::Cache::DeserializationError].freeze : [].freeze
+      HIT_EVENTS = { read: 'cache_read.active_support', fetch_hit: 'cache_fetch_hit.active_support' }.freeze
 
       private
 
@@ -56,7 +57,14 @@ module Leasehold
         local.write_entry(key, RAILS >= 7.0 ? bytes.dup : entry.dup || deserialize_entry(bytes, raw: options[:raw]))
       end
 
-      def observed?(event) = logger&.debug? || ActiveSupport::Notifications.notifier.listening?(event)
+      # The events of a hit are not built if nobody listens, which pays for what this store adds to it.
+      # Rails' +read+ allows for a nil payload.
+      def instrument(operation, key, options = nil)
+        event = HIT_EVENTS[operation]
+        return super if !event || ActiveSupport::Notifications.notifier.listening?(event) || logger&.debug?
+
+        yield nil
+      end
 
       # What an event calls the key.
       def event_key(name, key) = RAILS >= 7.2 ? key : name

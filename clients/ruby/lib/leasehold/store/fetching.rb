@@ -4,14 +4,11 @@ module Leasehold
   module Store
     # +fetch+, with leases.
     module Fetching
-      READ = 'cache_read.active_support'
-      HIT = 'cache_fetch_hit.active_support'
+      # A plain hit builds no ReadCall.
+      def fetch(name, options = nil, &block)
+        return super unless block
 
-      # A plain hit builds no ReadCall, and no event that nobody listens to.
-      def fetch(name, options = nil, &)
-        return super unless block_given?
-
-        call = read = nil
+        call = read = _ = nil # The underscore lets Steep allow for the block's assignments.
         key = normalize_key(name, options = merged_options(options))
         found = instrument_read(name, key, options) do |payload|
           plain_hit(name, key, options, payload) do |outcome|
@@ -20,7 +17,7 @@ module Leasehold
             call.miss?(read, outcome) ? nil : accept(read, options)
           end
         end
-        found ? hit(name, options, found, read&.origin || :hit) : generate(call, read, options.dup, &)
+        found ? hit(name, options, found, read&.origin || :hit) : generate(call, read, options.dup, &block)
       ensure
         call&.close
       end
@@ -29,12 +26,12 @@ module Leasehold
 
       # Around a block that returns nil for a miss.
       def instrument_read(name, key, options)
-        return yield(nil) if !observed?(READ) || (options[:force] && Entries::RAILS >= 7.1)
+        return yield(nil) if options[:force] && Entries::RAILS >= 7.1
 
         instrument(:read, event_key(name, key), options) do |payload|
           found = yield(payload)
-          payload[:super_operation] = :fetch
-          payload[:hit] = !found.nil?
+          payload[:super_operation] = :fetch if payload
+          payload[:hit] = !found.nil? if payload
           found
         end
       end
@@ -72,7 +69,7 @@ module Leasehold
       end
 
       def hit(name, options, found, origin)
-        instrument(:fetch_hit, name, options) { |payload| payload[:origin] = origin } if observed?(HIT)
+        instrument(:fetch_hit, name, options) { |payload| payload[:origin] = origin if payload }
         found.value
       end
 

@@ -46,7 +46,8 @@ module Leasehold
         return after_replay(-> { entries.keys }) { super } if options[:unless_exist] || entries.empty?
 
         results = by_server(entries.keys) do |keys|
-          with_wrapper(overwriting(keys)) { super(keys.size == entries.size ? entries : entries.slice(*keys), **options) }
+          part = keys.size == entries.size ? entries : entries.slice(*keys)
+          with_wrapper(overwriting(keys)) { super(part, **options) }
         end
         results.last if results.all?
       end
