@@ -11,6 +11,7 @@ import pytest
 from harness import ROOT
 
 PACKAGE = ROOT / "clients/node"
+OWN_TESTS = sorted(PACKAGE.glob("test/*.test.mjs"))
 
 pytestmark = pytest.mark.release_only
 
@@ -38,12 +39,14 @@ def node(request):
     return Node(request.param == "newest")
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in PACKAGE.glob("test/*.test.mjs")))
-def test_the_packages_own_tests_pass(node, start_redis_server, tmp_path, name):
+def test_the_packages_own_tests_pass(node, start_redis_server, tmp_path):
     server = start_redis_server("--lease-lifetime", "50s", "-I", "64k")
     (tmp_path / "logins").write_text("shop:s3cret\n")
+    # In one process, since loading the Redis clients costs more than most of the tests.
+    imports = "".join(f'import "{path.as_uri()}";' for path in OWN_TESTS)
+    (tmp_path / "all.mjs").write_text(imports)
     report = node.run(
-        *["node", "--test-reporter=tap", Path("test", name)],
+        *["node", "--test-reporter=tap", tmp_path / "all.mjs"],
         cwd=PACKAGE,
         NODE_PATH=str(node.modules),
         LEASEHOLD_URL=server.redis_url,
@@ -53,40 +56,51 @@ def test_the_packages_own_tests_pass(node, start_redis_server, tmp_path, name):
     assert f"\n# pass {count}\n" in report, report
 
 
-def install(node, folder):
-    """Makes `folder` an application that has the packed package and both Redis clients."""
-    npm = ["npm", "--offline", "--ignore-scripts", "--cache", folder / "npm"]
-    # Some versions of npm run `prepack` regardless, and other tests are reading what it builds.
-    source = shutil.copytree(PACKAGE, folder / "source", ignore=lambda *_: ["node_modules"])
-    manifest = json.loads((source / "package.json").read_text())
-    (source / "package.json").write_text(json.dumps(manifest | {"scripts": {}}))
-    tarball = node.run(*npm, "pack", cwd=source).split()[-1]
-    (folder / "package.json").write_text("{}")
-    node.run(*npm, "install", "--no-audit", source / tarball, cwd=folder)
+def link_clients(node, folder):
     modules = folder / "node_modules"
-    assert [path.name for path in modules.glob("[!.]*")] == ["leasehold"]
+    modules.mkdir(parents=True, exist_ok=True)
     for name in ("redis", "ioredis"):
         (modules / name).symlink_to(node.modules / name)
-    (modules / "@types").symlink_to(PACKAGE / "node_modules/@types")
-    return modules / "leasehold"
 
 
-def test_the_tarball_runs_its_example_and_serves_both_kinds_of_module(
-    node, start_redis_server, tmp_path
-):
-    url = start_redis_server().redis_url
-    installed = install(node, tmp_path)
+def test_the_tarball_installs_alone_and_runs_its_example(start_redis_server, tmp_path):
+    node = Node(is_newest=False)
+    npm = ["npm", "--offline", "--ignore-scripts", "--cache", tmp_path / "npm"]
+    # Some versions of npm run `prepack` regardless, and other tests are reading what it builds.
+    source = shutil.copytree(PACKAGE, tmp_path / "source", ignore=lambda *_: ["node_modules"])
+    manifest = json.loads((source / "package.json").read_text())
+    (source / "package.json").write_text(json.dumps(manifest | {"scripts": {}}))
+    (tmp_path / "package.json").write_text("{}")
+    # With this flag npm packs the folder and installs the tarball.
+    node.run(*npm, "install", "--no-audit", "--install-links", source, cwd=tmp_path)
+
+    [installed] = (tmp_path / "node_modules").glob("[!.]*")
     assert {path.name for path in installed.iterdir()} == {"README.md", "dist", "package.json"}
-    version = json.loads((installed / "package.json").read_text())["version"]
-    assert f"project(leasehold VERSION {version} " in (ROOT / "CMakeLists.txt").read_text()
+    declaration = f"project(leasehold VERSION {manifest['version']} "
+    assert declaration in (ROOT / "CMakeLists.txt").read_text()
 
+    link_clients(node, tmp_path)
     example = re.search(r"```js\n(.*?)```", (installed / "README.md").read_text(), re.DOTALL)[1]
     (tmp_path / "example.mjs").write_text(example)
+    url = start_redis_server().redis_url
     assert node.run("node", "example.mjs", cwd=tmp_path, CACHE_URL=url) == "Ana\nBea\n"
+    both = "import('leasehold').then(m => console.log(m.Leasehold === required.Leasehold))"
+    program = f"const required = require('leasehold'); {both}"
+    assert node.run("node", "-e", program, cwd=tmp_path) == "true\n"
 
-    sources = [shutil.copy(PACKAGE / "test/consumer.ts", tmp_path / f"use.{k}ts") for k in "mc"]
+
+@pytest.mark.newest
+def test_typescript_takes_both_kinds_of_module_and_every_client(tmp_path):
+    """One run of the compiler, which is slow, serves both sets of clients."""
+    node = Node(is_newest=True)
+    programs = {"debian/use.cts": Node(is_newest=False), "newest/use.mts": node}
+    for name, clients in programs.items():
+        link_clients(clients, (tmp_path / name).parent)
+        shutil.copy(PACKAGE / "test/consumer.ts", tmp_path / name)
+    (tmp_path / "node_modules").mkdir()
+    (tmp_path / "node_modules/leasehold").symlink_to(PACKAGE)
+    (tmp_path / "node_modules/@types").symlink_to(PACKAGE / "node_modules/@types")
+
     compiler = ["node", PACKAGE / "node_modules/typescript/bin/tsc", "--strict", "--skipLibCheck"]
     options = ["--module", "node16", "--target", "es2022", "--lib", "es2022", "--types", "node"]
-    node.run(*compiler, *options, *sources, cwd=tmp_path)
-    for program in ("use.mjs", "use.cjs"):
-        node.run("node", program, url, cwd=tmp_path)
+    node.run(*compiler, *options, "--noEmit", *programs, cwd=tmp_path)

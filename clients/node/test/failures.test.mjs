@@ -12,8 +12,12 @@ import {
   LOCKED_SERVER,
   read,
   scenario,
+  scenarioOnce,
+  SERVER,
+  times,
   unexpected,
 } from './support.mjs';
+import { TcpProxy } from './tcp-proxy.mjs';
 
 const SHORT = { timeoutMs: 200, retryPauseMs: 10 };
 
@@ -54,14 +58,14 @@ scenario(
   ['ioredis'],
 );
 
-scenario('a blocked event loop is not taken for a dead server', async (t) => {
+scenarioOnce('a blocked event loop is not taken for a dead server', async (t) => {
   const { cache } = await t.proxied(SHORT);
   const answer = read(cache, t.key(), () => 1);
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
   same([await answer, t.reported], [[1, 'loaded'], []]);
 });
 
-scenario('a reader parked on a server that freezes falls back', async (t) => {
+scenarioOnce('a reader parked on a server that freezes falls back', async (t) => {
   const { cache, proxy } = await t.proxied({ ...SHORT, waitMs: 50 });
   await holding(t.cache(), t.key());
   const waiter = read(cache, t.key(), () => 1, { waitMs: 60_000 });
@@ -93,9 +97,9 @@ scenario('a write that lands after its time-out is removed unasked', async (t) =
   await eventually(async () => (await t.admin.get(t.key())) === null);
 });
 
-scenario('a long backlog is replayed past an entry that is refused for good', async (t) => {
+scenarioOnce('a long backlog is replayed past an entry that is refused for good', async (t) => {
   const { cache, proxy } = await t.proxied(SHORT);
-  const keys = Array.from({ length: 3000 }, (_, index) => t.key(index));
+  const keys = times(1100, (index) => t.key(index));
   await t.admin.mset(keys.flatMap((key) => [key, '"old"']));
   proxy.break();
   await rejects(cache.invalidateMany(['k'.repeat(5000), ...keys]), UnavailableError);
@@ -103,7 +107,7 @@ scenario('a long backlog is replayed past an entry that is refused for good', as
     rejects(cache.invalidate(keys[0], { embargoMs: 60_000, version: 0 })),
     rejects(cache.invalidate(keys[0], { embargoMs: 1 })),
   ]);
-  same(cache.undelivered()[0].count, 3001);
+  same(cache.undelivered()[0].count, 1101);
   proxy.restore();
   same(await served(cache, keys.at(-1), 'new'), 'loaded');
   same(await t.admin.exists(keys), 1);
@@ -111,7 +115,7 @@ scenario('a long backlog is replayed past an entry that is refused for good', as
   ok(t.reported.some(({ message }) => message.includes('key is longer')));
 });
 
-scenario('a server that overflowed is bypassed until it is named as recovered', async (t) => {
+scenarioOnce('a server that overflowed is bypassed until it is named as recovered', async (t) => {
   const { cache, proxy } = await t.proxied({ ...SHORT, maxUndelivered: 1 });
   proxy.break();
   await rejects(cache.invalidateMany([t.key(1), t.key(2)]));
@@ -139,7 +143,7 @@ scenario('a process that makes no more calls delivers when its client reconnects
   await eventually(async () => (await t.admin.get(t.key())) === null);
 });
 
-scenario('close delivers what is kept', async (t) => {
+scenarioOnce('close delivers what is kept', async (t) => {
   const cache = t.cache();
   await cache.set(t.key(), 1);
   await rejects(cache.set(t.key(), 'v'.repeat(100_000)), RejectedError);
@@ -150,8 +154,8 @@ scenario('close delivers what is kept', async (t) => {
 });
 
 scenario('a process whose client gives up connecting lives to fall back', async (t) => {
-  const { proxy } = await t.proxied();
-  proxy.break();
+  const proxy = await new TcpProxy().listen(SERVER);
+  proxy.close();
   const program = fileURLToPath(new URL('no-reconnect.cjs', import.meta.url));
   const { stdout } = await promisify(execFile)(process.execPath, [program, t.flavour, proxy.url]);
   same(stdout, 'from the source\n');

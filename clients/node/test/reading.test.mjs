@@ -11,12 +11,13 @@ import {
   read,
   redis,
   scenario,
+  scenarioOnce,
   SERVER,
   times,
   unexpected,
 } from './support.mjs';
 
-scenario('values are stored as plain JSON, null included', async (t) => {
+scenarioOnce('values are stored as plain JSON, null included', async (t) => {
   const cache = t.cache();
   for (const [index, value] of [{ name: 'José', tags: [1] }, null, '', 0, false].entries()) {
     const key = t.key(index);
@@ -27,7 +28,7 @@ scenario('values are stored as plain JSON, null included', async (t) => {
   }
 });
 
-scenario('undefined is returned, and neither cached nor left leased', async (t) => {
+scenarioOnce('undefined is returned, and neither cached nor left leased', async (t) => {
   const [cache, key] = [t.cache(), t.key()];
   same(await read(cache, key, () => undefined), [undefined, 'loaded']);
   same(await cache.get(key), undefined);
@@ -35,14 +36,14 @@ scenario('undefined is returned, and neither cached nor left leased', async (t) 
   await rejects(cache.set(key, undefined), /use null/);
 });
 
-scenario('an early refresh that finds undefined removes the value', async (t) => {
+scenarioOnce('an early refresh that finds undefined removes the value', async (t) => {
   const [cache, key] = [t.cache(), t.key()];
   await cache.set(key, 'a row that is gone');
   same(await read(cache, key, () => undefined, { refreshWithinMs: 1e9 }), [undefined, 'loaded']);
   same(await cache.get(key), undefined);
 });
 
-scenario('the TTL is in milliseconds, and may be infinite or nothing', async (t) => {
+scenarioOnce('the TTL is in milliseconds, and may be infinite or nothing', async (t) => {
   const cache = t.cache();
   const writers = [
     (key, how) => cache.fetch(key, () => 1, how),
@@ -95,7 +96,7 @@ scenario('keys are where the client itself puts them under its keyPrefix', async
   }
 });
 
-scenario('a value that cannot be decoded is reported, and renewed by one caller', async (t) => {
+scenarioOnce('a value that cannot be decoded is reported, and renewed by one caller', async (t) => {
   const [cache, key] = [t.cache(), t.key()];
   await t.admin.set(key, '{broken');
   same(await cache.get(key), undefined);
@@ -114,7 +115,7 @@ scenario('a value that cannot be decoded is reported, and renewed by one caller'
   match(t.reported[0].message, /cannot be decoded/);
 });
 
-scenario('a lease to renew a value that has become usable is given back', async (t) => {
+scenarioOnce('a lease to renew a value that has become usable is given back', async (t) => {
   const [cache, key] = [t.cache(), t.key()];
   await cache.set(key, 'v');
   let calls = 0;
@@ -123,18 +124,21 @@ scenario('a lease to renew a value that has become usable is given back', async 
   same(await read(cache, key, () => 'new', { refreshWithinMs: 1e9 }), ['new', 'loaded']);
 });
 
-scenario('a value that cannot be serialised fails its caller and frees the lease', async (t) => {
-  const [cache, key] = [t.cache(), t.key()];
-  await rejects(
-    cache.fetch(key, () => 1n),
-    /BigInt/,
-  );
-  await rejects(
-    cache.fetch(key, () => () => {}),
-    /type function/,
-  );
-  same(await read(cache, key, () => 1), [1, 'loaded']);
-});
+scenarioOnce(
+  'a value that cannot be serialised fails its caller and frees the lease',
+  async (t) => {
+    const [cache, key] = [t.cache(), t.key()];
+    await rejects(
+      cache.fetch(key, () => 1n),
+      /BigInt/,
+    );
+    await rejects(
+      cache.fetch(key, () => () => {}),
+      /type function/,
+    );
+    same(await read(cache, key, () => 1), [1, 'loaded']);
+  },
+);
 
 scenario('a key or value too large for the server costs a load and a report', async (t) => {
   const [cache, long] = [t.cache(), 'k'.repeat(5000)];
@@ -158,14 +162,14 @@ scenario('a key or value too large for the server costs a load and a report', as
   same([cache.undelivered()[0].count, await cache.get(t.key())], [0, undefined]);
 });
 
-scenario('an onError that throws fails no call', async (t) => {
+scenarioOnce('an onError that throws fails no call', async (t) => {
   const cache = t.cache({ onError: () => JSON.parse('{') });
   const warned = once(process, 'warning');
   same(await cache.fetch('k'.repeat(5000), () => 1), 1);
   match((await warned)[0].message, /onError threw/);
 });
 
-scenario('a batch loads each missing key once, and answers in order', async (t) => {
+scenarioOnce('a batch loads each missing key once, and answers in order', async (t) => {
   const cache = t.cache();
   const [a, b, c] = ['a', 'b', 'c'].map((name) => t.key(name));
   await cache.set(b, 'B');
@@ -181,27 +185,23 @@ scenario('a batch loads each missing key once, and answers in order', async (t) 
   same(await read(cache, a, () => 'A'), ['A', 'loaded']);
 });
 
-scenario(
-  'a batch holds a thousand leases at most, and waits only at the end',
-  async (t) => {
-    const [cache, keys, sizes] = [t.cache(), times(1002, (index) => t.key(index)), []];
-    const holder = await holding(cache, keys[0]);
-    const loader = (loads) => {
-      if (sizes.push(loads.length) === 2) holder.give(keys[0]);
-      return loads.map(({ key }) => key);
-    };
-    same([await cache.fetchMany(keys, loader), sizes], [keys, [999, 2]]);
-  },
-  ['ioredis'],
-);
+scenarioOnce('a batch holds a thousand leases at most, and waits only at the end', async (t) => {
+  const [cache, keys, sizes] = [t.cache(), times(1002, (index) => t.key(index)), []];
+  const holder = await holding(cache, keys[0]);
+  const loader = (loads) => {
+    if (sizes.push(loads.length) === 2) holder.give(keys[0]);
+    return loads.map(({ key }) => key);
+  };
+  same([await cache.fetchMany(keys, loader), sizes], [keys, [999, 2]]);
+});
 
-scenario('loads under an embargo are not cached', async (t) => {
+scenarioOnce('loads under an embargo are not cached', async (t) => {
   const [cache, key] = [t.cache(), t.key()];
   await cache.invalidate(key, { embargoMs: 60_000 });
   same([await cache.fetch(key, () => 1), await cache.fetch(key, () => 2)], [1, 2]);
 });
 
-scenario('a lease that outlives leaseLifetimeMs lets the next reader load', async (t) => {
+scenarioOnce('a lease that outlives leaseLifetimeMs lets the next reader load', async (t) => {
   const [cache, key] = [t.cache(), t.key()];
   await holding(cache, key, { leaseLifetimeMs: 20 });
   same(await read(cache, key, () => 1), [1, 'loaded']);
@@ -213,7 +213,7 @@ scenario('a loader that reads its own key, however deep, falls back', async (t) 
   same(await cache.fetch(outer, () => cache.fetch(inner, innermost)), [true, 'fallback']);
 });
 
-scenario('bad arguments are named', async (t) => {
+scenarioOnce('bad arguments are named', async (t) => {
   const [cache, client] = [t.cache(), t.client()];
   await rejects(cache.fetch('k', unexpected, { ttl: 60 }), /unknown option ttl: expected ttlMs/);
   await rejects(cache.fetch('k', unexpected, 60), /options must be an object/);

@@ -26,6 +26,8 @@ export const LOCKED_SERVER = variable('LEASEHOLD_LOCKED_URL');
 
 export const BYTES = { binary: true, serialize: v8.serialize, deserialize: v8.deserialize };
 
+const RECONNECT_MS = 25;
+
 export const ignore = () => {};
 export const unexpected = ({ key }) => assert.fail(`${key} was loaded`);
 
@@ -35,7 +37,7 @@ export async function eventually(condition) {
   const deadline = Date.now() + 20_000;
   while (!(await condition())) {
     assert.ok(Date.now() < deadline, `never true: ${condition}`);
-    await sleep(2);
+    await sleep(5);
   }
 }
 
@@ -83,13 +85,13 @@ class Fixture {
   /** It has begun to connect. `options` are given to either client. */
   client(url = SERVER, options = {}) {
     if (this.flavour === 'ioredis') {
-      const client = new IoRedis(url, { retryStrategy: () => 5, ...options });
+      const client = new IoRedis(url, { retryStrategy: () => RECONNECT_MS, ...options });
       this.#cleanups.push(() => client.disconnect());
       return client.on('error', ignore);
     }
     // In version 5, destroy() spares a socket that is still connecting.
     const closer = new AbortController();
-    const socket = { reconnectStrategy: 5, signal: closer.signal };
+    const socket = { reconnectStrategy: RECONNECT_MS, signal: closer.signal };
     const client = redis.createClient({ url, socket, ...options });
     setMaxListeners(Infinity, closer.signal);
     client.on('error', ignore).connect().catch(ignore);
@@ -148,3 +150,6 @@ export function scenario(name, body, flavours = ['node-redis', 'ioredis']) {
     });
   }
 }
+
+/** Runs a test with one Redis client, for logic that is the same whichever carries the requests. */
+export const scenarioOnce = (name, body) => scenario(name, body, ['ioredis']);

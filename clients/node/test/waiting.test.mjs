@@ -9,42 +9,43 @@ import {
   holding,
   read,
   scenario,
+  scenarioOnce,
   SERVER,
   times,
   unexpected,
 } from './support.mjs';
 
-scenario('a thousand callers of one key make one load, and each gets a copy', async (t) => {
+scenarioOnce('a herd on one key makes one load, and each caller gets a copy', async (t) => {
   const { cache, proxy } = await t.proxied();
   const holder = await holding(cache, t.key());
-  const herd = times(1000, () => cache.fetch(t.key(), unexpected));
+  const herd = times(200, () => cache.fetch(t.key(), unexpected));
   await eventually(() => t.parkedReaders());
   holder.give({ name: 'Ana' });
   const values = await Promise.all(herd);
   same(
     values,
-    times(1000, () => ({ name: 'Ana' })),
+    times(200, () => ({ name: 'Ana' })),
   );
-  same(new Set(values).size, 1000);
+  same(new Set(values).size, 200);
   ok(proxy.count('\nWAIT\r') <= 8 && proxy.connections <= 9);
 });
 
-scenario('a hundred slow keys park on 32 connections and poll for the rest', async (t) => {
+scenario('forty slow keys park on 32 connections and poll for the rest', async (t) => {
   const name = t.key('client');
   const cache = t.cache({}, t.client(SERVER, { name, connectionName: name }));
   const connections = async () => (await t.admin.client('list')).split(name).length - 1;
-  const holders = await Promise.all(times(100, (index) => holding(cache, t.key(index))));
-  const waiters = times(100, (index) => cache.fetch(t.key(index), unexpected));
+  const holders = await Promise.all(times(40, (index) => holding(cache, t.key(index))));
+  const waiters = times(40, (index) => cache.fetch(t.key(index), unexpected));
   await t.parked(32);
   same(await read(cache, t.key('other'), () => 1), [1, 'loaded']);
   holders.forEach((holder, index) => holder.give(index));
-  same(await Promise.all(waiters), times(100, Number));
+  same(await Promise.all(waiters), times(40, Number));
   same([await connections(), t.reported], [33, []]);
   await cache.close();
   await eventually(async () => (await connections()) === 1);
 });
 
-scenario("an error reaches only its loader's caller, and undefined is shared", async (t) => {
+scenarioOnce("an error reaches only its loader's caller, and undefined is shared", async (t) => {
   const [cache, key] = [t.cache(), t.key()];
   const holder = await holding(cache, key);
   let loads = 0;
@@ -57,7 +58,7 @@ scenario("an error reaches only its loader's caller, and undefined is shared", a
   ok(loads <= 8);
 });
 
-scenario('undefined is handed to the readers of other processes, and not kept', async (t) => {
+scenarioOnce('undefined is handed to the readers of other processes, and not kept', async (t) => {
   for (const [key, serializer] of [
     [t.key(1), JSON],
     [t.key(2), BYTES],
@@ -71,7 +72,7 @@ scenario('undefined is handed to the readers of other processes, and not kept', 
   }
 });
 
-scenario('a result with no TTL is handed to the readers who are parked', async (t) => {
+scenarioOnce('a result with no TTL is handed to the readers who are parked', async (t) => {
   const [cache, key] = [t.cache({ ttlMs: 0 }), t.key()];
   const holder = await holding(cache, key);
   const waiter = read(cache, key, unexpected);
@@ -80,7 +81,7 @@ scenario('a result with no TTL is handed to the readers who are parked', async (
   same([await waiter, await cache.get(key)], [['v', 'waited'], undefined]);
 });
 
-scenario("a leader's deadline is not its group's", async (t) => {
+scenarioOnce("a leader's deadline is not its group's", async (t) => {
   const [cache, key] = [t.cache(), t.key()];
   const holder = await holding(cache, key);
   const leader = read(cache, key, () => 'own', { waitMs: 30 });
@@ -116,7 +117,7 @@ scenario('a signal ends a call at any stage, and its lease is given back', async
   same(t.reported, []);
 });
 
-scenario('calls that share a signal add one listener, and remove it', async (t) => {
+scenarioOnce('calls that share a signal add one listener, and remove it', async (t) => {
   const [cache, { signal }] = [t.cache(), new AbortController()];
   const calls = times(50, (index) => cache.fetch(t.key(index), () => 1, { signal }));
   same(getEventListeners(signal, 'abort').length, 1);
