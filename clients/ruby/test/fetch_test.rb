@@ -171,8 +171,9 @@ class FetchTest < StoreTest
       2.times { cache.fetch('k') { 'v' } }
       cache.read('k')
       cache.fetch('k', force: true) { 'v' }
-      cache.fetch_multi('k', 'other') { 'v' }
+      2.times { cache.fetch_multi('k', 'other') { 'v' } }
     end
+    events.reject! { |_, payload| payload[:key].empty? } # Before 7.1 Rails announces a write of nothing.
     events.partition { |name, _| name.start_with?('cache_write_multi') }
   end
 end

@@ -91,7 +91,7 @@ module Leasehold
 
     # However the call ends.
     def close
-      release(@reads)
+      release(@reads) if @reads.any?(&:token)
     ensure
       @waiter&.leave
     end

@@ -33,6 +33,8 @@ module Leasehold
       # +keys+ are by name, as the result is. The block loads a read.
       def read_batch(call, keys, options, payload)
         values, missing = plain_hits(call, keys, options)
+        return values.tap { payload.merge!(hits: batch_event_keys(keys), origins: {}) } if missing.empty?
+
         reads = add_reads(call, missing, options)
         loaded = {}
         while (read = call.next_load)
@@ -50,7 +52,7 @@ module Leasehold
         return [keys.transform_values { nil }, keys] if options[:force]
 
         entries = local_entries(keys, options)
-        cached = options[:refresh_within] ? {} : read_cached(call, keys.except(*entries.keys))
+        cached = options[:refresh_within] ? {} : read_cached(call, keys, entries)
         missing = {}
         values = keys.to_h do |name, key|
           entry = (entries[name] unless entries.empty?) || usable_entry(cached[key], name, options)
@@ -60,7 +62,10 @@ module Leasehold
         [values, missing]
       end
 
-      def read_cached(call, keys) = router.read_many(keys.values) { |server, error| call.skip(server, error) }
+      def read_cached(call, keys, local_entries)
+        keys = keys.except(*local_entries.keys) unless local_entries.empty?
+        router.read_many(keys.values) { |server, error| call.skip(server, error) }
+      end
 
       def local_entries(keys, options)
         return {} unless (local = local_cache)
@@ -88,7 +93,7 @@ module Leasehold
       end
 
       def describe_batch(payload, keys, loaded, reads)
-        payload[:hits] = batch_event_keys(loaded.empty? ? keys : keys.reject { |_, key| loaded[key] })
+        payload[:hits] = batch_event_keys(keys.reject { |_, key| loaded[key] })
         others = reads.values.reject { |read| read.origin == :hit }
         payload[:origins] = others.to_h { |read| [batch_event_key(read.name, read.key), read.origin] }
       end

@@ -6,9 +6,9 @@ module Leasehold
     module Fetching
       # A plain hit builds no ReadCall.
       def fetch(name, options = nil, &block)
-        return super unless block
+        return super unless block_given?
 
-        call = read = _ = nil # The underscore lets Steep allow for the block's assignments.
+        call = read = _ = nil # An assignment to _ is Steep's cast.
         key = normalize_key(name, options = merged_options(options))
         found = instrument_read(name, key, options) do |payload|
           plain_hit(name, key, options, payload) do |outcome|
@@ -17,7 +17,7 @@ module Leasehold
             call.miss?(read, outcome) ? nil : accept(read, options)
           end
         end
-        found ? hit(name, options, found, read&.origin || :hit) : generate(call, read, options.dup, &block)
+        found ? hit(name, options, found, read&.origin || :hit) : generate(call, read, options.dup, &(_ = block))
       ensure
         call&.close
       end
