@@ -125,6 +125,14 @@ class Reading(CacheTest):
         self.await_parked(1)
         self.assertEqual([finish(), waiter.result(), cache.get("k")], ["v", "v", None])
 
+    def test_a_parked_reader_does_not_refresh_the_value_that_wakes_it(self):
+        cache = self.cache(ttl=30)
+        finish = self.slow_load(cache.get_or_load, "k", "v")
+        waiter = self.threads.submit(cache.get_or_load, "k", never, refresh_within=60)
+        self.await_parked(1)
+        self.assertEqual([finish(), waiter.result(), self.errors], ["v", "v", []])
+        self.assertEqual(cache.get_or_load("k", lambda: "w", refresh_within=60), "w")
+
     def test_a_herd_shares_a_few_connections_and_no_objects(self):
         cache = self.cache()
         finish = self.slow_load(cache.get_or_load, "k", ["v"])

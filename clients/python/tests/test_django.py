@@ -131,6 +131,8 @@ class Backend(ServerTest):
     def test_bad_settings_are_refused(self):
         with self.assertRaisesRegex(ImproperlyConfigured, "sharded"):
             backend(f"{URL},{OTHER_URL}")
+        with self.assertRaisesRegex(ImproperlyConfigured, "sharded must be"):
+            backend(f"{URL},{OTHER_URL}", sharded="false")
         with self.assertRaisesRegex(ImproperlyConfigured, "wait must be"):
             backend(wait="1")
         with self.assertRaisesRegex(ImproperlyConfigured, "KEY_FUNCTION"):

@@ -64,13 +64,8 @@ class AsyncCache(BaseCache):
         refresh_within: float | None = None,
     ) -> Callable[[Callable[P, Awaitable[Versioned[T] | T]]], AsyncCached[P, T]]:
         self._read_options(ttl, wait, accept_stale, refresh_within)  # Checks them now.
-        read = partial(
-            self.get_or_load,
-            ttl=ttl,
-            wait=wait,
-            accept_stale=accept_stale,
-            refresh_within=refresh_within,
-        )
+        options = dict(ttl=ttl, wait=wait, accept_stale=accept_stale, refresh_within=refresh_within)
+        read = partial(self.get_or_load, **options)
         return partial(decorate, name=name, key=key, read=read, invalidate=self.invalidate)
 
     async def invalidate(

@@ -71,13 +71,8 @@ class Cache(BaseCache):
         """Makes a function the loader of a key for each set of arguments. The key is `name`, by
         default the function's, and the arguments; or whatever `key` returns for them."""
         self._read_options(ttl, wait, accept_stale, refresh_within)  # Checks them now.
-        read = partial(
-            self.get_or_load,
-            ttl=ttl,
-            wait=wait,
-            accept_stale=accept_stale,
-            refresh_within=refresh_within,
-        )
+        options = dict(ttl=ttl, wait=wait, accept_stale=accept_stale, refresh_within=refresh_within)
+        read = partial(self.get_or_load, **options)
         return partial(decorate, name=name, key=key, read=read, invalidate=self.invalidate)
 
     def invalidate(

@@ -36,7 +36,9 @@ class LeaseholdCache(RedisCache):  # type: ignore[misc]
     def __init__(self, server: Any, params: dict[str, Any]) -> None:
         super().__init__(server, params)
         options = dict(params.get("OPTIONS", {}))
-        if not options.pop("sharded", False) and len(self._servers) > 1:
+        if not isinstance(is_sharded := options.pop("sharded", False), bool):
+            raise ImproperlyConfigured("In the cache's OPTIONS, sharded must be True or False.")
+        if not is_sharded and len(self._servers) > 1:
             raise ImproperlyConfigured(
                 "To Django, several LOCATIONs are a primary and its replicas, which Leasehold does "
                 'not have. Give one, or spread the keys over all with "OPTIONS": {"sharded": True}.'
