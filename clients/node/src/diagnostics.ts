@@ -13,7 +13,7 @@ export interface FetchMessage {
   readonly options: FetchOptions | undefined;
 }
 
-/** Published on the diagnostics channel `leasehold:error`, for each failure that a call survived. */
+/** Published on the diagnostics channel `leasehold:error`, for whatever `onError` is told. */
 export interface ErrorMessage {
   readonly cache: Leasehold;
   readonly error: Error;

@@ -12,7 +12,7 @@ export interface Load {
   readonly signal: AbortSignal;
 }
 
-/** Made by {@adapter versioned}. */
+/** Made by {@link versioned}. */
 export class Versioned<T> {
   constructor(
     // Were it `value`, TypeScript would take any row with a value and a version for one of these.

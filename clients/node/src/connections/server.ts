@@ -154,7 +154,7 @@ export class Server {
     }
   }
 
-  /** Calls `settle` for each one that is acknowledged or refused for good. Rejects if any is not. */
+  /** Calls `settle` for each that is acknowledged or refused for good. Rejects if any is not. */
   async #deliver(
     part: readonly Invalidation[],
     settle: (invalidation: Invalidation, refusal?: RejectedError) => void,
