@@ -78,6 +78,17 @@ class RenewalTest < StoreTest
     holder.give('v2')
   end
 
+  def test_a_value_whose_class_is_gone_is_what_it_is_to_the_stock_store
+    outcomes = [store(:redis_cache_store), @cache].map do |cache|
+      cache.write('k', self.class.const_set(:Gone, Struct.new(:text)).new('compressible ' * 200))
+      self.class.send(:remove_const, :Gone)
+      [cache.read('k'), cache.fetch('k') { 'v' }]
+    rescue ArgumentError, NameError => e
+      e.class
+    end
+    assert_equal(*outcomes)
+  end
+
   def test_bytes_that_cannot_be_decoded_are_what_they_are_to_the_stock_store
     outcomes = [store(:redis_cache_store), @cache].map do |cache|
       @redis.set(full('k'), 'not an entry')

@@ -71,7 +71,7 @@ module Leasehold
         return {} unless (local = local_cache)
 
         keys.each_with_object({}) do |(name, key), entries|
-          entry = read_local(local, name, key, options, nil)
+          entry = read_local(local, name, key, options, {})
           entries[name] = entry if entry
         end
       end

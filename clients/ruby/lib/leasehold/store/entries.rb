@@ -40,7 +40,7 @@ module Leasehold
         return unless (kept = local.read_entry(key))
 
         entry = RAILS >= 7.0 ? usable_entry(kept.dup, name, options) : usable_copy(kept, name, options)
-        payload[:store] = local.class.name if entry && payload
+        payload[:store] = local.class.name if entry
         entry
       end
 
@@ -58,12 +58,11 @@ module Leasehold
       end
 
       # The events of a hit are not built if nobody listens, which pays for what this store adds to it.
-      # Rails' +read+ allows for a nil payload.
       def instrument(operation, key, options = nil)
         event = HIT_EVENTS[operation]
         return super if !event || ActiveSupport::Notifications.notifier.listening?(event) || logger&.debug?
 
-        yield nil
+        yield({})
       end
 
       # What an event calls the key.

@@ -26,12 +26,12 @@ module Leasehold
 
       # Around a block that returns nil for a miss.
       def instrument_read(name, key, options)
-        return yield(nil) if options[:force] && Entries::RAILS >= 7.1
+        return yield({}) if options[:force] && Entries::RAILS >= 7.1
 
         instrument(:read, event_key(name, key), options) do |payload|
           found = yield(payload)
-          payload[:super_operation] = :fetch if payload
-          payload[:hit] = !found.nil? if payload
+          payload[:super_operation] = :fetch
+          payload[:hit] = !found.nil?
           found
         end
       end
@@ -69,7 +69,7 @@ module Leasehold
       end
 
       def hit(name, options, found, origin)
-        instrument(:fetch_hit, name, options) { |payload| payload[:origin] = origin if payload }
+        instrument(:fetch_hit, name, options) { |payload| payload[:origin] = origin }
         found.value
       end
 
