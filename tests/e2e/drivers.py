@@ -91,9 +91,9 @@ class Call:
         self._driver.send(to=self._id, op=how)
         return self
 
-    def nest(self, key):
+    def nest(self, key, **options):
         """Fetches another key inside the loader."""
-        return self._driver.start("fetch", to=self._id, key=key, options={})
+        return self._driver.start("fetch", to=self._id, key=key, options=options)
 
     def outcome(self, query=None):
         """The last message, error or not. `query` gives the value of each key that is loaded."""

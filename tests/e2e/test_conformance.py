@@ -286,6 +286,18 @@ def test_a_stale_copy_goes_only_to_a_reader_who_accepts_it(cache, start):
     assert strict.answer() == ("v2", "waited")
 
 
+@packages  # The library's caller is told the origin, and decides.
+def test_a_loader_is_given_no_stale_copy_to_store_as_fresh(cache, start):
+    app = start(cache)
+    app.read("part", "v1")
+    app.invalidate("part")
+    holder = loading(app.fetch("part"))
+    inner = loading(app.fetch("whole")).nest("part", accept_stale=9)
+    await_parked(cache, 1)
+    holder.give("v2")
+    assert inner.answer() == ("v2", "waited")
+
+
 @every_client
 def test_one_reader_refreshes_early_while_the_others_hit(cache, start):
     app = start(cache)

@@ -198,7 +198,11 @@ export class Leasehold {
   }
 
   #call(loader: BatchLoader<unknown>, options: FetchOptions | undefined): ReadCall {
-    const settings = readSettings(options, NAMES.fetch, this.#settings);
+    let settings = readSettings(options, NAMES.fetch, this.#settings);
+    // What a loader derived from a stale copy would be stored as fresh.
+    if (settings.acceptStaleMs && this.#context.running.inside) {
+      settings = { ...settings, acceptStaleMs: 0 };
+    }
     if (options?.signal !== undefined) checkSignal(options.signal).throwIfAborted();
     return new ReadCall(this.#context, loader, settings, options?.signal);
   }

@@ -10,6 +10,11 @@ export class RunningLoads {
   readonly #scopes = new AsyncLocalStorage<Scope>();
   #count = 0;
 
+  /** Whether the caller is inside a loader. */
+  get inside(): boolean {
+    return (this.#scopes.getStore()?.names.size ?? 0) > 0;
+  }
+
   includes(name: string): boolean {
     for (let scope = this.#scopes.getStore(); scope; scope = scope.outer) {
       if (scope.names.has(name)) return true;

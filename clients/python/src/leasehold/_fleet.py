@@ -9,6 +9,7 @@ import redis
 from ._backlog import Invalidation
 from ._codec import Codec
 from ._errors import Unsupported
+from ._loads import is_inside_loader
 from ._options import ReadOptions
 from ._read import Read, ReadCall, release_late
 from ._ring import Ring
@@ -49,6 +50,8 @@ class Fleet:
     ) -> tuple[Any, Origin]:
         """Asks before it builds a ReadCall, which a hit does not need."""
         server = self.server_for(key) if self._ring else self.servers[0]
+        if options.stale:
+            options = _fresh_inside_loader(options)
         step = server.ask([(b"LEASE.GET", key) + options.stale + options.refresh])
         first: list[Any] | Exception
         try:
@@ -80,6 +83,7 @@ class Fleet:
             key: Read(name, key, self.server_for(key), abandoned=key in bypass)
             for name, key in keys.items()
         }
+        options = _fresh_inside_loader(options)
         await ReadCall(runtime, codec, list(reads.values()), loader, options, is_batch=True).run()
         answers = {key: (read.value, read.origin) for key, read in reads.items() if read.origin}
         return {name: answers[key] for name, key in keys.items()}
@@ -151,6 +155,11 @@ class Fleet:
             for server, share in shares.items():
                 server.backlog.keep(share)
         return failures
+
+
+def _fresh_inside_loader(options: ReadOptions) -> ReadOptions:
+    """What a loader derived from a stale copy would be stored as fresh."""
+    return options._replace(stale=()) if is_inside_loader() else options
 
 
 def _refusal(server: Server, reply: Exception) -> Exception:

@@ -55,6 +55,10 @@ def current_load(key: Hashable = None) -> Load:
     return next(iter(loads.values()))
 
 
+def is_inside_loader() -> bool:
+    return any(running.places for running in _running.get())
+
+
 def is_loading(place: Hashable) -> bool:
     return any(place in running.places for running in _running.get())
 
