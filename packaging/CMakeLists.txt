@@ -31,6 +31,10 @@ add_custom_target(manual-pages ALL DEPENDS leasehold-server.1.gz leasehold.1.gz)
 install(FILES leasehold.service DESTINATION lib/systemd/system)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC OPTIONAL)
+foreach(language python ruby node)
+  install(FILES ${PROJECT_SOURCE_DIR}/clients/${language}/README.md
+    DESTINATION ${CMAKE_INSTALL_DOCDIR}/clients/${language})
+endforeach()
 install(FILES policy.toml server.env DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 
 # Only the Debian package writes to /etc, since dpkg keeps an operator's changes there.

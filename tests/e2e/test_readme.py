@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from harness import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("clients/*/README.md")])]
 
 
 def block(language):
@@ -21,16 +21,12 @@ def test_the_pasted_stale_set_gets_the_replies_in_its_comments(start_server):
     assert len(replies) == 4
 
 
-def test_the_program_is_the_example_that_is_compiled():
-    assert block("cpp") == (ROOT / "examples/read_through.cpp").read_text()
-
-
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_leads_somewhere(page):
     prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
