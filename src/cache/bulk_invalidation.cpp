@@ -1,6 +1,8 @@
 // Invalidations of many keys at once. Neither visits them: see lease::BulkInvalidations.
 
 #include <algorithm>
+#include <memory>
+#include <string>
 #include <utility>
 
 #include "cache/cache.h"
@@ -11,10 +13,9 @@ namespace {
 
 // The prefix may span several policies: the longest floor serves them all.
 Duration floor_time_of(std::string_view prefix, const Policies& policies) {
-  Duration longest = policies.of(prefix).floor_for;
-  for (const PrefixPolicy& rule : policies.rules()) {
-    if (rule.prefix.starts_with(prefix)) longest = std::max(longest, rule.policy.floor_for);
-  }
+  Duration longest{};
+  policies.for_each_rule_under(
+      prefix, [&](const PrefixPolicy& rule) { longest = std::max(longest, rule.policy.floor_for); });
   return longest;
 }
 
@@ -54,7 +55,14 @@ void Cache::remove_prefix(const Caller& caller, const Key& prefix, const FillLim
       first.statistics.count(Counter::floors_widened);
     }
   }
+  mark_prefix(prefix, lease::Watermarks::Kind::requested,
+              first.lease_context(context, caller.id, &caller.address));
+  if (first.policies->any_repeats_invalidations()) schedule_prefix_repeats(prefix);
+}
 
+void Cache::mark_prefix(const Key& prefix, lease::Watermarks::Kind kind,
+                        const lease::CallContext& call) {
+  const Instant now = call.now.at;
   std::uint64_t tick = 0;
   Instant approximated_until;
   for (const auto& shard : shards_) {
@@ -62,16 +70,61 @@ void Cache::remove_prefix(const Caller& caller, const Key& prefix, const FillLim
     approximated_until = std::max(approximated_until, shard->guard.approximates_until());
   }
   if (now < approximated_until) {
-    first.statistics.count(Counter::guard_forgotten,
+    shards_.front()->statistics.count(Counter::guard_forgotten,
                            prefixes_.recent.add(prefix, approximated_until, now));
   }
-  const lease::CallContext call = first.lease_context(context, caller.id, &caller.address);
-  prefixes_.watermarks.add(prefix, tick, call);
+  prefixes_.watermarks.add(prefix, kind, tick, call);
   for (const auto& shard : shards_) {
     shard->sequence.skip_to(tick);
     shard->leases.wake_prefix(prefix.text, call);
     shard->guard.wake_prefix(prefix.text, call);
   }
+}
+
+// If its keys' policies differ, those that repeat at all do so after the least and the greatest time.
+void Cache::schedule_prefix_repeats(const Key& prefix) {
+  Shard& first = *shards_.front();
+  Duration least = Duration::max();
+  Duration greatest{};
+  first.policies->for_each_rule_under(prefix.text, [&](const PrefixPolicy& rule) {
+    if (!rule.policy.repeats_invalidations()) return;
+    least = std::min(least, rule.policy.delete_again_after);
+    greatest = std::max(greatest, rule.policy.delete_again_after);
+  });
+  if (least > greatest) return;
+  if (!prefixes_.repeats.schedule(prefix, first.now.at + least) ||
+      !prefixes_.repeats.schedule(prefix, first.now.at + greatest)) {
+    first.statistics.count(Counter::deletes_not_repeated);
+  }
+}
+
+Instant Cache::repeat_prefixes(Context& context) {
+  constexpr int kMostAtOnce = 64;
+  constexpr auto kRepeat = lease::Watermarks::Kind::repeat;
+  Shard& first = *shards_.front();
+  lease::Repeats& repeats = prefixes_.repeats;
+  for (int left = kMostAtOnce; left > 0 && repeats.next_due() <= first.now.at; --left) {
+    if (!prefixes_.watermarks.has_room_for(repeats.next(), kRepeat)) break;
+    first.statistics.count(Counter::deletes_repeated);
+    mark_prefix(repeats.next(), kRepeat, first.lease_context(context, 0, &first.repeater));
+    repeats.pop(first.now.at);
+  }
+  return repeats.next_due();
+}
+
+std::optional<Duration> Cache::flush_after_stall(Instant last_awake, Context& context) {
+  const AllShards locks{shards_, context};
+  const Duration gap = context.now.at - std::max(last_awake, stall_flushed_at_);
+  if (!is_stall(gap)) return std::nullopt;
+  stall_flushed_at_ = context.now.at;
+  shards_.front()->statistics.count(Counter::stall_flushes);
+  const auto by = std::make_shared<const std::string>("flush-after-stall");
+  for (const auto& shard : shards_) {
+    for (Database database = 0; database < kDatabases; ++database) {
+      shard->flush(database, by, context);
+    }
+  }
+  return gap;
 }
 
 // It falls due in all shards at once, so that no transaction sees a part of it. The work is then

@@ -50,7 +50,7 @@ Cache::Cache(const CacheOptions& options, Policies policies, Moment start)
       limit_bytes_(options.memory_bytes) {
   const std::size_t count = shards_for(options);
   const Shard::Parts parts{arena_,        age_ratio_, hasher_, prefixes_,    transfers_,
-                           older_misses_, plan_,      count,   options.evict};
+                           older_misses_, groups_, plan_,      count,   options.evict};
   for (std::size_t index = 0; index < count; ++index) {
     shards_.push_back(
         std::make_unique<Shard>(parts, sequence_of(index, count, start, options.seed)));
@@ -152,8 +152,9 @@ void Cache::disconnect(Caller& caller, Context& context) {
 
 void Cache::set_policies(Policies policies) {
   const auto shared = std::make_shared<const Policies>(std::move(policies));
+  const AllShards locks{shards_};
+  prefixes_.watermarks.set_policies(shared);
   for (const auto& shard : shards_) {
-    const std::lock_guard lock{shard->mutex};
     shard->policies = shared;
     shard->items.store().set_policies(shared);
   }

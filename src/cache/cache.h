@@ -40,6 +40,7 @@ struct CacheOptions {
   unsigned threads = 4;  // Only sizes the number of shards.
   bool evict = true;
   std::uint64_t seed = 0;  // Keys the hash. Random in production.
+  Duration flush_after_stall{0};  // Zero for never.
 };
 
 struct CacheStats {
@@ -53,6 +54,7 @@ struct CacheStats {
   std::uint64_t leased_keys = 0;  // Keys with a remembered lease, miss, floor or embargo.
   std::uint64_t parked_readers = 0;
   std::uint64_t pending_prefixes = 0;  // Invalidated, and not yet swept.
+  std::uint64_t pending_repeats = 0;
   std::uint64_t transfer_bytes = 0;
   std::uint64_t transfer_limit_bytes = 0;
 };
@@ -125,6 +127,16 @@ class Cache {
   // flush. For other databases, see Transaction.
   void flush(Instant due, Context& context, const Caller* caller = nullptr);
 
+  // For a thread that wakes, before it serves anything. If it last woke `flush_after_stall` ago or
+  // more, clients may have given up on invalidations since. Then this flushes every database, unless
+  // another thread just has, and returns how long the stall was.
+  std::optional<Duration> flush_if_stalled(Instant last_awake, Context& context) {
+    if (!is_stall(context.now.at - last_awake)) [[likely]] {
+      return std::nullopt;
+    }
+    return flush_after_stall(last_awake, context);
+  }
+
   // A bounded slice of background work. Returns when to call again.
   [[nodiscard]] Instant maintain(Maintainer& maintainer, Context& context);
 
@@ -174,15 +186,25 @@ class Cache {
   void displace(const Caller& caller, const lease::OpenMiss& miss, Context& context);
 
   // bulk_invalidation.cpp
-  // These two need every shard's lock.
+  [[nodiscard]] bool is_stall(Duration gap) const {
+    return options_.flush_after_stall > Duration::zero() && gap >= options_.flush_after_stall;
+  }
+  std::optional<Duration> flush_after_stall(Instant last_awake, Context& context);
+  // The rest need every shard's lock.
   [[nodiscard]] bool has_room_for_prefix(Caller& caller, const Key& prefix);
   void remove_prefix(const Caller& caller, const Key& prefix, const FillLimits& limits,
                      Context& context);
+  void mark_prefix(const Key& prefix, lease::Watermarks::Kind kind, const lease::CallContext& call);
+  void schedule_prefix_repeats(const Key& prefix);
+  // A bounded number of those that are due. Returns when the next is.
+  Instant repeat_prefixes(Context& context);
 
   // maintenance.cpp
   [[nodiscard]] Instant maintain_shared(const Maintainer& maintainer, Context& context);
-  // True when more is waiting.
-  bool trim_shared_memory(Context& context);
+  // Each returns when to call again.
+  [[nodiscard]] Instant maintain_prefix_records(Context& context);
+  [[nodiscard]] Instant trim_shared_memory(Context& context);
+  [[nodiscard]] Instant review_groups(Instant now);
 
   // memory.cpp. These take shards' locks, one at a time.
   // Until that many segments are available, beside those for one write.
@@ -206,13 +228,16 @@ class Cache {
   Transfers transfers_;
   LockedRecordShare older_misses_;  // See lease::OpenMisses.
   Prefixes prefixes_;
+  lease::GroupList groups_;
+  Instant stall_flushed_at_;  // Guarded by all shards' locks.
   std::vector<std::unique_ptr<Shard>> shards_;  // A power of two.
 
-  // Taken before any shard's. Guards the next four.
+  // Taken before any shard's. Guards the next five.
   alignas(64) std::mutex maintenance_mutex_;
   PrefixSweep prefix_sweep_;
   Instant sweep_at_;
   Instant trim_at_;
+  Instant review_groups_at_;
   std::size_t last_maintainer_ = 0;
 
   std::atomic<std::size_t> limit_bytes_;

@@ -15,9 +15,13 @@ struct Call {
   Context& context;
   bool may_wait = true;      // False inside a Transaction: never Parked or Deferred.
   Transfers::Shared loan{};  // Of a large value that it is about to answer with.
+  mutable const PrefixPolicy* matched_rule = nullptr;
 
   [[nodiscard]] Instant now() const { return shard.now.at; }
-  [[nodiscard]] const PrefixPolicy& rule() const { return shard.policies->match(key.text); }
+  [[nodiscard]] const PrefixPolicy& rule() const {
+    if (matched_rule == nullptr) matched_rule = &shard.policies->match(key.text);
+    return *matched_rule;
+  }
   [[nodiscard]] const Policy& policy() const { return rule().policy; }
   [[nodiscard]] store::Store& store() const { return shard.items.store(); }
   [[nodiscard]] Found find() const { return shard.find(key); }

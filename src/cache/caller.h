@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -52,8 +54,13 @@ struct ParkedRead {
 // What the cache remembers of one connection; its fields are the cache's alone. Used by one thread
 // at a time, and handed to Cache::disconnect before it is destroyed.
 struct Caller {
-  Caller(CallerId caller_id, std::string peer)
-      : id(caller_id), address(std::make_shared<const std::string>(std::move(peer))), ticket{id} {}
+  // The address is HOST:PORT, or a name with no colon.
+  Caller(CallerId caller_id, std::string from)
+      : id(caller_id),
+        peer(static_cast<lease::PeerId>(
+            std::hash<std::string_view>{}(std::string_view{from}.substr(0, from.rfind(':'))))),
+        address(std::make_shared<const std::string>(std::move(from))),
+        ticket{id} {}
   Caller(const Caller&) = delete;  // Its waiter may be in a queue.
   Caller& operator=(const Caller&) = delete;
 
@@ -63,6 +70,7 @@ struct Caller {
   void forget_leases() { leases.take_all(); }
 
   const CallerId id;
+  const lease::PeerId peer;
   const lease::Address address;
   Transfers::Ticket ticket;
   bool prefix_delayed = false;  // Its deferred RemovePrefix has been counted.

@@ -24,10 +24,13 @@ bool hand_off(const Call& call, const Fill& request, std::uint64_t before) {
                         before, call.lease_context());
 }
 
-Fill::Answer store_value(const Call& call, const Fill& request, Author author) {
+Fill::Answer store_value(const Call& call, const Fill& request, Author author,
+                         store::Origin origin = store::Origin::plain) {
   call.count(Counter::cas_hits);
+  store::Attributes attributes = attributes_of(request.metadata);
+  attributes.origin = origin;
   return stored_or_no_memory<Fill::Answer>(
-      write(call, request.value, attributes_of(request.metadata), author, Intent::conditional));
+      write(call, request.value, attributes, author, Intent::conditional));
 }
 
 // It must be older than the item, and from after the last flush, and pass the key's floor.
@@ -108,7 +111,7 @@ Fill::Answer store_or_refuse(const Call& call, const Fill& request, const Found&
   }
   if (redemption.kind == Redemption::Kind::unknown && request.token_may_be_cas && cas_matches &&
       found.current()) {
-    return store_value(call, request, Author::writer);
+    return store_value(call, request, Author::writer, origin_of_replacement(found));
   }
   return refuse(call, request, found, redemption);
 }

@@ -12,9 +12,19 @@ void remember(const Call& call, const lease::OpenMiss& miss) {
   }
 }
 
-void count_guarded_miss(const Call& call, const PrefixPolicy& rule) {
-  call.count(Counter::guard_misses);
-  ++call.shard.statistics.group(call.key.text, rule).misses;
+Verdict judge_by_peer(const Call& call) {
+  const bool has_value = call.find().current();
+  switch (call.shard.guard.judge(call.key, call.caller.peer, has_value, call.policy(), call.now())) {
+    case lease::Proof::no_miss:
+      return Verdict::no_miss;
+    case lease::Proof::proven:
+      return Verdict::fill;
+    case lease::Proof::unproven:
+      return Verdict::unproven;
+    case lease::Proof::refused:
+      break;
+  }
+  return Verdict::presumed_overtaken;
 }
 
 void report_stale_set(const Call& call, const SpentMiss& spent, bool stopped) {
@@ -49,15 +59,18 @@ void SpentMiss::serve_next() const {
 }
 
 void open_miss(const Call& call, lease::OpenMiss::Kind kind) {
-  const PrefixPolicy& rule = call.rule();
-  if (rule.policy.guard == GuardMode::off) return;
-  count_guarded_miss(call, rule);
-  remember(call, call.shard.guard.open(call.key, kind, rule, call.lease_context()));
+  if (call.policy().guard == GuardMode::off) return;
+  adopt_miss(call, call.shard.guard.open(call.key, kind, call.rule(), call.lease_context()));
 }
 
 void adopt_miss(const Call& call, const lease::OpenMiss& miss) {
-  count_guarded_miss(call, call.rule());
+  call.count(Counter::guard_misses);
+  ++call.group().misses;
   remember(call, miss);
+  const Policy& policy = call.policy();
+  if (policy.guard == GuardMode::pooled_strict && miss.kind == lease::OpenMiss::Kind::loading) {
+    call.shard.guard.count_miss(call.key, call.caller.peer, policy, call.now());
+  }
 }
 
 void reopen_miss(const Call& call, const SpentMiss& spent) {
@@ -71,25 +84,55 @@ void note_refused_add(const Call& call) {
            {.hash = call.key.hash, .at = call.now(), .kind = lease::OpenMiss::Kind::refused_add});
 }
 
-bool guard_stops(const Call& call, const SpentMiss& spent) {
+Verdict judge_write(const Call& call, const SpentMiss& spent) {
+  const GuardMode mode = call.policy().guard;
+  if (mode == GuardMode::pooled_strict) return judge_by_peer(call);
+  const Verdict innocent = spent && !spent.was_refused_add() ? Verdict::fill : Verdict::no_miss;
   if (spent && spent.outcome().known) {
-    if (!spent.outcome().overtaken) return false;
-    const GuardMode mode = call.policy().guard;
-    const bool stops = mode == GuardMode::exclusive;
-    if (stops || mode == GuardMode::observe) report_stale_set(call, spent, stops);
-    return stops;
+    const bool traced = mode == GuardMode::exclusive || mode == GuardMode::observe;
+    return traced && spent.outcome().overtaken ? Verdict::overtaken : innocent;
   }
   const lease::Guard& guard = call.shard.guard;
-  const bool presumed = guard.may_be_overtaken(call.key, call.now()) &&
-                        (spent || guard.may_have_missed(call.key, call.lease_context())) &&
-                        call.policy().guard == GuardMode::exclusive;
-  if (presumed) call.count(Counter::guard_presumed_stale_sets);
-  return presumed;
+  const bool presumed = mode == GuardMode::exclusive &&
+                        guard.may_be_overtaken(call.key, call.now()) &&
+                        (spent || guard.may_have_missed(call.key, call.lease_context()));
+  return presumed ? Verdict::presumed_overtaken : innocent;
+}
+
+bool guard_stops(const Call& call, Verdict verdict) {
+  return verdict >= Verdict::overtaken && enforces(call.policy().guard);
+}
+
+void note_write(const Call& call, const SpentMiss& spent, Verdict verdict) {
+  const bool stopped = guard_stops(call, verdict);
+  switch (verdict) {
+    case Verdict::no_miss:
+      return;
+    case Verdict::fill:
+      break;
+    case Verdict::unproven:
+      call.count(Counter::guard_unproven_fills);
+      break;
+    case Verdict::overtaken:
+      report_stale_set(call, spent, stopped);
+      break;
+    case Verdict::presumed_overtaken:
+      call.count(Counter::guard_presumed_stale_sets);
+      ++call.group().presumed_stale_sets;
+      break;
+  }
+  end_peers_miss(call, !stopped);
+}
+
+void end_peers_miss(const Call& call, bool stored) {
+  if (call.policy().guard != GuardMode::pooled_strict) return;
+  call.shard.guard.count_fill(call.key, call.caller.peer, stored, call.policy(),
+                              call.lease_context());
 }
 
 void apply_guard_ttl(const Call& call, store::Attributes& attributes) {
   const Policy& policy = call.policy();
-  if (policy.guard == GuardMode::pooled && call.shard.guard.is_suspect(call.key, call.now())) {
+  if (is_pooled(policy.guard) && call.shard.guard.is_suspect(call.key, call.now())) {
     attributes.expiry_limit = std::min(attributes.expiry_limit, call.now() + policy.guard_ttl);
   }
   if (attributes.expiry_limit < attributes.expires_at) {

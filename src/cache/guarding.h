@@ -1,12 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "cache/call.h"
 #include "lease/guard.h"
 #include "store/attributes.h"
 
-// Where requests meet the guard. docs/migration.md has its rules.
+// Where requests meet the guard. docs/guard.md has its rules.
 namespace leasehold::cache {
 
 // Closes the caller's open miss on the key, if it has one: any read or write of the key spends it.
@@ -46,14 +47,27 @@ class SpentMiss {
 
 // Has the guard watch a plain miss, unless it is off for the key.
 void open_miss(const Call& call, lease::OpenMiss::Kind kind);
-// Takes on a miss that the guard opened for the caller while it was parked.
+// Takes on a miss that the guard has opened for the caller, as it does for one that is parked.
 void adopt_miss(const Call& call, const lease::OpenMiss& miss);
 // Undoes the spending of a miss that the guard has just let pass.
 void reopen_miss(const Call& call, const SpentMiss& spent);
 void note_refused_add(const Call& call);
 
-// Whether the guard stops this write as a stale set. Counts and reports one either way.
-[[nodiscard]] bool guard_stops(const Call& call, const SpentMiss& spent);
+// What the guard makes of a `set` or an `add`. The last three may be stale.
+enum class Verdict : std::uint8_t {
+  no_miss,  // Or none that is known exactly.
+  fill,
+  unproven,   // `pooled-strict` stores it.
+  overtaken,  // Its own miss was: `exclusive` stops it, and `observe` reports it.
+  presumed_overtaken,
+};
+// This changes nothing. Follow with note_write(), unless the write is not made.
+[[nodiscard]] Verdict judge_write(const Call& call, const SpentMiss& spent);
+[[nodiscard]] bool guard_stops(const Call& call, Verdict verdict);
+// Counts and reports the verdict, and calls end_peers_miss().
+void note_write(const Call& call, const SpentMiss& spent, Verdict verdict);
+// For every `set` and `add`: it ends one of the misses that `pooled-strict` counts for its peer.
+void end_peers_miss(const Call& call, bool stored);
 // Shortens the life of a value that may be a stale set.
 void apply_guard_ttl(const Call& call, store::Attributes& attributes);
 

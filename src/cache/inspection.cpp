@@ -85,7 +85,9 @@ CacheStats Cache::stats() const {
     records += shard->record_share.bytes();
     stats.leased_keys += shard->leases.size() + shard->guard.size() + shard->fences.size();
     stats.parked_readers += shard->parked_readers;
+    stats.pending_repeats += shard->repeats.size();
     if (shard != shards_.front()) continue;
+    stats.pending_repeats += prefixes_.repeats.size();
     reserved += prefixes_.watermarks.reserve().bytes();
     records += prefixes_.share.bytes();
     stats.pending_prefixes = prefixes_.watermarks.size();
@@ -124,9 +126,10 @@ Findings Cache::findings() const {
 
 void Cache::reset_stats() {
   transfers_.reset_delays();
+  const AllShards locks{shards_};
+  groups_.clear();
   for (const auto& shard : shards_) {
-    const std::lock_guard lock{shard->mutex};
-    shard->statistics = {};
+    shard->statistics = lease::Statistics{groups_};
     shard->items.store().reset_stats();
   }
 }

@@ -17,6 +17,11 @@ namespace leasehold::cache {
 // The `stale_since` of a value outdated at an unknown time: too old for any reader.
 inline constexpr Instant kLongAgo{};
 
+// Whether `delete-again-after` removes such an item. One that is already marked needs no more.
+[[nodiscard]] inline bool yields_to_repeat(const store::Attributes& attributes) {
+  return attributes.state == store::State::current && attributes.origin == store::Origin::plain;
+}
+
 // What is stored under a key. Valid until the store next changes.
 struct Found {
   store::Item item;
@@ -52,7 +57,8 @@ class Items {
     if (std::max(attributes.sequence, key.screened_tick) >= watermarks_.newest_tick()) {
       return attributes.expires_at;
     }
-    return std::min(attributes.expires_at, watermarks_.first_after(attributes.sequence, key));
+    return std::min(attributes.expires_at,
+                    watermarks_.first_after(attributes.sequence, key, yields_to_repeat(attributes)));
   }
 
   // Turns an item outdated at `since` into a stale copy, or drops it if the policy keeps none.

@@ -22,7 +22,7 @@ std::optional<Parked> park(const Call& call, Behind behind, Duration longest,
                                                                         .deadline = deadline,
                                                                         .resume_at = deadline}});
   const bool queued = behind == Behind::miss
-                          ? call.shard.guard.park(call.key, parked.waiter)
+                          ? call.shard.guard.park(call.key, call.rule(), parked.waiter)
                           : call.shard.leases.park(call.key, parked.waiter, call.lease_context());
   if (!queued) {
     if (behind == Behind::lease) call.count(Counter::lease_parks_refused);

@@ -4,6 +4,7 @@
 #include "cache/record_share.h"
 #include "lease/approximations.h"
 #include "lease/fences.h"
+#include "lease/repeats.h"
 #include "lease/watermarks.h"
 #include "model/hasher.h"
 
@@ -17,13 +18,15 @@ struct Prefixes {
       : watermarks(hasher, plan.watermarks),
         share(arena, plan.prefix_records()),
         fences(hasher, share),
-        recent(hasher, share) {}
+        recent(hasher, share),
+        repeats(share, 4) {}
 
   [[nodiscard]] bool has_no_records() const { return share.bytes() == 0 && fences.empty(); }
   // A bounded slice of background work. True when more is waiting.
   bool sweep_records(Instant now) {
     recent.expire(now);
     const bool more = fences.sweep(now);
+    repeats.trim();
     share.trim();
     return more;
   }
@@ -32,6 +35,7 @@ struct Prefixes {
   RecordShare share;
   lease::PrefixFences fences;
   lease::RecentPrefixes recent;
+  lease::Repeats repeats;
 };
 
 }  // namespace leasehold::cache

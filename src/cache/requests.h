@@ -105,6 +105,7 @@ struct Put {
   Metadata metadata;
   Condition condition = Condition::always;
   Visibility visibility = Visibility::current;
+  bool is_checked_add = false;  // It is `always` only because CheckAdd has passed it.
 };
 
 // A Put that the guard never stops, since its caller could not be told. `guard-ttl` still applies.
@@ -112,6 +113,7 @@ struct ForcedPut {
   using Answer = std::variant<Stored, NoMemory>;
   Value value;
   Metadata metadata;
+  bool is_checked_add = false;  // It is sent only because the key is absent.
 };
 
 // Whether a Put `if_absent` would be stored, so that a Transaction can judge several before it

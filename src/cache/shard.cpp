@@ -9,19 +9,45 @@ Shard::Shard(const Parts& parts, lease::Sequence numbering)
       transfers(parts.transfers),
       older_misses(parts.older_misses),
       items(parts.arena, parts.hasher, parts.prefixes.watermarks, parts.age_ratio, parts.evict),
+      statistics(parts.groups),
       lease_share(parts.plan.leases / parts.shards),
       observing_share(parts.plan.observed_misses / parts.shards),
       record_share(parts.evict ? &parts.arena : nullptr, parts.plan.key_records() / parts.shards),
       bulk(parts.prefixes.watermarks),
       fences(parts.prefixes.fences, record_share),
       leases(sequence, bulk, fences, statistics, lease_share),
-      guard(sequence, bulk, parts.prefixes.recent, statistics, observing_share, record_share) {}
+      guard(sequence, bulk, parts.prefixes.recent, statistics, observing_share, record_share),
+      repeats(record_share, 8) {}
 
 void Shard::advance(Context& context) {
   now = context.now;
-  if (now.at < flush_at) return;
-  flush_at = kNever;
-  flush(0, flush_by, context);
+  if (now.at >= flush_at) {
+    flush_at = kNever;
+    flush(0, flush_by, context);
+  }
+  for (; now.at >= repeats.next_due(); repeats.pop(now.at)) {
+    repeat_invalidation(repeats.next(), repeats.next_due(), context);
+  }
+}
+
+void Shard::schedule_repeat(Key key, const Policy& policy) {
+  if (!repeats.schedule(key, now.at + policy.delete_again_after)) {
+    statistics.count(Counter::deletes_not_repeated);
+  }
+  guard.shed_records(now.at);
+}
+
+void Shard::repeat_invalidation(Key key, Instant due, Context& context) {
+  if (!policies->of(key.text).repeats_invalidations()) return;
+  const Found found = find(key);
+  if (found.current()) {
+    if (!yields_to_repeat(found.attributes)) return;
+    retire(key, found, due);
+  }
+  statistics.count(Counter::deletes_repeated);
+  const lease::CallContext call = lease_context(context, 0, &repeater);
+  leases.overtake(key, lease::Cause::invalidation, call);
+  guard.invalidate(key, call);
 }
 
 [[gnu::noinline]] Found Shard::find_outdated(Key key, const Found& found) {
@@ -82,6 +108,7 @@ bool Shard::sweep_records(std::uint64_t needed_tick, Context& context) {
 bool Shard::maintain(Context& context) {
   bool more = fences.sweep(now.at);
   more |= sweep_records(0, context);
+  repeats.trim();
   record_share.trim();
   return items.maintain(*policies, now.at) || more;
 }

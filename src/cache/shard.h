@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <string_view>
 
 #include "cache/context.h"
@@ -19,6 +20,7 @@
 #include "lease/fences.h"
 #include "lease/guard.h"
 #include "lease/leases.h"
+#include "lease/repeats.h"
 #include "lease/statistics.h"
 
 namespace leasehold::cache {
@@ -34,6 +36,7 @@ struct alignas(64) Shard {
     const Prefixes& prefixes;
     Transfers& transfers;
     lease::Share& older_misses;
+    lease::GroupList& groups;
     const MemoryPlan& plan;
     std::size_t shards;
     bool evict;
@@ -51,7 +54,7 @@ struct alignas(64) Shard {
     }
     return lock;
   }
-  // The context's time must not be earlier than `now`.
+  // Also carries out what has fallen due. The context's time must not be earlier than `now`.
   void advance(Context& context);
 
   [[nodiscard]] lease::CallContext lease_context(Context& context, CallerId caller = 0,
@@ -78,6 +81,7 @@ struct alignas(64) Shard {
   // Takes the key's value out of service, as outdated at `since`.
   void retire(Key key, const Found& found, Instant since);
   void note_lost_value(Key key, const Policy& policy);
+  void schedule_repeat(Key key, const Policy& policy);
   void flush(Database database, const lease::Address& by, Context& context);
 
   // Bounded slices of background work. True when more is waiting.
@@ -102,15 +106,19 @@ struct alignas(64) Shard {
   lease::Fences fences;
   lease::Leases leases;
   lease::Guard guard;
+  lease::Repeats repeats;
   std::shared_ptr<const Policies> policies;
   std::size_t parked_readers = 0;
   Instant flush_at = kNever;  // Of database 0.
   lease::Address flush_by;
+  // What reports show as the invalidator of a repeat.
+  const lease::Address repeater = std::make_shared<const std::string>("delete-again-after");
   // Taken before `mutex`, so that Extends, which copy outside it, do not undo each other's work.
   std::mutex extend_mutex;
 
  private:
   [[nodiscard]] Found find_outdated(Key key, const Found& found);
+  void repeat_invalidation(Key key, Instant due, Context& context);
 };
 
 }  // namespace leasehold::cache

@@ -8,8 +8,11 @@
 namespace leasehold::cache {
 namespace {
 
-std::optional<Stored> create(const Call& call, const Value& value, const Metadata& metadata) {
-  return write(call, value, attributes_of(metadata), Author::writer, Intent::change);
+std::optional<Stored> create(const Call& call, const Value& value, const Metadata& metadata,
+                             store::Origin origin = store::Origin::plain) {
+  store::Attributes attributes = attributes_of(metadata);
+  attributes.origin = origin;
+  return write(call, value, attributes, Author::writer, Intent::change);
 }
 
 // Changing part of a marked value does not make the rest of it current.
@@ -57,6 +60,7 @@ std::optional<Extend::Answer> store_joined(Call& call, const Extend& request,
   if (present && conflicts(call, found, request.expected_cas)) return Conflict{};
   const auto store_value = [&](const Value& value) {
     found.attributes.chosen_cas = request.chosen_cas;
+    found.attributes.origin = origin_of_replacement(found);
     return stored_or_no_memory<Extend::Answer>(present ? rewrite(call, value, found.attributes)
                                                        : create(call, value, *request.if_absent));
   };
@@ -69,7 +73,7 @@ Adjust::Answer run(Call& call, const Adjust& request) {
   const bool up = request.direction == Adjust::Direction::up;
   if (!is_visible(found, request.visibility)) {
     if (const auto& initial = request.if_absent) {
-      return adjusted(create(call, {.tail = initial->value}, initial->metadata), std::nullopt);
+      return adjusted(create(call, {.tail = initial->value}, initial->metadata, store::Origin::counter), std::nullopt);
     }
     call.count(up ? Counter::incr_misses : Counter::decr_misses);
     leave_unwritten(call, Intent::change);
@@ -90,6 +94,7 @@ Adjust::Answer run(Call& call, const Adjust& request) {
   store::Attributes attributes = found.attributes;
   attributes.expires_at = request.new_expiry.value_or(attributes.expires_at);
   attributes.chosen_cas = request.chosen_cas;
+  attributes.origin = store::Origin::counter;
   return adjusted(rewrite(call, {.tail = *number}, attributes), found.attributes.expires_at);
 }
 

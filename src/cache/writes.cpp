@@ -1,72 +1,136 @@
 // Writes of a whole value that carry no lease.
 
+#include <optional>
+
 #include "cache/guarding.h"
 #include "cache/operations.h"
+#include "cache/reading.h"
 #include "cache/writing.h"
 
 namespace leasehold::cache {
 namespace {
+
+using store::Origin;
 
 Intent intent_of(const Put& request) {
   if (request.condition == Put::Condition::always) return Intent::overwrite;
   return request.condition == Put::Condition::if_present ? Intent::change : Intent::conditional;
 }
 
-Put::Answer put(const Call& call, const Put& request, Author author) {
-  return stored_or_no_memory<Put::Answer>(
-      write(call, request.value, attributes_of(request.metadata), author, intent_of(request)));
+Author author_of(Verdict verdict) {
+  if (verdict == Verdict::no_miss) return Author::unknown;
+  return verdict == Verdict::unproven ? Author::unproven_filler : Author::filler;
+}
+
+// Only the connection's own miss counts: another's may have been a look at the lock.
+Origin origin_of_add(const SpentMiss& spent) {
+  const bool missed = spent && spent.miss().kind == lease::OpenMiss::Kind::loading;
+  return missed ? Origin::plain : Origin::claim;
+}
+
+template <class Request>
+typename Request::Answer put(const Call& call, const Request& request, Author author, Origin origin,
+                             Intent intent) {
+  store::Attributes attributes = attributes_of(request.metadata);
+  attributes.origin = origin;
+  return stored_or_no_memory<typename Request::Answer>(
+      write(call, request.value, attributes, author, intent));
+}
+
+Stored as_if_put(const Call& call, const Put& request) {
+  return as_if_stored(call, request.value, attributes_of(request.metadata));
 }
 
 // The writer is told that it succeeded, as if the value had been evicted at once. The current
 // value goes too: this may have been a writer's newer one.
 Stored drop_stale_set(const Call& call, const Put& request) {
-  const Stored stored = as_if_stored(call, request.value, attributes_of(request.metadata));
+  const Stored stored = as_if_put(call, request);
   call.shard.retire(call.key, call.find(), call.now());
   call.shard.leases.overtake(call.key, lease::Cause::invalidation, call.lease_context());
   return stored;
 }
 
-bool refuses_add(const Call& call, const SpentMiss& spent, Visibility visibility) {
-  if (!is_visible(call.find(), visibility) && !guard_stops(call, spent)) return false;
-  note_refused_add(call);
-  return true;
+// The loser of a race to start a counter, as if it had come first.
+Put::Answer set_before_counter(const Call& call, const Put& request, const Found& counter) {
+  if (!enforces(call.policy().guard)) {  // The next loser must be no stale set either.
+    return put(call, request, Author::filler, Origin::counter, Intent::overwrite);
+  }
+  call.count(Counter::guard_counters_kept);
+  const bool lends_ttl =
+      counter.attributes.expires_at == kNever && request.metadata.expires_at != kNever;
+  const bool has_ttl = !lends_ttl || change_expiry(call, counter, request.metadata.expires_at);
+  end_peers_miss(call, true);
+  if (!has_ttl) return NoMemory{};
+  return as_if_put(call, request);
 }
 
-bool is_fill(const SpentMiss& spent) { return spent && !spent.was_refused_add(); }
+Put::Answer set(const Call& call, const Put& request, const SpentMiss& spent) {
+  const bool invalidates = request.metadata.expires_at <= call.now();
+  const Verdict verdict = invalidates ? Verdict::no_miss : judge_write(call, spent);
+  if (verdict >= Verdict::unproven) {
+    const Found found = call.find();
+    if (found.current() && found.attributes.origin == Origin::counter) {
+      return set_before_counter(call, request, found);
+    }
+  }
+  note_write(call, spent, verdict);
+  if (guard_stops(call, verdict)) return drop_stale_set(call, request);
+  return put(call, request, author_of(verdict),
+             request.is_checked_add ? origin_of_add(spent) : Origin::plain, Intent::overwrite);
+}
+
+// Nothing if the add is refused, and then all that follows from that has been done.
+std::optional<Verdict> admit_add(const Call& call, const SpentMiss& spent, Visibility visibility) {
+  if (is_visible(call.find(), visibility)) {
+    end_peers_miss(call, false);
+  } else {
+    const Verdict verdict = judge_write(call, spent);
+    if (!guard_stops(call, verdict)) return verdict;
+    note_write(call, spent, verdict);
+  }
+  note_refused_add(call);
+  return std::nullopt;
+}
+
+Put::Answer add(const Call& call, const Put& request, const SpentMiss& spent) {
+  const std::optional<Verdict> verdict = admit_add(call, spent, request.visibility);
+  if (!verdict) return NotStored{};
+  note_write(call, spent, *verdict);
+  return put(call, request, author_of(*verdict), origin_of_add(spent), Intent::conditional);
+}
+
+Put::Answer replace(const Call& call, const Put& request) {
+  const Found found = call.find();
+  if (is_visible(found, request.visibility)) {
+    return put(call, request, Author::writer, origin_of_replacement(found), Intent::change);
+  }
+  leave_unwritten(call, Intent::change);
+  return NotStored{};
+}
 
 }  // namespace
 
 Put::Answer run(Call& call, const Put& request) {
   call.count(Counter::cmd_set);
   const SpentMiss spent{call};
-  switch (request.condition) {
-    case Put::Condition::always:
-      if (request.metadata.expires_at > call.now() && guard_stops(call, spent)) {
-        return drop_stale_set(call, request);
-      }
-      break;
-    case Put::Condition::if_absent:
-      if (refuses_add(call, spent, request.visibility)) return NotStored{};
-      break;
-    case Put::Condition::if_present:
-      if (is_visible(call.find(), request.visibility)) return put(call, request, Author::writer);
-      leave_unwritten(call, Intent::change);
-      return NotStored{};
-  }
-  return put(call, request, is_fill(spent) ? Author::filler : Author::unknown);
+  if (request.condition == Put::Condition::always) return set(call, request, spent);
+  if (request.condition == Put::Condition::if_absent) return add(call, request, spent);
+  return replace(call, request);
 }
 
 ForcedPut::Answer run(Call& call, const ForcedPut& request) {
   call.count(Counter::cmd_set);
   const SpentMiss spent{call};
-  return stored_or_no_memory<ForcedPut::Answer>(write(
-      call, request.value, attributes_of(request.metadata), Author::writer, Intent::overwrite));
+  return put(call, request, Author::writer,
+             request.is_checked_add ? origin_of_add(spent) : Origin::plain, Intent::overwrite);
 }
 
 CheckAdd::Answer run(Call& call, const CheckAdd& /*request*/) {
   const SpentMiss spent{call};
-  if (refuses_add(call, spent, Visibility::current)) return NotStored{};
-  if (is_fill(spent)) reopen_miss(call, spent);
+  const std::optional<Verdict> verdict = admit_add(call, spent, Visibility::current);
+  if (!verdict) return NotStored{};
+  if (*verdict == Verdict::overtaken) note_write(call, spent, *verdict);  // The Put cannot tell.
+  if (spent && !spent.was_refused_add()) reopen_miss(call, spent);
   return Done{};
 }
 
@@ -83,8 +147,7 @@ CompareAndSet::Answer run(Call& call, const CompareAndSet& request) {
     return Conflict{};
   }
   call.count(Counter::cas_hits);
-  return stored_or_no_memory<CompareAndSet::Answer>(write(
-      call, request.value, attributes_of(request.metadata), Author::writer, Intent::conditional));
+  return put(call, request, Author::writer, origin_of_replacement(found), Intent::conditional);
 }
 
 FailedWrite::Answer run(Call& call, const FailedWrite& request) {

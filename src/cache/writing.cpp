@@ -5,6 +5,13 @@
 #include "cache/guarding.h"
 
 namespace leasehold::cache {
+namespace {
+
+bool follows_miss(Author author) {
+  return author == Author::filler || author == Author::unproven_filler;
+}
+
+}  // namespace
 
 Stored as_if_stored(const Call& call, const Value& value, store::Attributes attributes) {
   attributes.sequence = call.shard.sequence.next();
@@ -15,7 +22,7 @@ std::optional<Stored> put_item(const Call& call, const Value& value, store::Attr
                                Author author) {
   attributes.sequence = call.shard.sequence.next();
   const auto cause =
-      author == Author::filler ? store::WriteCause::miss : store::WriteCause::unknown;
+      follows_miss(author) ? store::WriteCause::miss : store::WriteCause::unknown;
   store::Store& store = call.store();
   if (!store.put(call.key, store.find(call.key), attributes, value, call.now(), cause)) {
     call.count(Counter::store_no_memory);
@@ -35,7 +42,12 @@ std::optional<Stored> write(const Call& call, const Value& value, store::Attribu
     shard.items.vanished().add(call.key.hash, Counter::get_expired, call.now());
     return stored;
   }
+  // Arithmetic is never a fill, and no tainted one replaces it. So a counter keeps its TTL.
+  const bool suspects = call.policy().guard == GuardMode::pooled_strict && !follows_miss(author) &&
+                        attributes.origin != store::Origin::counter;
+  if (suspects) shard.guard.suspect(call.key, call.now());
   apply_guard_ttl(call, attributes);
+  if (suspects) shard.guard.suspect_approximately(call.key, call.now());
   const std::optional<Stored> stored = put_item(call, value, attributes, author);
   if (!stored) {
     leave_unwritten(call, intent);
@@ -49,8 +61,8 @@ std::optional<Stored> write(const Call& call, const Value& value, store::Attribu
     shard.leases.deliver(call.key, delivery, lease::kEveryone, context);
   }
   shard.leases.overtake(call.key, lease::Cause::newer_value, context);
-  shard.guard.note_stored(call.key, delivery, *shard.policies, context);
-  if (author != Author::filler) shard.guard.overtake(call.key, author == Author::unknown, context);
+  shard.guard.note_stored(call.key, delivery, author == Author::filler, call.rule(), context);
+  if (!follows_miss(author)) shard.guard.overtake(call.key, author == Author::unknown, context);
   return stored;
 }
 
@@ -59,6 +71,10 @@ void leave_unwritten(const Call& call, Intent intent) {
     case Intent::overwrite:
       return invalidate(call);
     case Intent::change:
+      if (call.policy().guard == GuardMode::pooled_strict && !call.find().current()) {
+        call.shard.guard.suspect(call.key, call.now());
+        call.shard.guard.suspect_approximately(call.key, call.now());
+      }
       call.shard.leases.overtake(call.key, lease::Cause::invalidation, call.lease_context());
       return call.shard.guard.overtake(call.key, false, call.lease_context());
     case Intent::conditional:
@@ -75,6 +91,7 @@ void announce_invalidation(const Call& call) {
   const lease::CallContext context = call.lease_context();
   call.shard.leases.overtake(call.key, lease::Cause::invalidation, context);
   call.shard.guard.invalidate(call.key, context);
+  if (call.policy().repeats_invalidations()) call.shard.schedule_repeat(call.key, call.policy());
 }
 
 std::shared_ptr<const lease::Delivery> delivery_of(const Call& call, const Value& value,

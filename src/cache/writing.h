@@ -13,6 +13,7 @@ namespace leasehold::cache {
 enum class Author : std::uint8_t {
   writer,
   filler,   // It had missed the key, so its value says nothing about other fillers' values.
+  unproven_filler,
   unknown,  // A writer, unless it fills a miss that the guard knows only approximately.
 };
 
@@ -21,6 +22,12 @@ enum class Author : std::uint8_t {
           .expires_at = metadata.expires_at,
           .chosen_cas = metadata.chosen_cas,
           .expiry_limit = metadata.expiry_limit};
+}
+
+// Of a value that takes the place of one that is present. An owner who renews a lock still holds it.
+[[nodiscard]] inline store::Origin origin_of_replacement(const Found& found) {
+  using enum store::Origin;
+  return found.attributes.origin == claim ? claim : plain;
 }
 
 // Stores a current value: parked readers get it, and it overtakes leases and misses. Nothing if
@@ -44,7 +51,7 @@ void leave_unwritten(const Call& call, Intent intent);
 
 // Takes the key's value out of service, and announces that.
 void invalidate(const Call& call);
-// Overtakes the key's leases and misses.
+// Overtakes the key's leases and misses, and has that repeated if the policy says so.
 void announce_invalidation(const Call& call);
 
 // A copy of the value for parked readers.

@@ -10,6 +10,8 @@
 namespace leasehold::lease {
 
 using CallerId = std::uint64_t;
+// Stands for a client's address without its port, which all connections of a pool share.
+using PeerId = std::uint32_t;
 // A client's address, which records keep after it has gone. Null for the server itself.
 using Address = std::shared_ptr<const std::string>;
 

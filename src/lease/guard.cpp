@@ -32,6 +32,7 @@ Guard::Guard(Sequence& sequence, const BulkInvalidations& bulk,
       statistics_(statistics),
       observing_(observing),
       enforcing_(enforcing),
+      peers_(enforcing),
       approximate_misses_(recent_prefixes, statistics, enforcing),
       approximate_suspicions_(recent_prefixes, statistics, enforcing) {}
 
@@ -82,8 +83,13 @@ void Guard::shed(Table& table, const Entry* kept, Instant now) {
     if (oldest == nullptr || oldest == kept) return;
     catch_up(*oldest);
     approximate(*oldest, now);
-    table.keys.erase(*oldest);
+    erase(*oldest);
   }
+}
+
+void Guard::erase(Entry& entry) {
+  peers_.forget(entry.key().hash);
+  table_of(entry).keys.erase(entry);
 }
 
 // Keeps what it can of a record that is about to be given up.
@@ -122,8 +128,10 @@ OpenMiss Guard::open(Key key, OpenMiss::Kind kind, const PrefixPolicy& rule,
   const Instant now = call.now.at;
   Entry& entry = obtain(key, enforces(rule.policy.guard), now);
   entry.mode = rule.policy.guard;
-  const bool pooled = entry.mode == GuardMode::pooled;
-  entry.suspicion.lifetime = pooled ? rule.policy.lease_lifetime : Duration::zero();
+  entry.suspicion.lifetime = is_pooled(entry.mode) ? rule.policy.lease_lifetime : Duration::zero();
+  if (kind == OpenMiss::Kind::loading && enforces(entry.mode)) {
+    entry.sampled |= statistics_.fills(key.text, rule).note_miss(key.hash, now);
+  }
   if (kind == OpenMiss::Kind::loading && entry.loaders > 0) {
     // Lookups of a key that never gets a value are no herd, so on a cold key wait for the proof.
     if (now < entry.had_value_until) {
@@ -186,14 +194,13 @@ Instant Guard::approximates_until() const {
 
 void Guard::serve_next(Entry& entry, const CallContext& call) {
   const Instant now = call.now.at;
-  KeyTable<State>& keys = table_of(entry).keys;
   if (!entry.waiters.empty() && entry.loaders == 0) {
     entry.waiters.wake_first(call).miss = open(entry, OpenMiss::Kind::loading, now);
   }
-  keys.set_pinned(entry, !entry.waiters.empty());
+  table_of(entry).keys.set_pinned(entry, !entry.waiters.empty());
   if (entry.open_misses == 0 && entry.waiters.empty() && now >= entry.had_value_until &&
       !entry.suspicion.matters(now)) {
-    keys.erase(entry);
+    erase(entry);
   }
 }
 
@@ -207,10 +214,17 @@ void Guard::note_lost_value(Key key, Instant lost_at, Instant now) {
   entry.had_value_until = std::max(entry.had_value_until, lost_at + kLately);
 }
 
-bool Guard::park(Key key, Waiter& waiter) {
+bool Guard::expects_fill(const Entry& entry, const PrefixPolicy& rule, Instant now) {
+  if (now < entry.had_value_until) return true;
+  const Instant overdue_at = now - rule.policy.guard_wait;
+  return entry.suspicion.last_miss() > overdue_at &&
+         statistics_.fills(entry.key().text, rule).mostly_filled(overdue_at);
+}
+
+bool Guard::park(Key key, const PrefixPolicy& rule, Waiter& waiter) {
   Entry* entry = find(key);
-  if (entry == nullptr || entry->loaders == 0 || entry->parking_ended ||
-      waiter.parked_at >= entry->had_value_until || entry->waiters.full()) {
+  if (entry == nullptr || entry->loaders == 0 || entry->parking_ended || entry->waiters.full() ||
+      !expects_fill(*entry, rule, waiter.parked_at)) {
     return false;
   }
   entry->waiters.add(waiter);
@@ -239,6 +253,7 @@ void Guard::overtake_misses(Entry& entry, Instant at, const Address& by) {
   entry.overtaken_at = at;
   entry.overtaken_by = entry.open_misses > 0 ? by : nullptr;
   entry.loaders = 0;
+  peers_.taint(entry.key().hash);
 }
 
 void Guard::overtake(Key key, bool may_be_fill, const CallContext& call) {
@@ -277,11 +292,13 @@ void Guard::flush(Database database, const CallContext& call) {
   wake_prefix({}, call);
 }
 
-void Guard::note_stored(Key key, const std::shared_ptr<const Delivery>& delivery,
-                        const Policies& policies, const CallContext& call) {
+void Guard::note_stored(Key key, const std::shared_ptr<const Delivery>& delivery, bool proven,
+                        const PrefixPolicy& rule, const CallContext& call) {
   Entry* entry = find(key);
   if (entry == nullptr) return;
-  if (entry->unproven_herd > 0) count_herd(key, policies.match(key.text), entry->unproven_herd);
+  if (entry->unproven_herd > 0) count_herd(key, rule, entry->unproven_herd);
+  if (std::exchange(entry->sampled, false)) statistics_.fills(key.text, rule).note_fill(key.hash);
+  peers_.note_stored(key.hash, proven);
   entry->unproven_herd = 0;
   entry->stored_tick = sequence_.next();
   entry->loaders = 0;
@@ -297,6 +314,36 @@ bool Guard::is_suspect(Key key, Instant now) {
          approximate_suspicions_.may_be_overtaken(key, now);
 }
 
+void Guard::count_miss(Key key, PeerId peer, const Policy& policy, Instant now) {
+  Entry* entry = find(key);
+  if (entry != nullptr) {
+    entry->suspicion.lifetime = policy.lease_lifetime;
+    entry->suspicion.loading_until = now + policy.lease_lifetime;
+  }
+  if (entry == nullptr || !peers_.raise(key.hash, peer, policy, now)) {
+    statistics_.count(Counter::guard_approximated);
+  }
+}
+
+Proof Guard::judge(Key key, PeerId peer, bool has_value, const Policy& policy, Instant now) {
+  return find(key) != nullptr ? peers_.judge(key.hash, peer, has_value, policy, now)
+                              : Proof::no_miss;
+}
+
+// The last fill may be refused on another connection than its miss, which then still looks open.
+void Guard::count_fill(Key key, PeerId peer, bool stored, const Policy& policy,
+                       const CallContext& call) {
+  Entry* entry = find(key);
+  if (entry == nullptr || !peers_.lower(key.hash, peer, policy, call.now.at) || stored) return;
+  entry->stored_tick = sequence_.next();
+  entry->loaders = 0;
+  serve_next(*entry, call);
+}
+
+void Guard::suspect(Key key, Instant now) {
+  if (Entry* entry = find(key)) entry->suspicion.invalidate(now, now);
+}
+
 bool Guard::sweep(const SweepStep& step, const CallContext& call) {
   approximate_misses_.expire(step.now);
   approximate_suspicions_.expire(step.now);
@@ -308,6 +355,7 @@ bool Guard::sweep(const SweepStep& step, const CallContext& call) {
     });
   }
   shed_records(step.now);
+  peers_.trim();
   return more;
 }
 

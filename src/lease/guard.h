@@ -10,6 +10,7 @@
 #include "lease/call_context.h"
 #include "lease/key_table.h"
 #include "lease/open_misses.h"
+#include "lease/peer_counts.h"
 #include "lease/sequence.h"
 #include "lease/share.h"
 #include "lease/statistics.h"
@@ -31,6 +32,7 @@ struct MissOutcome {
 // Leases for clients that take none: a plain miss opens one, unseen.
 //
 // Short of memory, it keeps what `exclusive` and `pooled` need approximately, and forgets the rest.
+// A key under `pooled-strict` is then left with `pooled`'s protection.
 // Not thread-safe; performs no I/O.
 class Guard {
  public:
@@ -56,10 +58,10 @@ class Guard {
   // Until then, prefix invalidations must be told to RecentPrefixes.
   [[nodiscard]] Instant approximates_until() const;
 
-  // Readers only park on a key that lately had a value.
+  // Readers park on a key that lately had a value, or whose group's misses are nearly all filled.
   void note_lost_value(Key key, Instant lost_at, Instant now);
   // False when the reader should miss at once.
-  [[nodiscard]] bool park(Key key, Waiter& waiter);
+  [[nodiscard]] bool park(Key key, const PrefixPolicy& rule, Waiter& waiter);
   void unpark(Key key, Waiter& waiter, const CallContext& call);
   [[nodiscard]] bool has_waiters(Key key);
 
@@ -71,11 +73,23 @@ class Guard {
   // must not make their own next write look stale, so it overtakes only exact misses.
   void overtake(Key key, bool may_be_fill, const CallContext& call);
   // `delivery` may be null if nobody is parked.
-  void note_stored(Key key, const std::shared_ptr<const Delivery>& delivery,
-                   const Policies& policies, const CallContext& call);
+  void note_stored(Key key, const std::shared_ptr<const Delivery>& delivery, bool proven,
+                   const PrefixPolicy& rule, const CallContext& call);
 
-  // `pooled`: whether a value written now may be a stale set.
+  // The pooled modes: whether a value written now may be a stale set.
   [[nodiscard]] bool is_suspect(Key key, Instant now);
+
+  // `pooled-strict`, which also counts for each peer the misses that open() has opened.
+  void count_miss(Key key, PeerId peer, const Policy& policy, Instant now);
+  [[nodiscard]] Proof judge(Key key, PeerId peer, bool has_value, const Policy& policy,
+                            Instant now);
+  void count_fill(Key key, PeerId peer, bool stored, const Policy& policy, const CallContext& call);
+  // For a write with no miss, before it is stored.
+  void suspect(Key key, Instant now);
+  // And after: it may be the fill of a miss that is known only so, which must keep its TTL.
+  void suspect_approximately(Key key, Instant now) {
+    approximate_suspicions_.overtake(key.hash, now);
+  }
 
   // Gives up a few records if the enforcing share is full.
   void shed_records(Instant now) { shed(enforcing_, nullptr, now); }
@@ -86,7 +100,7 @@ class Guard {
   [[nodiscard]] std::size_t size() const { return observing_.keys.size() + enforcing_.keys.size(); }
 
  private:
-  // What `pooled` knows of a key.
+  // What the pooled modes know of a key.
   struct Suspicion {
     Duration lifetime{};
     Instant loading_until;
@@ -95,13 +109,14 @@ class Guard {
     // Takes the first and the latest of one or more invalidations.
     void invalidate(Instant first, Instant latest);
     [[nodiscard]] bool matters(Instant now) const;
+    [[nodiscard]] Instant last_miss() const { return loading_until - lifetime; }
   };
 
   struct State {
     std::uint64_t since_tick = 0;  // Earlier misses were given up.
     std::uint64_t judged_tick = 0;
     std::uint64_t overtaken_tick = 0;
-    std::uint64_t stored_tick = 0;
+    std::uint64_t stored_tick = 0;  // Or when every load was known to have ended.
     Instant overtaken_at;
     Address overtaken_by;
     Instant had_value_until;
@@ -114,6 +129,7 @@ class Guard {
     GuardMode mode = GuardMode::observe;  // At the latest miss.
     bool in_enforcing = false;
     bool parking_ended = false;
+    bool sampled = false;  // By its group's FillHistory, since a value was last stored.
   };
   using Entry = KeyTable<State>::Entry;
 
@@ -136,7 +152,9 @@ class Guard {
 
   Entry& obtain(Key key, bool enforcing, Instant now);
   void shed(Table& table, const Entry* kept, Instant now);
+  void erase(Entry& entry);
   void approximate(const Entry& entry, Instant now);
+  [[nodiscard]] bool expects_fill(const Entry& entry, const PrefixPolicy& rule, Instant now);
   OpenMiss open(Entry& entry, OpenMiss::Kind kind, Instant now);
   void count_herd(Key key, const PrefixPolicy& rule, std::uint32_t misses);
   void overtake_misses(Entry& entry, Instant at, const Address& by);
@@ -147,6 +165,7 @@ class Guard {
   Statistics& statistics_;
   Table observing_;
   Table enforcing_;
+  PeerCounts peers_;  // Only of keys that have an entry.
   ApproximateKeys approximate_misses_;  // Also each pair of a key and a caller that missed it.
   ApproximateKeys approximate_suspicions_;
 };

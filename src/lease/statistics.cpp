@@ -1,13 +1,13 @@
 #include "lease/statistics.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/group.h"
 
 namespace leasehold::lease {
 namespace {
 
-constexpr std::size_t kMaxGroups = 64;
 constexpr std::size_t kMaxContendedKeys = 20;
 constexpr std::size_t kMaxIncidents = 64;
 
@@ -20,15 +20,31 @@ void merge_top(std::vector<Element>& top, const List& more, Rank rank, std::size
 
 }  // namespace
 
-PrefixReport& Statistics::group(std::string_view key, const PrefixPolicy& rule) {
-  const bool configured = !rule.prefix.empty();
-  std::string_view prefix = group_of(key, rule);
-  auto found = groups_.find(prefix);
-  if (found == groups_.end()) {
-    if (!configured && groups_.size() >= kMaxGroups) prefix = {};
-    found = groups_.try_emplace(std::string{prefix}, PrefixReport{std::string{prefix}}).first;
-  }
-  return found->second;
+Statistics::Group& Statistics::obtain(std::string_view key, const PrefixPolicy& rule) {
+  const GroupName name{key, rule};
+  Group* const own = find_or_join(name.text(), name.text() == rule.prefix);
+  return own != nullptr ? *own : *find_or_join({}, true);
+}
+
+Statistics::Group* Statistics::find_or_join(std::string_view name, bool of_rule) {
+  if (const auto found = groups_.find(name); found != groups_.end()) return &found->second;
+  using enum GroupList::Claim;
+  auto fills = list_->join(name, of_rule ? rule : proves_busy(name) ? busy : seen);
+  if (!fills) return nullptr;
+  return &(groups_[std::string{name}] = {{std::string{name}}, std::move(fills)});
+}
+
+// A majority vote in each place: it finds any group with more than 1 in 256 of the unlisted events.
+bool Statistics::proves_busy(std::string_view name) {
+  constexpr std::uint32_t kBusyLead = 16;
+  const std::size_t hash = std::hash<std::string_view>{}(name);
+  const auto fingerprint = static_cast<std::uint32_t>(hash / candidates_.size());
+  Candidate& candidate = candidates_[hash % candidates_.size()];
+  if (candidate.lead == 0) candidate.fingerprint = fingerprint;
+  candidate.fingerprint == fingerprint ? ++candidate.lead : --candidate.lead;
+  if (candidate.lead < kBusyLead) return false;
+  candidate = {};
+  return true;
 }
 
 // Misra and Gries' summary: heavy keys stay, and no count is ever overstated.
@@ -62,21 +78,12 @@ void Statistics::add_to(Counters& counters, WaitHistogram& waits) const {
 }
 
 void Statistics::add_to(Findings& findings, const Policies& policies) const {
-  for (const auto& [own_prefix, report] : groups_) {
-    const bool listed =
-        findings.prefixes.size() < kMaxGroups || policies.match(own_prefix).prefix == own_prefix ||
-        std::ranges::binary_search(findings.prefixes, own_prefix, {}, &PrefixReport::prefix);
-    const std::string prefix = listed ? own_prefix : "";
-    auto total = std::ranges::lower_bound(findings.prefixes, prefix, {}, &PrefixReport::prefix);
-    if (total == findings.prefixes.end() || total->prefix != prefix) {
-      total = findings.prefixes.insert(total, PrefixReport{prefix, policies.of(prefix).guard});
+  for (const auto& [name, group] : groups_) {
+    auto total = std::ranges::lower_bound(findings.prefixes, name, {}, &PrefixReport::prefix);
+    if (total == findings.prefixes.end() || total->prefix != name) {
+      total = findings.prefixes.insert(total, PrefixReport{name, policies.of(name).guard});
     }
-    total->misses += report.misses;
-    total->herd_misses += report.herd_misses;
-    total->stale_sets += report.stale_sets;
-    total->stale_sets_stopped += report.stale_sets_stopped;
-    total->queries_spared += report.queries_spared;
-    total->fills_refused += report.fills_refused;
+    for (const auto count : kPrefixCounts) (*total).*count += group.report.*count;
   }
   merge_top(findings.contended, contended_, &ContendedKey::collisions, kMaxContendedKeys);
   merge_top(findings.incidents, incidents_, &Incident::set_unix, kMaxIncidents);

@@ -1,13 +1,17 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "lease/fill_history.h"
+#include "lease/group_list.h"
 #include "model/policy.h"
 #include "model/report.h"
 
@@ -16,21 +20,46 @@ namespace leasehold::lease {
 // What one shard has counted and seen. Every list in it is bounded.
 class Statistics {
  public:
+  explicit Statistics(GroupList& list) : list_(&list) {}
+
   void count(Counter counter, std::uint64_t times = 1) { counters_[counter] += times; }
-  // The report of the key's group.
-  [[nodiscard]] PrefixReport& group(std::string_view key, const PrefixPolicy& rule);
+  // These two are of the key's group.
+  [[nodiscard]] PrefixReport& group(std::string_view key, const PrefixPolicy& rule) {
+    return obtain(key, rule).report;
+  }
+  [[nodiscard]] FillHistory& fills(std::string_view key, const PrefixPolicy& rule) {
+    return *obtain(key, rule).fills;
+  }
+  // For a group that the list has dropped.
+  void forget_group(const std::string& name) { groups_.erase(name); }
   void note_collisions(std::string_view key, std::uint64_t times = 1);
   void note_incident(const Incident& incident);
   void note_wait(Duration waited);
 
   void add_to(Counters& counters, WaitHistogram& waits) const;
-  // Keeps `findings` in its stated order, and bounded.
+  // Keeps `findings` in its stated order.
   void add_to(Findings& findings, const Policies& policies) const;
 
  private:
+  struct Group {
+    PrefixReport report;
+    std::shared_ptr<FillHistory> fills;
+  };
+  // An unlisted group, and how much more often it was met than the others in its place.
+  struct Candidate {
+    std::uint32_t fingerprint = 0;
+    std::uint32_t lead = 0;
+  };
+
+  [[nodiscard]] Group& obtain(std::string_view key, const PrefixPolicy& rule);
+  [[nodiscard]] Group* find_or_join(std::string_view name, bool of_rule);
+  [[nodiscard]] bool proves_busy(std::string_view name);
+
+  GroupList* list_;
   Counters counters_;
   WaitHistogram waits_;
-  std::map<std::string, PrefixReport, std::less<>> groups_;
+  std::map<std::string, Group, std::less<>> groups_;
+  std::array<Candidate, 256> candidates_;
   std::vector<ContendedKey> contended_;
   std::deque<Incident> incidents_;  // Newest first.
 };

@@ -9,74 +9,70 @@ namespace {
 
 constexpr std::size_t kMostNamedGroups = 32;  // Beyond those of the policy's rules.
 
+std::string shape_of(std::string_view text) { return std::string{GroupName{text, {}}.text()}; }
+
 }  // namespace
 
 bool WidenedFences::Group::covers(Key key) const {
   if (key.database != database || !key.text.starts_with(common_prefix)) return false;
   if (!policies) return true;
   const PrefixPolicy& rule = policies->match(key.text);
-  const std::string_view own = group_of(key.text, rule);
-  return name ? own == *name : rule.prefix.empty() && members->may_cover(key.text, own);
+  if (rule.prefix != name.rule) return false;
+  const GroupName own{key.text, rule};
+  if (members) return members->may_cover(key.text, own.text());
+  return !name.rule.empty() || own.text() == name.shape;
 }
 
-WidenedFences::Group& WidenedFences::obtain(Database database, std::string_view text,
-                                            const std::optional<std::string>& own_name,
-                                            const Fence& fence, SharedPolicies policies) {
-  std::optional<std::string> name = own_name;
+WidenedFences::Group& WidenedFences::obtain(Key key, const Name& own_name, const Fence& fence,
+                                            SharedPolicies policies) {
+  Name name = own_name;
   const auto find = [&] {
     return std::ranges::find_if(groups_, [&](const Group& group) {
-      return group.database == database && group.policies == policies && group.name == name;
+      return group.database == key.database && group.policies == policies && group.name == name;
     });
   };
   auto group = find();
   if (group == groups_.end() && groups_.size() >= kMostNamedGroups) {
-    if (policies->match(text).prefix.empty()) name.reset();
+    if (name.kind == Kind::prefixes || name.rule.empty()) name = {Kind::mixed, own_name.rule};
     // Only reloading the policy over and over leads here.
     if (groups_.size() >= 2 * (kMostNamedGroups + policies->rules().size())) {
-      name.reset();
+      name = {Kind::mixed};
       policies.reset();
     }
     group = find();
   }
   if (group == groups_.end()) {
-    groups_.push_back({std::move(policies), database, std::move(name), std::string{text}});
+    groups_.push_back({std::move(policies), key.database, name, std::string{key.text}});
     group = std::prev(groups_.end());
-    if (!group->name) group->members = std::make_unique<GroupFilter>();
+    if (name.kind != Kind::keys) group->members = std::make_unique<GroupFilter>();
   }
-  if (!own_name) {
-    group->members->add_prefix(text);
-  } else if (!group->name) {
-    group->members->add_group(*own_name, text);
+  if (own_name.kind == Kind::prefixes) {
+    group->members->add_prefix(key.text);
+  } else if (group->members) {
+    group->members->add_group(own_name.shape, key.text);
   }
   std::string& common = group->common_prefix;
-  common.erase(std::ranges::mismatch(common, text).in1, common.end());
+  common.erase(std::ranges::mismatch(common, key.text).in1, common.end());
   group->ends_at = std::max(group->ends_at, fence.ends_at());
   return *group;
 }
 
 void WidenedFences::raise(Key key, const Fence& fence, const SharedPolicies& policies,
                           Instant now) {
-  Group& group =
-      obtain(key.database, key.text, std::string{group_of(key.text, policies->match(key.text))},
-             fence, policies);
+  const PrefixPolicy& rule = policies->match(key.text);
+  const std::string shape = rule.prefix.empty() ? shape_of(key.text) : "";
+  Group& group = obtain(key, {Kind::keys, rule.prefix, shape}, fence, policies);
   group.buckets[key.hash % group.buckets.size()].join(fence, now);
 }
 
 void WidenedFences::raise_prefix(Key key, const Fence& fence, const SharedPolicies& policies,
                                  Instant now) {
-  const std::string_view prefix = key.text;
-  const auto cover = [&](std::string_view text, const std::optional<std::string>& name) {
-    Group& group = obtain(key.database, text, name, fence, policies);
-    for (Fence& bucket : group.buckets) bucket.join(fence, now);
-  };
-  const PrefixPolicy& own = policies->match(prefix);
-  const std::string name{group_of(prefix, own)};
-  // The prefix decides its keys' group only if a further colon would not change it.
-  const bool decided = group_of(std::string{prefix} + "x:", own) == name;
-  cover(prefix, decided ? std::optional{name} : std::nullopt);
-  for (const PrefixPolicy& rule : policies->rules()) {
-    if (rule.prefix.starts_with(prefix)) cover(rule.prefix, rule.prefix);
-  }
+  policies->for_each_rule_under(key.text, [&](const PrefixPolicy& rule) {
+    const bool wholly = !rule.is_pattern && !rule.prefix.empty() && rule.prefix.starts_with(key.text);
+    const Name name = wholly ? Name{Kind::keys, rule.prefix}
+                             : Name{Kind::prefixes, rule.prefix, shape_of(key.text)};
+    for (Fence& bucket : obtain(key, name, fence, policies).buckets) bucket.join(fence, now);
+  });
 }
 
 Fence WidenedFences::around(Key key, Instant now) const {

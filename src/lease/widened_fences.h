@@ -2,8 +2,8 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,23 +30,34 @@ class WidenedFences {
   [[nodiscard]] bool empty() const { return groups_.empty(); }
 
  private:
+  enum class Kind : std::uint8_t {
+    keys,      // Of one rule, or of one shape.
+    prefixes,  // That have one shape themselves. Their keys may have others.
+    mixed,     // Both, once there are too many to name.
+  };
+
+  struct Name {
+    Kind kind = Kind::keys;
+    std::string rule;  // Of every key that it covers.
+    std::string shape;
+
+    bool operator==(const Name&) const = default;
+  };
+
   struct Group {
     SharedPolicies policies;  // Null once the list is full: then it covers every group.
     Database database = 0;
-    // Nothing for the groups of no policy rule, when they are too many or not known.
-    std::optional<std::string> name;
+    Name name;
     std::string common_prefix;  // Of all that was raised here.
     Instant ends_at;
-    std::unique_ptr<GroupFilter> members;  // In place of a name.
+    std::unique_ptr<GroupFilter> members;  // Of the last two kinds.
     std::array<Fence, 64> buckets{};
 
     [[nodiscard]] bool covers(Key key) const;
   };
 
   // The group of a key or prefix, made to cover it until the fence ends.
-  Group& obtain(Database database, std::string_view text,
-                const std::optional<std::string>& own_name, const Fence& fence,
-                SharedPolicies policies);
+  Group& obtain(Key key, const Name& own_name, const Fence& fence, SharedPolicies policies);
 
   std::vector<Group> groups_;
 };

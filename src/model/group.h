@@ -1,18 +1,33 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <string_view>
 
 #include "model/policy.h"
 
 namespace leasehold {
 
-// The prefix that names a key's group: that of its policy rule, or else its text up to the first
-// colon. Django puts its version in front, as in ":1:price:7", so that is skipped.
-[[nodiscard]] inline std::string_view group_of(std::string_view key, const PrefixPolicy& rule) {
-  if (!rule.prefix.empty()) return rule.prefix;
-  const std::size_t name = key.starts_with(':') ? key.find_first_not_of(":0123456789") : 0;
-  const std::size_t colon = key.find(':', name);
-  return key.substr(0, colon != std::string_view::npos ? colon + 1 : key.rfind(':') + 1);
-}
+// The name of a key's group: that of its policy rule, or else its shape, which is its first words
+// with a `*` for what varies between them. docs/monitoring.md has examples.
+//
+// It borrows the rule, and does not allocate.
+class GroupName {
+ public:
+  GroupName(std::string_view key, const PrefixPolicy& rule) : rule_(rule.prefix) {
+    if (rule_.empty()) find_shape(key);
+  }
+
+  [[nodiscard]] std::string_view text() const {
+    return rule_.empty() ? std::string_view{shape_.data(), shape_bytes_} : rule_;
+  }
+
+ private:
+  void find_shape(std::string_view key);
+
+  std::string_view rule_;
+  std::size_t shape_bytes_ = 0;
+  std::array<char, 96> shape_;
+};
 
 }  // namespace leasehold

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <numeric>
 #include <utility>
 
 #include "base/parse.h"
@@ -11,7 +10,33 @@
 namespace leasehold {
 namespace {
 
-constexpr std::array<std::string_view, 4> kGuardModeNames{"off", "observe", "exclusive", "pooled"};
+constexpr std::array<std::string_view, 5> kGuardModeNames{"off", "observe", "exclusive", "pooled",
+                                                          "pooled-strict"};
+
+enum class Match : std::uint8_t { yes, no, text_too_short };
+
+std::string_view first_character(std::string_view utf8) {
+  std::size_t bytes = 1;
+  while (bytes < utf8.size() && (utf8[bytes] & 0xc0) == 0x80) ++bytes;
+  return utf8.substr(0, bytes);
+}
+
+// A `*` never takes the character that follows it, so there is nothing to try twice.
+Match match_beginning(const PrefixPolicy& rule, std::string_view text) {
+  std::string_view rest = rule.prefix;
+  while (!rest.empty()) {
+    if (rule.is_pattern && rest.front() == '*') {
+      rest.remove_prefix(1);
+      if (rest.empty() || rest.front() == '*') continue;
+      text.remove_prefix(std::min(text.find(first_character(rest)), text.size()));
+    }
+    if (text.empty()) return Match::text_too_short;
+    if (text.front() != rest.front()) return Match::no;
+    text.remove_prefix(1);
+    rest.remove_prefix(1);
+  }
+  return Match::yes;
+}
 
 }  // namespace
 
@@ -26,16 +51,30 @@ std::optional<GuardMode> parse_guard_mode(std::string_view text) {
   return std::nullopt;
 }
 
+bool PrefixPolicy::matches(std::string_view key) const {
+  return match_beginning(*this, key) == Match::yes;
+}
+
+bool PrefixPolicy::may_match_under(std::string_view beginning) const {
+  return match_beginning(*this, beginning) != Match::no;
+}
+
+std::size_t PrefixPolicy::literal_bytes() const {
+  return prefix.size() - (is_pattern ? std::ranges::count(prefix, '*') : 0);
+}
+
 Policies::Policies(const Policy& defaults, std::vector<PrefixPolicy> prefixes)
     : rules_(std::move(prefixes)) {
-  std::ranges::stable_sort(rules_, std::greater{},
-                           [](const PrefixPolicy& rule) { return rule.prefix.size(); });
+  std::ranges::stable_sort(rules_, std::greater{}, [](const PrefixPolicy& rule) {
+    return std::pair{rule.literal_bytes(), !rule.is_pattern};
+  });
   if (rules_.empty() || !rules_.back().prefix.empty()) rules_.push_back({"", defaults});
-  for (const PrefixPolicy& rule : rules_) {
+  std::vector<std::size_t> sorted;
+  for (std::size_t number = 0; const PrefixPolicy& rule : rules_) {
     shortest_stale_for_ = std::min(shortest_stale_for_, rule.policy.stale_for);
+    any_repeats_invalidations_ |= rule.policy.repeats_invalidations();
+    (rule.is_pattern ? patterns_ : sorted).push_back(number++);
   }
-  std::vector<std::size_t> sorted(rules_.size());
-  std::iota(sorted.begin(), sorted.end(), 0);
   std::ranges::stable_sort(sorted, {},
                            [&](std::size_t rule) { return std::string_view{rules_[rule].prefix}; });
   nodes_.emplace_back();
@@ -77,6 +116,10 @@ const PrefixPolicy& Policies::search(std::string_view key) const {
     const std::string_view common{rules_[child.sample].prefix.data(), child.depth};
     if (child.depth > node->depth + 1 && !key.starts_with(common)) break;
     node = &child;
+  }
+  for (const std::size_t pattern : patterns_) {
+    if (pattern > node->rule) break;
+    if (rules_[pattern].matches(key)) return rules_[pattern];
   }
   return rules_[node->rule];
 }

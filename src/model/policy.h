@@ -11,11 +11,16 @@
 
 namespace leasehold {
 
-enum class GuardMode : std::uint8_t { off, observe, exclusive, pooled };
+enum class GuardMode : std::uint8_t { off, observe, exclusive, pooled, pooled_strict };
+
+// Whether the mode expects a fill on another connection than its miss.
+[[nodiscard]] constexpr bool is_pooled(GuardMode mode) {
+  return mode == GuardMode::pooled || mode == GuardMode::pooled_strict;
+}
 
 // Whether the mode changes answers.
 [[nodiscard]] constexpr bool enforces(GuardMode mode) {
-  return mode == GuardMode::exclusive || mode == GuardMode::pooled;
+  return mode == GuardMode::exclusive || is_pooled(mode);
 }
 
 [[nodiscard]] std::string_view to_string(GuardMode mode);
@@ -31,16 +36,30 @@ struct Policy {
   GuardMode guard = GuardMode::observe;
   Duration guard_wait{100};
   Duration guard_ttl = std::chrono::seconds{1};
+  Duration guard_hold{250};
+  Duration delete_again_after{0};
+
+  [[nodiscard]] bool repeats_invalidations() const {
+    return delete_again_after > Duration::zero() && guard != GuardMode::off;
+  }
 
   bool operator==(const Policy&) const = default;
 };
 
+// A rule, for the keys that begin in a certain way.
 struct PrefixPolicy {
   std::string prefix;
   Policy policy;
+  bool is_pattern = false;  // Then a `*` stands for all up to the next literal character.
+
+  [[nodiscard]] bool matches(std::string_view key) const;
+  // Whether it matches some key that begins with this text.
+  [[nodiscard]] bool may_match_under(std::string_view beginning) const;
+  [[nodiscard]] std::size_t literal_bytes() const;
 };
 
-// The policy of every key: the longest matching prefix wins.
+// The policy of every key. Of the rules that match, the one with the most literal text wins; then a
+// prefix beats a pattern; then the first given.
 class Policies {
  public:
   Policies() : Policies(Policy{}) {}
@@ -52,10 +71,20 @@ class Policies {
   [[nodiscard]] const Policy& of(std::string_view key) const { return match(key).policy; }
   [[nodiscard]] const Policy& defaults() const { return rules_.back().policy; }
 
-  // Longest prefix first; the last rule has the empty prefix and holds the defaults.
+  // Those that win first; the last rule has the empty prefix and holds the defaults.
   [[nodiscard]] const std::vector<PrefixPolicy>& rules() const { return rules_; }
 
+  // Visits the rule of every key that begins with this text, and perhaps some that never win there.
+  template <class Visit>
+  void for_each_rule_under(std::string_view beginning, Visit visit) const {
+    const PrefixPolicy* const own = &match(beginning);
+    for (const PrefixPolicy* rule = rules_.data(); rule <= own; ++rule) {
+      if (rule->may_match_under(beginning)) visit(*rule);
+    }
+  }
+
   [[nodiscard]] Duration shortest_stale_for() const { return shortest_stale_for_; }
+  [[nodiscard]] bool any_repeats_invalidations() const { return any_repeats_invalidations_; }
 
  private:
   // A radix tree of the prefixes, so that a match costs the same however many there are.
@@ -72,7 +101,9 @@ class Policies {
 
   std::vector<PrefixPolicy> rules_;
   std::vector<Node> nodes_;  // The root first.
+  std::vector<std::size_t> patterns_;  // Those rules, in order.
   Duration shortest_stale_for_ = Duration::max();
+  bool any_repeats_invalidations_ = false;
 };
 
 }  // namespace leasehold

@@ -50,15 +50,20 @@ enum class Counter : std::uint8_t {
   prefix_invalidations,
   prefix_invalidations_delayed,  // Until the sweep had made room for their watermarks.
   floors_widened,                // Floors and embargoes that, for want of memory, cover more keys.
+  deletes_repeated,              // By `delete-again-after`.
+  deletes_not_repeated,          // For want of memory.
+  stall_flushes,
   // The guard.
   guard_misses,
   guard_herd_misses,  // Misses while another connection was loading the same key.
   guard_stale_sets,   // Overtaken fills, whether only seen or also stopped.
   guard_stale_sets_stopped,
-  guard_presumed_stale_sets,  // Fills taken for overtaken, their miss known only approximately.
+  guard_presumed_stale_sets,  // Fills taken for overtaken, their own miss not known exactly.
+  guard_unproven_fills,       // Stored by `pooled-strict`, though their peer was tainted.
+  guard_counters_kept,        // Overtaken sets that left a counter in place.
   guard_approximated,         // Misses and suspicions that, for want of memory, are known only so.
   guard_forgotten,            // Those that are no longer known at all, before their time.
-  guard_short_lived,          // Writes cut to `guard-ttl` by `pooled`.
+  guard_short_lived,          // Writes cut to `guard-ttl`.
   guard_parks,
   guard_parks_served,
   guard_park_timeouts,
@@ -83,10 +88,10 @@ struct WaitHistogram {
   Duration total{};
 };
 
-// Keys are grouped by their configured prefix, or else by their text up to the first colon. Keys
-// with neither, and groups beyond a fixed number, fall under the empty prefix.
+// Of one group of keys. Those with no shape, and groups that have no room for a name, fall under the
+// empty one.
 struct PrefixReport {
-  std::string prefix;
+  std::string prefix;  // A GroupName.
   GuardMode guard = GuardMode::observe;
   std::uint64_t misses = 0;       // Plain misses that the guard saw.
   std::uint64_t herd_misses = 0;  // As the counters of the same names.
@@ -94,7 +99,14 @@ struct PrefixReport {
   std::uint64_t stale_sets_stopped = 0;
   std::uint64_t queries_spared = 0;  // Misses served by another caller's load or by a stale copy.
   std::uint64_t fills_refused = 0;
+  std::uint64_t presumed_stale_sets = 0;
 };
+
+inline constexpr std::array kPrefixCounts{
+    &PrefixReport::misses,         &PrefixReport::herd_misses,
+    &PrefixReport::stale_sets,     &PrefixReport::stale_sets_stopped,
+    &PrefixReport::queries_spared, &PrefixReport::fills_refused,
+    &PrefixReport::presumed_stale_sets};
 
 // A key that several callers missed at once.
 struct ContendedKey {

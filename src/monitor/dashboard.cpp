@@ -35,9 +35,9 @@ std::string assessment_json(const Assessment& assessment) {
 std::string prefix_json(const PrefixReport& report) {
   return fmt::format(
       R"({{"prefix":{},"guard":"{}","misses":{},"herd":{},"stale":{},"stopped":{},"spared":{},)"
-      R"("refused":{}}})",
+      R"("refused":{},"presumed":{}}})",
       literal(report.prefix), to_string(report.guard), report.misses, report.herd_misses,
-      report.stale_sets, report.stale_sets_stopped, report.queries_spared, report.fills_refused);
+      report.stale_sets, report.stale_sets_stopped, report.queries_spared, report.fills_refused, report.presumed_stale_sets);
 }
 
 std::string contended_json(const ContendedKey& hot) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "monitor/escape.h"
@@ -11,21 +10,15 @@
 namespace leasehold::monitor {
 namespace {
 
-constexpr std::array kPrefixCounts{&PrefixReport::misses,         &PrefixReport::herd_misses,
-                                   &PrefixReport::stale_sets,     &PrefixReport::stale_sets_stopped,
-                                   &PrefixReport::queries_spared, &PrefixReport::fills_refused};
-
 constexpr std::string_view kChoiceOfMode =
-    "Choose “exclusive” if each connection serves one caller (PHP, Django), and “pooled” behind a "
-    "pool or a proxy (Rails, Go, twemproxy).";
+    "Choose “exclusive” if each connection serves one caller (PHP, Django), and “pooled-strict” behind "
+    "a pool (Rails, Node, Go). Keep sessions, locks and counters under “off”.";
 
 std::uint64_t let_in(const PrefixReport& report) {
   return report.stale_sets - std::min(report.stale_sets, report.stale_sets_stopped);
 }
 
-bool is_guarded(const PrefixReport& report) {
-  return report.guard == GuardMode::exclusive || report.guard == GuardMode::pooled;
-}
+bool is_guarded(const PrefixReport& report) { return enforces(report.guard); }
 
 std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
   std::string digits = std::to_string(count);
@@ -48,7 +41,8 @@ std::string keys_under(const std::string& prefix) {
 // A prefix that has to be escaped would not match if pasted, so the flag is offered instead.
 std::string setting_for(const std::string& prefix, std::string_view name, std::string_view value) {
   if (prefix.empty() || printable(prefix) != prefix) return fmt::format("--{} {}", name, value);
-  return fmt::format("[prefix.{}]\n{} = \"{}\"", literal(prefix), name, value);
+  const std::string_view kind = prefix.find('*') != std::string::npos ? "pattern" : "prefix";
+  return fmt::format("[{}.{}]\n{} = \"{}\"", kind, literal(prefix), name, value);
 }
 
 Assessment assess_stale_sets(const std::string& prefix, const PrefixHistory& seen, Instant now) {
@@ -77,15 +71,26 @@ Assessment assess_herd(const std::string& prefix, const PrefixHistory& seen, Ins
     assessment.title = "A herd gets past the guard on " + keys_under(prefix);
     assessment.advice =
         "If loads take longer than guard-wait, raise it, staying under your clients' time-out. "
-        "Multi-key reads and keys never cached before cannot wait: those need a client with "
+        "Multi-key reads and reads that share a socket cannot wait: those need a client with "
         "leases.";
     assessment.setting = setting_for(prefix, "guard-wait", "300ms");
   }
   return assessment;
 }
 
+Assessment assess_refusals(const std::string& prefix, const PrefixHistory& seen) {
+  return {Assessment::Kind::herd, seen.since.presumed_stale_sets,
+          "Keys are written too fast to be cached on " + keys_under(prefix),
+          fmt::format("“pooled-strict” has refused {}. It sends most reads of a key that is "
+                      "written more often than guard-hold to your database.",
+                      counted(seen.since.presumed_stale_sets, "fill", "fills")),
+          "A client with leases loads such a key once for each write. If your loads are much "
+          "quicker than guard-hold, lowering it helps too."};
+}
+
 Assessment assess_protection(const std::string& prefix, const PrefixHistory& seen) {
-  const std::uint64_t stopped = seen.since.stale_sets_stopped + seen.since.fills_refused;
+  const std::uint64_t stopped =
+      seen.since.stale_sets_stopped + seen.since.presumed_stale_sets + seen.since.fills_refused;
   return {Assessment::Kind::protecting, stopped + seen.since.queries_spared,
           fmt::format("{} protecting {}", is_guarded(seen.latest) ? "The guard is" : "Leases are",
                       keys_under(prefix)),
@@ -119,14 +124,25 @@ Assessment assess_quiet(std::uint64_t misses, GuardMode default_guard, bool any_
   }
   if (any_pooled) {
     return {Assessment::Kind::clean, 0, "No herd, and stale sets are kept short",
-            fmt::format("No herd was found in {}. “pooled” cannot tell a stale set from a good "
-                        "one, so it cuts the life of every suspect value to guard-ttl.",
+            fmt::format("No herd was found in {}. Behind a pool a stale set cannot always be told "
+                        "from a good one, so the guard cuts the life of every suspect value to guard-ttl.",
                         counted(misses, "miss", "misses"))};
   }
   return {Assessment::Kind::clean, 0, "No herd and no stale set",
           fmt::format("Neither was found in {}. A write that never deletes its key cannot be seen "
                       "from here: “leasehold probe” finds those.",
                       counted(misses, "miss", "misses"))};
+}
+
+// One write can cost a burst of refusals, so they count only if they go on.
+void note_refusals(PrefixHistory& seen, const PrefixReport& report, Instant now) {
+  constexpr std::uint64_t kFewest = 5;
+  constexpr unsigned kSnapshots = 3;
+  const std::uint64_t refused = report.presumed_stale_sets - seen.latest.presumed_stale_sets;
+  const bool many = report.guard == GuardMode::pooled_strict && refused >= kFewest &&
+                    refused * 4 >= report.misses - seen.latest.misses;
+  seen.snapshots_refusing = many ? seen.snapshots_refusing + 1 : 0;
+  if (seen.snapshots_refusing >= kSnapshots) seen.refusing_until = now + std::chrono::minutes{1};
 }
 
 PrefixHistory carried_forward(PrefixHistory seen, const PrefixReport& report, Instant now) {
@@ -140,6 +156,7 @@ PrefixHistory carried_forward(PrefixHistory seen, const PrefixReport& report, In
   seen.worst_burst = std::max(seen.worst_burst, burst);
   if (burst >= Diagnosis::kHerdSize) seen.last_herd = now;
   if (let_in(report) > let_in(seen.latest)) seen.last_stale_set = now;
+  note_refusals(seen, report, now);
   for (const auto count : kPrefixCounts) seen.since.*count += report.*count - seen.latest.*count;
   seen.latest = report;
   return seen;
@@ -165,11 +182,15 @@ std::vector<Assessment> Diagnosis::assessments() const {
   bool any_pooled = false;
   for (const auto& [prefix, seen] : histories_) {
     misses += seen.since.misses;
-    any_pooled |= seen.latest.guard == GuardMode::pooled;
+    any_pooled |= is_pooled(seen.latest.guard);
     if (!is_guarded(seen.latest) && let_in(seen.since) > 0) {
       assessments.push_back(assess_stale_sets(prefix, seen, now_));
     }
-    if (seen.worst_burst >= kHerdSize) assessments.push_back(assess_herd(prefix, seen, now_));
+    if (now_ < seen.refusing_until) {
+      assessments.push_back(assess_refusals(prefix, seen));
+    } else if (seen.worst_burst >= kHerdSize) {
+      assessments.push_back(assess_herd(prefix, seen, now_));
+    }
     if (Assessment assessment = assess_protection(prefix, seen); assessment.weight > 0) {
       assessments.push_back(std::move(assessment));
     }

@@ -35,6 +35,8 @@ struct PrefixHistory {
   std::uint64_t worst_burst = 0;
   Instant last_herd;
   Instant last_stale_set;
+  unsigned snapshots_refusing = 0;  // In a row, in which `pooled-strict` refused many of the fills.
+  Instant refusing_until;
 };
 
 // Says in words which trouble a cache has, where, and what to turn on. Feed it once a second.

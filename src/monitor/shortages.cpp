@@ -24,6 +24,8 @@ constexpr std::array<Shortage, Shortages::kKinds> kShortages{{
      "They are covered for a minute, and under one unrelated write in 1,000 may be taken for a "
      "stale set. Lookups that never fill are the usual cause: set guard = \"off\" for their "
      "prefix."},
+    {Counter::deletes_not_repeated, "Repeats of invalidations do not fit in memory", "given up",
+     "Those keys were invalidated only once. Shorten delete-again-after, or raise -m."},
     {Counter::prefix_invalidations_delayed, "Prefixes are invalidated faster than they are swept",
      "answered late", "They stay exact, and no other key is affected."},
 }};

@@ -23,7 +23,7 @@ struct Shortage {
 // Follows the counters of shortages, for the log and the dashboard. Feed it about once a second.
 class Shortages {
  public:
-  static constexpr std::size_t kKinds = 5;
+  static constexpr std::size_t kKinds = 6;
 
   // A shortage is over when its counter has stood still for a minute.
   struct Episode {

@@ -9,6 +9,7 @@
 
 #include "cache/cache.h"
 #include "monitor/admin_server.h"
+#include "monitor/policy_warnings.h"
 #include "server/config/credentials.h"
 #include "server/config/policy_file.h"
 #include "server/log.h"
@@ -36,7 +37,8 @@ cache::CacheOptions cache_options(const Options& options) {
           .max_item_bytes = options.settings.max_item_bytes,
           .threads = options.settings.threads,
           .evict = options.evict,
-          .seed = std::uniform_int_distribution<std::uint64_t>{}(entropy)};
+          .seed = std::uniform_int_distribution<std::uint64_t>{}(entropy),
+          .flush_after_stall = options.flush_after_stall};
 }
 
 template <typename Load>
@@ -86,6 +88,7 @@ class Service {
     if (!options_.policy_file.empty()) {
       reload_or_keep("policy", [&] {
         cache_.set_policies(load_policies(options_.policy_file, options_.policy));
+        warn_of_policy();
       });
     }
     if (!options_.auth_file.empty()) {
@@ -112,7 +115,12 @@ class Service {
     return hooks;
   }
 
+  void warn_of_policy() const {
+    if (const auto warning = monitor::blanket_warning(*cache_.policies())) log_message(*warning);
+  }
+
   void announce() const {
+    warn_of_policy();
     if (!options_.ignored.empty()) {
       log_message("ignoring options that mean nothing here: " + comma_separated(options_.ignored));
     }

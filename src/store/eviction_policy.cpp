@@ -65,8 +65,8 @@ std::size_t EvictionPolicy::pages() const {
 }
 
 std::int16_t& EvictionPolicy::score_of(std::string_view key) {
-  const std::string_view group = group_of(key, policies_->match(key));
-  return scores_[std::hash<std::string_view>{}(group) % scores_.size()];
+  const GroupName group{key, policies_->match(key)};
+  return scores_[std::hash<std::string_view>{}(group.text()) % scores_.size()];
 }
 
 void EvictionPolicy::add_score(std::string_view key, int change) {

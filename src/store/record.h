@@ -27,8 +27,8 @@ enum class Marker : std::uint8_t {
 // The bytes of one item: a header, the key, those optional fields it needs, and the body.
 //
 // The header's bits, from the lowest: key length (8), tail length (14), fields present (5),
-// state (2), fetched (1), frequency (2), sequence (51), unread (1), last access (20). A stale copy
-// has its time (48) and `expired` (1) in place of the sequence.
+// state (2), fetched (1), frequency (2), sequence (49), origin (2), unread (1), last access (20).
+// A stale copy has its time (48) and `expired` (1) in place of the sequence.
 // A longer key, or one outside database 0, extends the header by its length (16) and database (8).
 // The body is the value's tail, or for a long tail the address of its first Fragment.
 class Record {
@@ -152,7 +152,9 @@ class Record {
       result.expired = (last_word() & kExpired) != 0;
       return result;
     }
-    result.sequence = load<std::uint64_t>(data_ + kSequenceOffset) & kSequenceMask;
+    const auto order = load<std::uint64_t>(data_ + kSequenceOffset);
+    result.sequence = order & kSequenceMask;
+    result.origin = static_cast<Origin>((order & kOriginMask) >> kOriginShift);
     if (has(kExpiry)) result.expires_at = load_time(at(kExpiry));
     if (has(kCas)) result.chosen_cas = load<std::uint64_t>(at(kCas));
     if (has(kTime)) {
@@ -180,8 +182,9 @@ class Record {
       save(data_ + kAccessOffset, (last_word() & ~kExpired) | (attributes.expired ? kExpired : 0));
       return save_time(sequence, attributes.stale_since);
     }
-    save(sequence,
-         (load<std::uint64_t>(sequence) & ~kSequenceMask) | (attributes.sequence & kSequenceMask));
+    save(sequence, (load<std::uint64_t>(sequence) & ~(kSequenceMask | kOriginMask)) |
+                       (attributes.sequence & kSequenceMask) |
+                       static_cast<std::uint64_t>(attributes.origin) << kOriginShift);
     if (char* to = field(kExpiry)) save_time(to, attributes.expires_at);
     if (char* to = field(kCas)) save(to, attributes.chosen_cas.value_or(0));
     if (char* to = field(kTime)) {
@@ -239,7 +242,9 @@ class Record {
   static constexpr std::uint32_t kFetched = 1U << 29;
   static constexpr unsigned kFrequencyShift = 30;
   static constexpr std::size_t kSequenceOffset = 4;
-  static constexpr std::uint64_t kSequenceMask = (std::uint64_t{1} << 51) - 1;
+  static constexpr unsigned kOriginShift = 49;
+  static constexpr std::uint64_t kSequenceMask = (std::uint64_t{1} << kOriginShift) - 1;
+  static constexpr std::uint64_t kOriginMask = std::uint64_t{3} << kOriginShift;
   static constexpr std::size_t kAccessOffset = 9;  // The top of the header's last four bytes.
   static constexpr std::uint32_t kExpired = 1U << 8;
   static constexpr std::uint32_t kUnread = 1U << 11;  // Next below the time of access.

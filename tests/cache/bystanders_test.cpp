@@ -65,7 +65,9 @@ TEST(ExclusiveBystanders, AChangeThatIsNoFillOvertakesApproximateMissesWhoeverMa
     crowd.each(crowd.other, rows, {.op = Op::set, .value = "1"});
     EXPECT_EQ(crowd.each(crowd.other, rows, {.op = op, .value = "2"}), 100);
     crowd.each(crowd.own, rows, kSet);
-    EXPECT_EQ(crowd.kept(rows), 0);
+    const int counters = op == Op::increment ? rows.count : 0;
+    EXPECT_EQ(crowd.kept(rows), counters);
+    EXPECT_EQ(crowd.counted(Counter::guard_counters_kept), counters);
   }
 }
 

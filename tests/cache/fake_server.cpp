@@ -14,16 +14,16 @@ Server::Server(const cache::CacheOptions& options, Policies policies)
   maintain();
 }
 
-Server::Connection Server::connect() {
+Server::Connection Server::connect(const std::string& host) {
   ++last_connection_;
-  clients_.try_emplace(last_connection_, last_connection_);
+  clients_.try_emplace(last_connection_, last_connection_, host);
   return last_connection_;
 }
 
-Server::Connection Server::connect_redis() {
+Server::Connection Server::connect_redis(const std::string& host) {
   if (!redis_)
     redis_ = std::make_unique<redis::Host>(*cache_, redis::HostOptions{options_.memory_bytes});
-  Client& client = clients_.at(connect());
+  Client& client = clients_.at(connect(host));
   client.redis.emplace(*redis_, client.caller, context_);
   return client.caller.id;
 }
@@ -130,6 +130,14 @@ void Server::restart() {
   maintainer_ = {};
   redis_.reset();
   cache_ = std::make_unique<cache::Cache>(options_, std::move(policies), context_.now);
+}
+
+void Server::freeze(Duration time) {
+  for (auto& [due, event] : std::exchange(events_, {})) events_.emplace(due + time, std::move(event));
+  const Instant last_awake = now();
+  context_.now += time;
+  cache_->flush_if_stalled(last_awake, context_);
+  post_wakeups();
 }
 
 void Server::maintain() {

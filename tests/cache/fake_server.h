@@ -41,8 +41,9 @@ class Server {
 
   Server(const cache::CacheOptions& options, Policies policies);
 
-  [[nodiscard]] Connection connect();
-  [[nodiscard]] Connection connect_redis();
+  // With no host, the connection is a peer of its own.
+  [[nodiscard]] Connection connect(const std::string& host = {});
+  [[nodiscard]] Connection connect_redis(const std::string& host = {});
   [[nodiscard]] bool is_open(Connection connection) const;
   void close(Connection connection);
   // Calls back at once, or when a parked read is answered. A request sent behind a parked read
@@ -54,6 +55,8 @@ class Server {
   void flush(std::int32_t exptime = 0);
   // Loses every connection, and all that was cached.
   void restart();
+  // Time passes while nothing runs, and what was due comes that much later.
+  void freeze(Duration time);
 
   void after(Duration delay, std::function<void()> event);
   // Runs what falls due, in order.
@@ -77,7 +80,8 @@ class Server {
   };
 
   struct Client {
-    explicit Client(Connection id) : caller(id, "client-" + std::to_string(id)) {}
+    Client(Connection id, const std::string& host)
+        : caller(id, (host.empty() ? "client-" : host + ":") + std::to_string(id)) {}
     cache::Caller caller;
     std::list<Request> requests;  // Not yet answered.
     bool parked = false;          // The first of them.

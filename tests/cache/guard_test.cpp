@@ -38,17 +38,6 @@ TEST_F(Observe, AHerdIsCountedButLookupsThatNeverFillAreNot) {
   EXPECT_EQ(counted(Counter::guard_stale_sets), 0);
 }
 
-TEST_F(Observe, KeysAreGroupedUnderABoundedListOfPrefixes) {
-  for (const char* key : {":1:price:7", ":1:menu", "user:1:name", "plain"}) ana.get(key);
-  std::vector<std::string> prefixes;
-  const Findings findings = server.cache().findings();
-  std::ranges::transform(findings.prefixes, std::back_inserter(prefixes), &PrefixReport::prefix);
-  EXPECT_EQ(prefixes, (std::vector<std::string>{"", ":1:", ":1:price:", "user:"}));
-
-  for (int id = 0; id < 1000; ++id) ana.get(std::to_string(id) + ":name");
-  EXPECT_LE(server.cache().findings().prefixes.size(), 65);
-}
-
 TEST_F(Observe, OffSeesNothing) {
   use({.guard = GuardMode::off});
   ana.get();
@@ -239,7 +228,7 @@ class EveryMode : public Scene, public testing::WithParamInterface<GuardMode> {
 
 INSTANTIATE_TEST_SUITE_P(Guard, EveryMode,
                          testing::Values(GuardMode::off, GuardMode::observe, GuardMode::exclusive,
-                                         GuardMode::pooled));
+                                         GuardMode::pooled, GuardMode::pooled_strict));
 
 TEST_P(EveryMode, ALockMadeWithAddNeverHasTwoOwners) {
   ana.get();

@@ -19,7 +19,8 @@ inline constexpr std::string_view kKey = "price:7";
 // "stale v1 + lease" or "parked". A command with no key is about kKey.
 class Actor {
  public:
-  explicit Actor(Server& server) : server_(server), connection_(server.connect()) {}
+  explicit Actor(Server& server, std::string host = {})
+      : server_(server), host_(std::move(host)), connection_(server.connect(host_)) {}
 
   std::string send(Command command) {
     if (command.key.empty()) command.key = kKey;
@@ -67,7 +68,7 @@ class Actor {
 
   void reconnect() {
     server_.close(connection_);
-    connection_ = server_.connect();
+    connection_ = server_.connect(host_);
     server_.advance(0ms);
   }
 
@@ -92,6 +93,7 @@ class Actor {
   }
 
   Server& server_;
+  std::string host_;
   Server::Connection connection_;
   std::vector<std::string> heard_;
   int unanswered_ = 0;

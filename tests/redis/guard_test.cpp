@@ -48,6 +48,43 @@ TEST_F(RedisGuard, AWriteThatReturnsTheOldValueIsNeverRefused) {
   }
 }
 
+TEST_F(RedisGuard, ALateSetLendsItsTtlToACounterThatIncrStarted) {
+  ana("GET k");
+  ben("INCR k");
+  EXPECT_EQ(ana("SET k 0 EX 60\r\nINCR k"), "2");
+  EXPECT_EQ(ana("TTL k"), "60");
+}
+
+TEST(RedisStrictGuard, JudgesEachKeyByThePeersCount) {
+  Rig rig{{.guard = GuardMode::pooled_strict}};
+  User ana{rig};
+  User ben{rig};
+  EXPECT_EQ(ana("MGET a b c d\r\nDEL a c"), "0");
+  EXPECT_EQ(ben("MSET a old b v\r\nMGET a b"), "[nil v]");
+  EXPECT_EQ(ben("MSETNX d v c old"), "0");
+  EXPECT_EQ(ben("MSETNX d v\r\nTTL d"), "-1");
+}
+
+TEST(RedisDeleteAgain, SparesEveryKindOfLockAndCounterInItsOwnDatabase) {
+  for (const auto& [line, kept] : {std::pair{"SET k 1 NX PX 9000", "1"},
+                                   {"SETNX k 1\r\nEXPIRE k 9", "1"},
+                                   {"MSETNX k 1", "1"},
+                                   {"SET k 1 NX GET", "1"},
+                                   {"SETNX k 1\r\nSET k 2 IFEQ 1", "1"},
+                                   {"INCR k", "1"},
+                                   {"INCRBYFLOAT k 1.5", "1"},
+                                   {"SELECT 1\r\nSET k 1", "1"},
+                                   {"SET k 1", "0"},
+                                   {"GET k\r\nSETNX k 1", "0"}}) {
+    Rig rig{{.delete_again_after = 100ms}};
+    User ana{rig};
+    ana("DEL k");
+    ana(line);
+    rig.advance(1s);
+    EXPECT_EQ(ana("EXISTS k"), kept) << line;
+  }
+}
+
 TEST_F(RedisGuard, OnlyASingleReadParks) {
   for (const auto& [line, first] : {std::pair{"GET k", "waiting"},
                                     {"MGET k", "waiting"},

@@ -11,7 +11,7 @@ Actor::Actor(World& world, Instant storm_ends)
 }
 
 fake::Server::Connection Actor::connection() {
-  if (!world_.server.is_open(connection_)) connection_ = world_.server.connect();
+  if (!world_.server.is_open(connection_)) connection_ = world_.server.connect(host_);
   return connection_;
 }
 
@@ -25,6 +25,7 @@ void Actor::next_task() {
     if (finished_) return;
     Row& row = world_.rows[dice_.below(world_.rows.size())];
     const std::uint64_t task = dice_.below(100);
+    if (task < 6 && world_.may_delete_early(row)) return write_after_deleting(row);
     if (task < 12) return write(row);
     if (task < 15) return disturb(row);
     if (task < 55) return read_plainly(row);
@@ -68,6 +69,15 @@ void Actor::write(Row& row) {
     } else {
       world_.server.send(connection(), command, acknowledge);
     }
+  });
+}
+
+void Actor::write_after_deleting(Row& row) {
+  Command command = any_invalidation(0);
+  command.key = row.key;
+  world_.server.send(connection(), command, [this, &row](const fake::Answer& answer) {
+    if (!answer.lost) world_.commit_after_delete(row);
+    next_task();
   });
 }
 
@@ -128,8 +138,7 @@ void Actor::read_plainly(Row& row) {
                   .dialect = dice_.pick({Dialect::classic, Dialect::classic, Dialect::meta}),
                   .one_of_many = dice_.one_in(10)};
   if (dice_.one_in(20)) command.exptime = 60;
-  const bool guarded = row.guard == GuardMode::exclusive || row.guard == GuardMode::pooled;
-  const bool fills = guarded && command.op == Op::get && !dice_.one_in(20);
+  const bool fills = enforces(row.guard) && command.op == Op::get && !dice_.one_in(20);
   world_.read(connection(), row, command, [this, &row, fills](const fake::Answer& answer) {
     if (answer.granted) return fill(row, Dialect::meta, answer);
     if (fills && answer.status == Status::absent && !answer.lost) return fill_plainly(row);
@@ -138,17 +147,20 @@ void Actor::read_plainly(Row& row) {
 }
 
 void Actor::fill_plainly(Row& row) {
-  const bool pooled = row.guard == GuardMode::pooled;
   const PlainFill fill = world_.begin_plain_fill(row);
-  if (dice_.one_in(300)) flood({.one_of_many = true}, "exclusive:", 1200);
+  const bool floods = dice_.one_in(300);
+  if (floods) flood({.one_of_many = true}, "exclusive:", 1200);
   world_.server.after(fill.query, [=, this, &row] {
-    if (world_.server.is_open(connection_) && world_.guard_covers(fill)) {
-      if (pooled && dice_.one_in(2)) lose_connection();
-      const std::string value = world_.encode(fill.snapshot, pooled);
-      send({.op = dice_.one_in(2) ? Op::set : Op::add,
+    if (world_.server.is_open(connection_) && world_.guard_covers(row, fill)) {
+      const bool moves = is_pooled(row.guard) && dice_.one_in(2);
+      if (moves) lose_connection();
+      const std::string value = world_.encode(fill.snapshot, world_.is_untraceable(row, fill));
+      const bool adds = dice_.one_in(2) && world_.may_fill_by_add(!moves && !floods);
+      send({.op = adds ? Op::add : Op::set,
             .key = row.key,
             .value = value,
             .exptime = dice_.pick({0, 1, 3})});
+      if (adds && world_.reads_after_add(row)) send({.one_of_many = true, .key = row.key});
     }
     next_task();
   });
@@ -161,11 +173,10 @@ void Actor::disturb(Row& row) {
       flood({.dialect = Dialect::meta, .wait_ms = 0}, "off:");
       break;
     case 1:
-      flood({.op = Op::remove, .dialect = Dialect::meta, .version = 1},
-            "off:", dice_.one_in(10) ? 8000 : 400);
+      flood_with_floors();
       break;
     case 2:
-      flood({.one_of_many = true}, "pooled:");
+      flood({.one_of_many = true}, dice_.pick({"pooled:", "pooled-strict:"}));
       break;
     case 3:
       if (!world_.roomy) flood({.op = Op::set, .value = bulk}, "off:");
@@ -174,7 +185,7 @@ void Actor::disturb(Row& row) {
       if (flushes(1)) world_.flush(dice_.pick({0, 1}));
       break;
     case 5:
-      flood({.op = Op::remove}, dice_.pick({"exclusive:", "pooled:"}));
+      flood({.op = Op::remove}, dice_.pick({"exclusive:", "pooled:", "pooled-strict:"}));
       break;
     case 6:
       flood_with_prefixes();
@@ -194,6 +205,13 @@ void Actor::flood(Command command, const std::string& prefix, int count) {
   }
 }
 
+void Actor::flood_with_floors() {
+  const Command raise{.op = Op::remove, .dialect = Dialect::meta, .version = 1};
+  const int count = dice_.one_in(10) ? 8000 : 400;
+  flood(raise, "off:", count);
+  for (const char* shape : {":1:user_", ":1:album_"}) flood(raise, shape, count / 20);
+}
+
 // These may be answered late, so they have a connection to themselves.
 void Actor::flood_with_prefixes() {
   const fake::Server::Connection own = std::exchange(connection_, world_.server.connect());
@@ -201,6 +219,7 @@ void Actor::flood_with_prefixes() {
   if (dice_.one_in(2)) command.version = 1;
   flood(command, dice_.pick({"off:", "exclusive:", "pooled:"}));
   connection_ = own;
+  world_.prefixes_flooded_at = world_.server.now();
 }
 
 }  // namespace leasehold::simulation

@@ -18,6 +18,7 @@ class Actor {
  private:
   void next_task();
   void write(Row& row);
+  void write_after_deleting(Row& row);
   void read_with_lease(Row& row, const Command& command);
   void read_plainly(Row& row);
   void fill(Row& row, Dialect dialect, const fake::Answer& answer);
@@ -25,6 +26,7 @@ class Actor {
   void disturb(Row& row);
   // Sends the command for hundreds of other keys, which overflows a table or the memory.
   void flood(Command command, const std::string& prefix, int count = 400);
+  void flood_with_floors();
   void flood_with_prefixes();
   // Whether it is time for a flush, which comes that often unless the world is roomy.
   [[nodiscard]] bool flushes(std::uint64_t odds);
@@ -37,6 +39,7 @@ class Actor {
   World& world_;
   Dice& dice_;
   Instant storm_ends_;
+  const std::string host_ = world_.any_host();
   fake::Server::Connection connection_ = 0;
   bool finished_ = false;
 };

@@ -15,10 +15,10 @@ Bystander::Bystander(World& world, Instant storm_ends)
 }
 
 // Nobody else loads its keys, so nothing it asks has to wait.
-fake::Answer Bystander::ask(const Command& command) {
-  if (!world_.server.is_open(connection_)) connection_ = world_.server.connect();
+fake::Answer Bystander::ask_on(fake::Server::Connection& connection, const Command& command) {
+  if (!world_.server.is_open(connection)) connection = world_.server.connect();
   std::optional<fake::Answer> answer;
-  world_.server.send(connection_, command, [&](const fake::Answer& given) { answer = given; });
+  world_.server.send(connection, command, [&](const fake::Answer& given) { answer = given; });
   if (!answer) world_.fail(command.key, "a bystander was kept waiting");
   return *answer;
 }
@@ -37,11 +37,23 @@ void Bystander::next_task() {
     for (int count = dice_.one_in(500) ? 1000 : 1; count > 0; --count) {
       ask({.one_of_many = true, .key = "exclusive:x" + std::to_string(dice_.below(100'000))});
     }
+    if (dice_.one_in(10)) look_up_twice();
+    if (dice_.one_in(10)) {
+      const std::string session = ":1:django.contrib.sessions.cache00" + std::to_string(++keys_made_);
+      return fill_with_lease({session, GuardMode::exclusive, world_.server.now()});
+    }
 
     const GuardMode guard = kModes.at(dice_.below(kModes.size()));
     const Kept kept{bystander_prefix(guard) + std::to_string(++keys_made_), guard,
                     world_.server.now()};
     if (dice_.one_in(3)) return fill_with_lease(kept);
+    if (dice_.one_in(10) && (guard == GuardMode::exclusive || guard == GuardMode::pooled_strict)) {
+      return start_counter(kept);
+    }
+    if (dice_.one_in(10)) {  // No repeat takes a lock, or anything under `off`.
+      ask({.op = Op::remove, .key = kept.key});
+      return store(kept, {.op = guard == GuardMode::off ? Op::set : Op::add});
+    }
     if (dice_.one_in(2)) return store(kept, {.op = Op::set});
     ask({.key = kept.key});
     world_.server.after(dice_.up_to(50ms),
@@ -59,11 +71,35 @@ void Bystander::fill_with_lease(const Kept& kept) {
   });
 }
 
+void Bystander::look_up_twice() {
+  const std::string key = "banned:" + std::to_string(++keys_made_);
+  ask({.key = key});
+  ask_on(second_connection_, {.key = key});
+}
+
+// Two requests of a rate limiter both find that its counter is missing.
+void Bystander::start_counter(Kept kept) {
+  const Command read{.one_of_many = true, .key = kept.key};
+  const Command start{.op = Op::set, .key = kept.key, .value = "0", .exptime = kTtlSeconds};
+  ask(read);
+  ask_on(second_connection_, read);
+  ask(start);
+  ask({.op = Op::increment, .key = kept.key, .delta = 1});
+  ask_on(second_connection_, start);
+  kept.value = "1";
+  kept.expires_at = world_.server.now() + std::chrono::seconds{kTtlSeconds};
+  keep(kept);
+}
+
 void Bystander::store(Kept kept, Command command) {
   command.key = command.value = kept.key;
   command.exptime = kTtlSeconds;
   kept.expires_at = world_.server.now() + std::chrono::seconds{kTtlSeconds};
   ask(command);
+  keep(kept);
+}
+
+void Bystander::keep(const Kept& kept) {
   ++world_.bystander_writes;
   const std::string fault = fault_of(kept);
   if (fault.empty()) return kept_.push_back(kept);
@@ -78,7 +114,7 @@ void Bystander::store(Kept kept, Command command) {
 std::string Bystander::fault_of(const Kept& kept) {
   if (kept.first_named_at <= world_.emptied_at()) return {};
   const fake::Answer answer = ask({.op = Op::peek, .dialect = Dialect::meta, .key = kept.key});
-  if (answer.text != kept.key) return "a bystander lost its value";
+  if (answer.text != kept.value) return "a bystander lost its value";
   const auto ttl = std::chrono::ceil<std::chrono::seconds>(kept.expires_at - world_.server.now());
   return answer.ttl_s == ttl.count() ? "" : "a bystander lost its TTL";
 }

@@ -23,19 +23,26 @@ class Bystander {
     GuardMode guard = GuardMode::off;
     Instant first_named_at;
     Instant expires_at;
+    std::string value = key;
   };
 
   void next_task();
   void fill_with_lease(const Kept& kept);
+  void look_up_twice();
+  void start_counter(Kept kept);
   void store(Kept kept, Command command);
+  // Checks the key, and goes on doing so.
+  void keep(const Kept& kept);
   // What is wrong with the key, if anything.
   [[nodiscard]] std::string fault_of(const Kept& kept);
-  fake::Answer ask(const Command& command);
+  fake::Answer ask(const Command& command) { return ask_on(connection_, command); }
+  fake::Answer ask_on(fake::Server::Connection& connection, const Command& command);
 
   World& world_;
   Dice& dice_;
   Instant storm_ends_;
   fake::Server::Connection connection_ = 0;
+  fake::Server::Connection second_connection_ = 0;
   std::uint64_t keys_made_ = 0;
   std::vector<Kept> kept_;
 };

@@ -12,7 +12,7 @@ RedisActor::RedisActor(World& world, Instant storm_ends)
 }
 
 void RedisActor::select(const Row& row) {
-  if (!world_.server.is_open(connection_)) connection_ = world_.server.connect_redis();
+  if (!world_.server.is_open(connection_)) connection_ = world_.server.connect_redis(host_);
   world_.server.send_redis(connection_, {"SELECT", std::to_string(row.database)});
 }
 
@@ -43,6 +43,7 @@ void RedisActor::next_task() {
     std::vector<Row>& rows = dice_.one_in(2) ? world_.rows : world_.other_rows;
     Row& row = rows[dice_.below(rows.size())];
     const std::uint64_t task = dice_.below(100);
+    if (task < 6 && world_.may_delete_early(row)) return write_after_deleting(row);
     if (task < 12) return write(row);
     if (task < 18) return disturb(row);
     task < 58 ? read_plainly(row) : read_with_lease(row);
@@ -82,6 +83,15 @@ void RedisActor::write(Row& row) {
       if (empties) world_.note_emptied();
       next_task();
     });
+  });
+}
+
+void RedisActor::write_after_deleting(Row& row) {
+  const Words words = dice_.pick<Words>(
+      {{"DEL", row.key}, {"PEXPIRE", row.key, "0"}, {"LEASE.INVALIDATE", row.key, "PREFIX"}});
+  send(row, {words}, [this, &row](const Reply& reply) {
+    if (reply && !reply->text.starts_with("OOM")) world_.commit_after_delete(row);
+    next_task();
   });
 }
 
@@ -138,17 +148,21 @@ void RedisActor::read_plainly(Row& row) {
 void RedisActor::fill_plainly(Row& row) {
   const PlainFill fill = world_.begin_plain_fill(row);
   world_.server.after(fill.query, [=, this, &row] {
-    if (world_.server.is_open(connection_) && world_.guard_covers(fill)) {
-      const bool pooled = row.guard == GuardMode::pooled;
-      if (pooled && dice_.one_in(2)) lose_connection();
+    if (world_.server.is_open(connection_) && world_.guard_covers(row, fill)) {
+      const bool moves = is_pooled(row.guard) && dice_.one_in(2);
+      if (moves) lose_connection();
       const std::string& key = row.key;
-      const std::string value = world_.encode(fill.snapshot, pooled);
-      send(row, dice_.pick<std::vector<Words>>(
-                    {{{"SET", key, value, "EX", "3"}},
-                     {{"SET", key, value, "KEEPTTL"}},
-                     {{"SETNX", key, value}, {"EXPIRE", key, "3"}},
-                     {{"MSET", other_key(), "v", key, value}, {"PERSIST", key}},
-                     {{"MSETNX", other_key() + "!", "v", key, value}}}));
+      const std::string value = world_.encode(fill.snapshot, world_.is_untraceable(row, fill));
+      auto commands = dice_.pick<std::vector<Words>>(
+          {{{"SET", key, value, "EX", "3"}},
+           {{"SET", key, value, "KEEPTTL"}},
+           {{"MSET", other_key(), "v", key, value}, {"PERSIST", key}}});
+      if (dice_.below(5) < 2 && world_.may_fill_by_add(!moves)) {
+        commands = dice_.pick<std::vector<Words>>({{{"SETNX", key, value}, {"EXPIRE", key, "3"}},
+                                                   {{"MSETNX", other_key() + "!", "v", key, value}}});
+        if (world_.reads_after_add(row)) commands.push_back({"MGET", key, other_key()});
+      }
+      send(row, commands);
     }
     next_task();
   });

@@ -22,6 +22,7 @@ class RedisActor {
 
   void next_task();
   void write(Row& row);
+  void write_after_deleting(Row& row);
   void read_with_lease(Row& row);
   void fill(Row& row, const std::string& token);
   void read_plainly(Row& row);
@@ -38,6 +39,7 @@ class RedisActor {
   World& world_;
   Dice& dice_;
   Instant storm_ends_;
+  const std::string host_ = world_.any_host();
   fake::Server::Connection connection_ = 0;
   bool finished_ = false;
 };

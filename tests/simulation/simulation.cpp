@@ -26,6 +26,7 @@ void storm(World& world) {
   while (world.server.now() < end) {
     world.server.advance(world.dice.up_to(100ms));
     if (world.dice.one_in(world.roomy ? 1000 : 100)) world.restart();
+    if (world.replica == Replica::unused && world.dice.one_in(world.roomy ? 1000 : 100)) world.freeze();
     const std::size_t loser = world.dice.below(actors.size() + redis_count);
     loser < redis_count ? redis_actors[loser].lose_connection()
                         : actors[loser - redis_count].lose_connection();

@@ -21,7 +21,9 @@ Policy random_policy(Dice& dice) {
           .stale_for = dice.pick({0ms, 300ms, 10'000ms}),
           .floor_for = kWorstLag + dice.pick({1ms, 1000ms}),
           .guard_wait = dice.pick({0ms, 20ms, 100ms}),
-          .guard_ttl = dice.pick({30ms, 1000ms})};
+          .guard_ttl = dice.pick({30ms, 1000ms}),
+          .guard_hold = dice.pick({15ms, 250ms}),
+          .delete_again_after = dice.pick({0ms, 0ms, 40ms})};
 }
 
 Policies one_prefix_per_mode(Policy policy) {
@@ -29,8 +31,9 @@ Policies one_prefix_per_mode(Policy policy) {
   for (const GuardMode mode : kModes) {
     policy.guard = mode;
     prefixes.push_back({std::string{to_string(mode)} + ":", policy});
-    prefixes.push_back({bystander_prefix(mode), policy});
+    prefixes.push_back({"*" + bystander_prefix(mode).substr(2), policy, true});
   }
+  policy.guard = GuardMode::exclusive;
   return Policies{policy, std::move(prefixes)};
 }
 
@@ -41,7 +44,7 @@ std::uint64_t version_at(const std::vector<Event>& events, Instant at) {
 }  // namespace
 
 std::string bystander_prefix(GuardMode mode) {
-  return std::string{to_string(mode).substr(0, 2)} + ".kept:";
+  return std::string{to_string(mode).substr(0, 2)} + ".kept." + std::string{to_string(mode)} + ":";
 }
 
 World::World(std::uint64_t seed)
@@ -51,7 +54,8 @@ World::World(std::uint64_t seed)
       roomy(dice.one_in(3)),
       server({.memory_bytes = dice.pick<std::size_t>({2, 4}) << 20,
               .threads = dice.pick({1U, 2U}),
-              .seed = seed},
+              .seed = seed,
+              .flush_after_stall = kStall},
              one_prefix_per_mode(policy)) {
   server.wakeup_delay = [this] { return dice.up_to(kSlowestWakeup); };
   for (const GuardMode mode : kModes) {
@@ -88,6 +92,34 @@ void World::flush(std::int32_t delay_s) {
   server.flush(delay_s);
 }
 
+void World::freeze() {
+  server.freeze(kStall + dice.up_to(100ms));
+  note_emptied();
+  for (std::vector<Row>* database : {&rows, &other_rows}) {
+    for (Row& row : *database) acknowledge(row, commit(row));
+  }
+}
+
+bool World::may_delete_early(const Row& row) const {
+  return policy.delete_again_after > 0ms && replica == Replica::unused &&
+         row.guard != GuardMode::off;
+}
+
+void World::commit_after_delete(Row& row) {
+  constexpr Duration kLatestRepeat = 110ms;  // Of a prefix, which waits for the background work.
+  const Instant deleted_at = server.now();
+  const Duration again = policy.delete_again_after;
+  server.after(dice.up_to(again - 1ms), [=, this, &row] {
+    server.after(2 * again + kLatestRepeat, [=, this, &row, version = commit(row)] {
+      // A restart loses repeats, a full table drops them, and a full reserve delays a prefix's.
+      if (emptied_at_ < deleted_at && prefixes_flooded_at + 1s < deleted_at &&
+          counted(Counter::deletes_not_repeated) == 0) {
+        acknowledge(row, version);
+      }
+    });
+  });
+}
+
 std::uint64_t World::counted(Counter counter) { return server.cache().stats().counters[counter]; }
 
 Duration World::query_time() {
@@ -97,15 +129,25 @@ Duration World::query_time() {
 
 PlainFill World::begin_plain_fill(const Row& row) {
   const Duration slowest =
-      row.guard == GuardMode::pooled ? policy.lease_lifetime - 2 * kSlowestWakeup : 1h;
-  return {load(row, 0ms), std::min(query_time(), slowest), counted(Counter::guard_forgotten),
+      is_pooled(row.guard) ? policy.lease_lifetime - 2 * kSlowestWakeup : 1h;
+  return {load(row, 0ms), server.now(), std::min(query_time(), slowest), counted(Counter::guard_forgotten),
           counted(Counter::guard_approximated)};
 }
 
-bool World::guard_covers(const PlainFill& fill) {
+bool World::guard_covers(const Row& row, const PlainFill& fill) {
+  const Duration took = server.now() - fill.missed_at;
+  if (is_pooled(row.guard) && took > fill.query) return false;  // The server froze meanwhile.
   return counted(Counter::guard_forgotten) == fill.forgotten &&
-         (fill.query < 1min - kSlowestWakeup ||
+         (took < 1min - kSlowestWakeup ||
           counted(Counter::guard_approximated) == fill.approximated);
+}
+
+bool World::is_untraceable(const Row& row, const PlainFill& fill) {
+  if (row.guard != GuardMode::pooled_strict) return row.guard == GuardMode::pooled;
+  // A fill whose count was given up lowers another's, so the doubt outlasts both.
+  const std::uint64_t approximated = counted(Counter::guard_approximated);
+  if (std::exchange(approximated_, approximated) != approximated) approximated_at_ = server.now();
+  return fill.query > policy.guard_hold || server.now() < approximated_at_ + 3 * policy.lease_lifetime;
 }
 
 std::string World::encode(const Snapshot& snapshot, bool untraceable) {

@@ -38,11 +38,13 @@ class Dice {
 
 inline constexpr Duration kWorstLag = 150ms;
 inline constexpr Duration kSlowestWakeup = 3ms;
+inline constexpr Duration kStall = 250ms;
 
 inline constexpr std::array kModes{GuardMode::off, GuardMode::observe, GuardMode::exclusive,
-                                   GuardMode::pooled};
+                                   GuardMode::pooled, GuardMode::pooled_strict};
 
-// Begins like the mode's other keys, but no prefix that is invalidated covers it.
+// Begins like the mode's other keys, but no prefix that is invalidated covers it. Its rule is a
+// pattern.
 [[nodiscard]] std::string bystander_prefix(GuardMode mode);
 
 // How writers keep a lagging replica's values out of the cache.
@@ -70,6 +72,7 @@ struct Snapshot {
 // A fill with no token, between its miss and its write.
 struct PlainFill {
   Snapshot snapshot;
+  Instant missed_at;
   Duration query;
   std::uint64_t forgotten = 0;  // The guard's counts at the miss.
   std::uint64_t approximated = 0;
@@ -86,6 +89,13 @@ class World {
   // A restart loses floors and embargoes, so the promise needs the replica to have caught up.
   void restart();
   void flush(std::int32_t delay_s = 0);
+  // Meanwhile every row is written, and its writer gives up on the delete.
+  void freeze();
+  // Whether a writer may delete before it commits, as `delete-again-after` allows.
+  [[nodiscard]] bool may_delete_early(const Row& row) const;
+  // For such a delete, just answered. The commit counts as acknowledged once the repeat is past.
+  void commit_after_delete(Row& row);
+  [[nodiscard]] std::string any_host() { return "web" + std::to_string(dice.below(hosts_)); }
   void note_emptied() { emptied_at_ = std::max(emptied_at_, server.now()); }
   // When the latest restart or flush of database 0 took effect, or will.
   [[nodiscard]] Instant emptied_at() const { return emptied_at_; }
@@ -93,9 +103,18 @@ class World {
   [[nodiscard]] Duration query_time();
   [[nodiscard]] PlainFill begin_plain_fill(const Row& row);
   // The guard says when it has forgotten a miss, and keeps an approximate one for a minute.
-  [[nodiscard]] bool guard_covers(const PlainFill& fill);
+  [[nodiscard]] bool guard_covers(const Row& row, const PlainFill& fill);
+  // Whether its mode promises only that the fill, sent now, is not old for over `guard-ttl`.
+  [[nodiscard]] bool is_untraceable(const Row& row, const PlainFill& fill);
+  // An `add` that fills away from its miss is taken for a lock, which no repeat removes.
+  [[nodiscard]] bool may_fill_by_add(bool has_own_miss) const {
+    return has_own_miss || policy.delete_again_after == 0ms;
+  }
+  // As Django does. Those two settings expect that the miss after a refused `add` never fills.
+  [[nodiscard]] bool reads_after_add(const Row& row) const {
+    return row.guard == GuardMode::pooled_strict || policy.delete_again_after > 0ms;
+  }
 
-  // `untraceable` is a fill under `pooled`, which may be old for `guard-ttl`.
   [[nodiscard]] std::string encode(const Snapshot& snapshot, bool untraceable);
   // Sends a read, and throws Violation if its answer breaks the promise.
   void read(fake::Server::Connection connection, const Row& row, Command command,
@@ -117,6 +136,7 @@ class World {
   std::vector<Row> rows;
   std::vector<Row> other_rows;  // With the same keys, in a database that only Redis clients reach.
   fake::Server server;
+  Instant prefixes_flooded_at;
   std::uint64_t answers_judged = 0;
   std::uint64_t bystander_writes = 0;
   std::uint64_t bystander_writes_harmed = 0;
@@ -125,6 +145,9 @@ class World {
   void judge(const Row& row, const fake::Answer& answer, Event needed, Duration oldest_stale);
 
   std::vector<Event> log_{{}};
+  std::uint64_t hosts_ = dice.pick({1, 3, 20});
+  std::uint64_t approximated_ = 0;
+  Instant approximated_at_;  // No earlier than it last rose.
   Instant caught_up_at_;
   Instant emptied_at_;
 };

@@ -27,7 +27,7 @@ TEST(Items, ExtremeAttributesComeBack) {
   const Attributes extreme{.state = State::placeholder,
                            .flags = 0xffffffff,
                            .expires_at = Instant{24h * 365 * 100 + 1ms},
-                           .sequence = (std::uint64_t{1} << 51) - 1,
+                           .sequence = (std::uint64_t{1} << 49) - 1,
                            .chosen_cas = 0,
                            .stale_since = Instant{-5ms}};
   rig.set("k", "", extreme);

@@ -108,7 +108,8 @@ class History {
       return result;
     }
     if (result.state == State::current && below(6) == 0) result.expiry_limit = rig_.now;
-    result.sequence = (std::uint64_t{random_()} << 20 | below(1 << 20));
+    result.origin = static_cast<Origin>(below(3));
+    result.sequence = (std::uint64_t{random_()} << 18 | below(1 << 18));
     if (below(3) == 0) result.expires_at = rig_.now + Duration{below(20000)};
     if (below(6) == 0) result.chosen_cas = ~std::uint64_t{0} * below(3);
     return result;

@@ -205,7 +205,7 @@ function prefixTable(prefixes) {
        whole(row.misses),
        marked(row.herd, 'amber'),
        marked(letIn(row), 'red'),
-       marked(row.stopped + row.refused, 'green'),
+       marked(row.stopped + row.presumed + row.refused, 'green'),
        marked(row.spared, 'green'),
   ];
   const headings =

@@ -69,7 +69,7 @@ void reply_ok_or_null(const Call& call, bool stored) {
     stored = old != nullptr && old->entry.value.equals(*options.if_equal) &&
              put(call, 2, expires_at, Condition::if_present);
   } else if (options.returns_old && may_go_ahead) {
-    call.ask(call.key(), cache::ForcedPut{call.arguments.value(2), {.expires_at = expires_at}});
+    call.ask(call.key(), cache::ForcedPut{call.arguments.value(2), {.expires_at = expires_at}, options.condition == Condition::if_absent});
   } else {
     stored = put(call, 2, expires_at, options.condition);
   }
@@ -98,16 +98,16 @@ void require_pairs(const Call& call) {
   if (call.words().size() % 2 == 0) throw wrong_arity(call.command.name);
 }
 
-void put_pairs(const Call& call) {
+void put_pairs(const Call& call, bool is_checked_add) {
   call.command.for_each_key(call.words().size(), [&](std::size_t position) {
-    call.ask(call.key(position), cache::Put{call.arguments.value(position + 1)});
+    call.ask(call.key(position), cache::Put{.value = call.arguments.value(position + 1), .is_checked_add = is_checked_add});
   });
 }
 
 void set_many(Call& call) {
   require_pairs(call);
   if (!call.lock_if_many()) return;
-  put_pairs(call);
+  put_pairs(call, false);
   call.reply().ok();
 }
 
@@ -118,7 +118,7 @@ void set_many_if_absent(Call& call) {
     if (cache::holds<cache::NotStored>(call.ask(call.key(position), cache::CheckAdd{})))
       return call.reply().integer(0);
   }
-  put_pairs(call);
+  put_pairs(call, true);
   call.reply().integer(1);
 }
 

@@ -123,6 +123,15 @@ FlagGroup memory_flags(OptionsDraft& draft) {
            {'k', "lock-memory", nullptr, "keep items out of swap", sets(draft.lock_memory, true)}}};
 }
 
+// An idle worker sleeps for 100 ms, and a busy machine wakes it late.
+Duration stall_time(std::string_view text) {
+  const Duration time = time_span(text);
+  if (time != Duration::zero() && time < Duration{250}) {
+    throw std::invalid_argument("must be at least 250ms, or 0s for never");
+  }
+  return time;
+}
+
 FlagGroup policy_flags(OptionsDraft& draft) {
   FlagGroup group{"Leases and the guard (a TIME is like 250ms, 5s or 2m)"};
   for (const PolicySetting& setting : kPolicySettings) {
@@ -131,8 +140,11 @@ FlagGroup policy_flags(OptionsDraft& draft) {
          fmt::format("{} ({})", setting.help, setting.get({})),
          [&](std::string_view text) { add_change(draft.policy, setting, text); }});
   }
-  group.flags.push_back({0, "config", "FILE", "these settings per key prefix, in TOML",
+  group.flags.push_back({0, "config", "FILE", "these settings by key prefix or pattern, in TOML",
                          reads(draft.policy_file, absolute_path)});
+  group.flags.push_back({0, "flush-after-stall", "TIME",
+                         "flush everything after being frozen this long (never)",
+                         reads(draft.flush_after_stall, stall_time)});
   return group;
 }
 

@@ -22,6 +22,7 @@ struct Options {
 
   PolicyChanges policy;
   std::string policy_file;
+  Duration flush_after_stall{0};  // Zero for never.
   bool sasl = false;
   std::string auth_file;  // Empty for no login.
 

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <stdexcept>
+#include <utility>
 
 #include "base/key_spelling.h"
 #include "base/parse.h"
@@ -13,8 +15,6 @@
 
 namespace leasehold::server {
 namespace {
-
-constexpr std::size_t kMaxPolicyPrefixes = 1000;
 
 [[noreturn]] void reject_at(const toml::source_region& place, std::string_view cause) {
   throw std::runtime_error(fmt::format("{}:{}: {}", *place.path, place.begin.line, cause));
@@ -28,7 +28,7 @@ const PolicySetting& setting_named(const toml::key& key) {
     if (equal_ignoring_case(name, setting.name)) return setting;
     known += fmt::format("{}, ", setting.name);
   }
-  reject_at(key.source(), fmt::format("unknown setting '{}': expected {}or [prefix.\"user:\"]",
+  reject_at(key.source(), fmt::format("unknown setting '{}': expected {}[prefix.\"user:\"] or [pattern.\":*:user:\"]",
                                       key.str(), known));
 }
 
@@ -48,25 +48,74 @@ void read_setting(const toml::key& key, const toml::node& value, PolicyChanges& 
   }
 }
 
-const toml::table& prefix_table(const toml::key& key, const toml::node& value) {
+struct Rule {
+  bool is_pattern = false;
+  PolicyChanges changes;
+};
+using Rules = std::map<std::string, Rule>;
+
+struct RuleKind {
+  std::string_view name;
+  std::string_view example;
+  std::string_view plural;
+  std::size_t most = 0;
+  bool is_pattern = false;
+};
+// Each key is tried against the patterns in turn, so they are fewer.
+constexpr std::array<RuleKind, 2> kRuleKinds{
+    {{"prefix", "user:", "prefixes", 1000, false}, {"pattern", ":*:user:", "patterns", 100, true}}};
+
+const toml::table& rule_table(const RuleKind& kind, const toml::key& key, const toml::node& value) {
   if (value.is_table()) return *value.as_table();
-  reject_at(key.source(), "write a prefix as a heading such as [prefix.\"user:\"]");
+  reject_at(key.source(),
+            fmt::format("write a {0} as a heading such as [{0}.\"{1}\"]", kind.name, kind.example));
 }
 
-void read_prefixes(const toml::table& tables, std::map<std::string, PolicyChanges>& prefixes) {
-  for (const auto& [prefix, table] : tables) {
-    if (prefix.empty() || prefix.length() > kMaxMemcachedKeyBytes) {
-      reject_at(prefix.source(), "a prefix has 1 to 250 bytes; settings for all keys go on top");
-    }
-    if (prefix.str().ends_with('*')) {
-      reject_at(prefix.source(), "a prefix is plain text, not a pattern: leave out the '*'");
-    }
-    PolicyChanges& changes = prefixes[std::string{prefix.str()}];
-    if (prefixes.size() > kMaxPolicyPrefixes) {
-      reject_at(prefix.source(), fmt::format("more than {} prefixes", kMaxPolicyPrefixes));
-    }
-    for (const auto& [key, value] : prefix_table(prefix, table)) read_setting(key, value, changes);
+void check_rule_text(const RuleKind& kind, const toml::key& text) {
+  if (text.empty() || text.length() > kMaxMemcachedKeyBytes) {
+    reject_at(text.source(),
+              fmt::format("a {} has 1 to 250 bytes; settings for all keys go on top", kind.name));
   }
+  if (!kind.is_pattern && text.str().ends_with('*')) {
+    reject_at(text.source(), "a prefix is plain text, not a pattern: leave out the '*'");
+  }
+  if (text.str().find_first_not_of('*') == std::string_view::npos) {
+    reject_at(text.source(), "this pattern matches everything; settings for all keys go on top");
+  }
+}
+
+void read_rules(const RuleKind& kind, const toml::table& tables, Rules& rules) {
+  for (const auto& [text, table] : tables) {
+    check_rule_text(kind, text);
+    Rule& rule = rules.try_emplace(std::string{text.str()}, Rule{kind.is_pattern}).first->second;
+    if (rule.is_pattern != kind.is_pattern) {
+      reject_at(text.source(), "the same text is both a prefix and a pattern: keep one");
+    }
+    const auto of_kind = std::ranges::count_if(
+        rules, [&](const auto& other) { return other.second.is_pattern == kind.is_pattern; });
+    if (std::cmp_greater(of_kind, kind.most)) {
+      reject_at(text.source(), fmt::format("more than {} {}", kind.most, kind.plural));
+    }
+    for (const auto& [key, value] : rule_table(kind, text, table)) {
+      read_setting(key, value, rule.changes);
+    }
+  }
+}
+
+// Each rule takes what it leaves out from the one that would have its keys otherwise.
+std::vector<PrefixPolicy> with_inherited_settings(const Rules& written, const Policy& defaults) {
+  std::vector<PrefixPolicy> rules;
+  for (const auto& [text, rule] : written) rules.push_back({text, {}, rule.is_pattern});
+  rules = Policies{defaults, std::move(rules)}.rules();  // Now in the order in which they win.
+  for (auto rule = std::next(rules.rbegin()); rule != rules.rend(); ++rule) {
+    std::string typical_key = rule->prefix;
+    if (rule->is_pattern) std::ranges::replace(typical_key, '*', '\0');
+    const auto outer = std::find_if(rule.base(), rules.end(), [&](const PrefixPolicy& other) {
+      return other.matches(typical_key);
+    });
+    rule->policy = changed(outer->policy, written.at(rule->prefix).changes);
+  }
+  return rules;
 }
 
 }  // namespace
@@ -74,26 +123,20 @@ void read_prefixes(const toml::table& tables, std::map<std::string, PolicyChange
 Policies load_policies(const std::string& path, const PolicyChanges& flags) {
   if (path.empty()) return Policies{changed({}, flags)};
   PolicyChanges top;
-  std::map<std::string, PolicyChanges> prefixes;
+  Rules rules;
   for (const toml::table file = read_toml_file(path, reject_at); const auto& [key, value] : file) {
-    if (equal_ignoring_case(key.str(), "prefix")) {
-      read_prefixes(prefix_table(key, value), prefixes);
+    const auto* const kind =
+        std::ranges::find_if(kRuleKinds, [name = key.str()](const RuleKind& candidate) {
+          return equal_ignoring_case(name, candidate.name);
+        });
+    if (kind != kRuleKinds.end()) {
+      read_rules(*kind, rule_table(*kind, key, value), rules);
     } else {
       read_setting(key, value, top);
     }
   }
-
   const Policy defaults = changed(changed({}, top), flags);
-  std::vector<PrefixPolicy> rules;
-  // In sorted order, the last rule that encloses a prefix is the longest.
-  for (const auto& [prefix, changes] : prefixes) {
-    Policy inherited = defaults;
-    for (const PrefixPolicy& rule : rules) {
-      if (prefix.starts_with(rule.prefix)) inherited = rule.policy;
-    }
-    rules.push_back({prefix, changed(inherited, changes)});
-  }
-  return Policies{defaults, std::move(rules)};
+  return Policies{defaults, with_inherited_settings(rules, defaults)};
 }
 
 }  // namespace leasehold::server

@@ -22,10 +22,12 @@ struct PolicySetting {
   [[nodiscard]] std::string get(const Policy& policy) const;
 };
 
-inline constexpr std::array<PolicySetting, 8> kPolicySettings{{
-    {"guard", "for clients without leases: off, observe, exclusive, pooled"},
+inline constexpr std::array<PolicySetting, 10> kPolicySettings{{
+    {"guard", "for clients without leases: off, observe, exclusive,\npooled, pooled-strict"},
     {"guard-wait", "how long a plain read waits for another's load", &Policy::guard_wait},
-    {"guard-ttl", "how long a suspect value lives under pooled", &Policy::guard_ttl, false},
+    {"guard-ttl", "how long a suspect value lives in the pooled modes", &Policy::guard_ttl, false},
+    {"guard-hold", "how long pooled-strict expects a load to take at most", &Policy::guard_hold},
+    {"delete-again-after", "repeat each invalidation this much later", &Policy::delete_again_after},
     {"lease-lifetime", "how long one holder keeps others waiting", &Policy::lease_lifetime, false},
     {"lease-pace", "gap before a lost lease is granted again", &Policy::lease_pace},
     {"lease-min-interval", "least gap between two leases on a key", &Policy::lease_min_interval},

@@ -1,6 +1,8 @@
 #include "server/serving/dispatcher.h"
 
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "protocol/memcached/upload.h"
 
@@ -90,9 +92,19 @@ void Dispatcher::disconnect(Session& session) {
   cache.disconnect(session.caller, context_);
 }
 
+void Dispatcher::wake(const Moment& now) {
+  context_.now = now;
+  const Instant last_awake = std::exchange(awake_at_, now.at);
+  const std::optional<Duration> stall = shared_.cache.flush_if_stalled(last_awake, context_);
+  if (stall && shared_.hooks.warn) {
+    shared_.hooks.warn("warning: stalled for " + std::to_string(stall->count()) +
+                       " ms, so every key was flushed (--flush-after-stall)");
+  }
+}
+
 Instant Dispatcher::maintain() {
   if (shared_.hooks.warn)
-    shared_.shortage_log.check(shared_.cache, context_.now.at, shared_.hooks.warn);
+    shared_.warning_log.check(shared_.cache, context_.now.at, shared_.hooks.warn);
   return shared_.cache.maintain(maintainer_, context_);
 }
 

@@ -23,7 +23,8 @@ class Dispatcher {
              cache::Maintainer maintainer)
       : shared_(shared), loop_(loop), counters_(counters), maintainer_(maintainer) {}
 
-  void set_time(const Moment& now) { context_.now = now; }
+  // Begins a round, whose requests were all received before this time.
+  void wake(const Moment& now);
 
   // Answers, or sets Session::pending. `key` is only read for a command.
   void execute(Session& session, const memcached::Request& request, const Key& key, bool may_park,
@@ -107,6 +108,7 @@ class Dispatcher {
   WorkerCounters& counters_;
   cache::Maintainer maintainer_;
   cache::Context context_;
+  Instant awake_at_ = shared_.clock.now().at;
   std::set<std::pair<Instant, Session*>> waiting_;  // By PendingRequest::resume_at.
 };
 

@@ -14,7 +14,7 @@
 #include "protocol/redis/statistics.h"
 #include "server/config/settings.h"
 #include "server/serving/server.h"
-#include "server/serving/shortage_log.h"
+#include "server/serving/warning_log.h"
 
 namespace leasehold::server {
 
@@ -30,7 +30,7 @@ struct SharedState {
   std::function<void()> reload_tls;
   std::function<void()> reset_stats;
   std::atomic<unsigned> verbosity{0};
-  ShortageLog shortage_log;
+  WarningLog warning_log;
 };
 
 // Written by one worker, and kept off the cache lines of the others.

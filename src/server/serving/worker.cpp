@@ -77,7 +77,7 @@ void Worker::run(net::Loop& loop) {
                   .time_since_epoch());
     pipeline.forget_replies();
     now = shared_.clock.now();
-    dispatcher.set_time(now);
+    dispatcher.wake(now);
     loop.set_time(now.at.time_since_epoch());
     loop.set_application_short(shared_.cache.transfers_wait() || shared_.redis.memory.has_queue());
 

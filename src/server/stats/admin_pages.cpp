@@ -83,6 +83,8 @@ void export_leases(Metrics& metrics, const cache::CacheStats& cache) {
                cache.leased_keys);
   export_gauge(metrics, "pending_prefixes", "Invalidated prefixes not yet swept.",
                cache.pending_prefixes);
+  export_gauge(metrics, "pending_repeats", "Keys and prefixes that delete-again-after will repeat.",
+               cache.pending_repeats);
   export_gauge(metrics, "parked_readers", "Reads waiting on the server.", cache.parked_readers);
   std::array<double, WaitHistogram::kUpperBoundsMs.size()> bounds{};
   std::ranges::transform(WaitHistogram::kUpperBoundsMs, bounds.begin(),

@@ -52,11 +52,16 @@ inline constexpr std::array kCounterNames{
     LEASEHOLD_COUNTER(prefix_invalidations, "Invalidations of a whole prefix."),
     LEASEHOLD_COUNTER(prefix_invalidations_delayed, "Of those, the ones that waited for room."),
     LEASEHOLD_COUNTER(floors_widened, "Floors and embargoes widened for want of memory."),
+    LEASEHOLD_COUNTER(deletes_repeated, "Invalidations repeated by delete-again-after."),
+    LEASEHOLD_COUNTER(deletes_not_repeated, "Repeats given up for want of memory."),
+    LEASEHOLD_COUNTER(stall_flushes, "Flushes made by --flush-after-stall."),
     LEASEHOLD_COUNTER(guard_misses, "Plain misses that the guard followed."),
     LEASEHOLD_COUNTER(guard_herd_misses, "Plain misses on a key already being loaded."),
     LEASEHOLD_COUNTER(guard_stale_sets, "Plain fills overtaken by an invalidation."),
     LEASEHOLD_COUNTER(guard_stale_sets_stopped, "Overtaken plain fills that were stopped."),
     LEASEHOLD_COUNTER(guard_presumed_stale_sets, "Fills presumed overtaken, and stopped."),
+    LEASEHOLD_COUNTER(guard_unproven_fills, "Fills that pooled-strict stored without proof."),
+    LEASEHOLD_COUNTER(guard_counters_kept, "Overtaken sets that left a counter in place."),
     LEASEHOLD_COUNTER(guard_approximated, "Misses and suspicions kept only approximately."),
     LEASEHOLD_COUNTER(guard_forgotten, "Misses and suspicions forgotten for want of memory."),
     LEASEHOLD_COUNTER(guard_short_lived, "Writes whose life was cut to guard-ttl."),
@@ -75,13 +80,14 @@ struct PrefixCounterName {
   std::string_view help;
 };
 
-inline constexpr std::array<PrefixCounterName, 6> kPrefixCounterNames{{
+inline constexpr std::array<PrefixCounterName, kPrefixCounts.size()> kPrefixCounterNames{{
     {&PrefixReport::misses, "misses", "Plain misses that the guard followed."},
     {&PrefixReport::herd_misses, "herd_misses", "Plain misses on a key already being loaded."},
     {&PrefixReport::stale_sets, "stale_sets", "Plain fills overtaken by an invalidation."},
     {&PrefixReport::stale_sets_stopped, "stale_sets_stopped", "Of those, the ones stopped."},
     {&PrefixReport::queries_spared, "queries_spared", "Misses that needed no query of their own."},
     {&PrefixReport::fills_refused, "fills_refused", "Leased fills that were refused."},
+    {&PrefixReport::presumed_stale_sets, "presumed_stale_sets", "Fills presumed overtaken, and stopped."},
 }};
 
 }  // namespace leasehold::server

@@ -13,6 +13,7 @@
 #include "net/tls.h"
 #include "protocol/memcached/reply.h"
 #include "server/config/policy_settings.h"
+#include "server/config/flag_values.h"
 #include "server/stats/counter_names.h"
 #include "server/stats/redis_info.h"
 
@@ -103,6 +104,7 @@ void write_general_stats(const Observed& observed, StatWriter& stat) {
   stat("parked_milliseconds", cache.waits.total.count());
   stat("leased_keys", cache.leased_keys);
   stat("pending_prefixes", cache.pending_prefixes);
+  stat("pending_repeats", cache.pending_repeats);
   stat("limit_maxbytes", cache.limit_bytes);
   stat("used_bytes", cache.used_bytes);
   stat("bytes", cache.store.item_bytes);
@@ -171,6 +173,7 @@ void write_settings_stats(const Observed& observed, StatWriter& stat) {
   write_tls_settings(settings, stat);
   stat("io_backend", observed.server.io_backend());
   stat("config", path_or_null(options.policy_file));
+  stat("flush_after_stall", time_span_text(options.flush_after_stall));
   const auto policies = observed.cache.policies();
   for (const PolicySetting& setting : kPolicySettings) {
     std::string name = setting.name;

@@ -8,12 +8,13 @@
 
 #include "cache/cache.h"
 #include "model/clock.h"
+#include "monitor/policy_warnings.h"
 #include "monitor/shortages.h"
 
 namespace leasehold::server {
 
-// Warns when the cache's bookkeeping has run short of memory. Thread-safe.
-class ShortageLog {
+// Warns when the cache's bookkeeping has run short of memory, or a rule misses its keys. Thread-safe.
+class WarningLog {
  public:
   // The first thread to come each second does the work.
   void check(const cache::Cache& cache, Instant now,
@@ -22,12 +23,18 @@ class ShortageLog {
     if (!lock || now < due_) return;
     due_ = now + std::chrono::seconds{1};
     for (const std::string& line : shortages_.add(cache.stats().counters, now)) warn(line);
+    const auto policies = cache.policies();
+    if (policies->rules().size() == 1) return;
+    for (const std::string& line : missed_prefixes_.check(policies, cache.findings().prefixes)) {
+      warn(line);
+    }
   }
 
  private:
   alignas(64) std::mutex mutex_;  // Guards the rest.
   Instant due_;
   monitor::Shortages shortages_;
+  monitor::MissedPrefixes missed_prefixes_;
 };
 
 }  // namespace leasehold::server
