@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import follow, frameworks, memory, prefixes, probe, recency, speed, threads, valkey_benchmark
+from . import follow, frameworks, guard, memory, prefixes, probe, recency, speed, threads, valkey_benchmark
 from .lab import SERVERS, Lab, Row, markdown
 from .servers import BenchError, Programs
 
@@ -43,6 +43,7 @@ SCENARIOS: dict[str, Callable[[Lab], list[Row]]] = {
         probe.probe,
         frameworks.frameworks,
         frameworks.framework_hits,
+        guard.guard,
     )
 }
 

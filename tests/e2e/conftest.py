@@ -89,6 +89,14 @@ def memcached():
 
 
 @pytest.fixture
+def stock_redis(tmp_path):
+    port = free_port()
+    service = Service(["redis-server", "--bind", "127.0.0.1", "--port", port, "--dir", tmp_path], port)
+    yield service
+    service.kill()
+
+
+@pytest.fixture
 def start_proxy(tmp_path):
     """Starts examples/twemproxy before three servers."""
     with contextlib.ExitStack() as stack:

@@ -43,8 +43,9 @@ class Flavour:
 
     @property
     def language(self):
-        others = {"cpp": "cpp", "rails": "ruby", "node-redis": "node", "ioredis": "node"}
-        return others.get(self.name, "python")
+        if self.name in ("node-redis", "ioredis", "memjs"):
+            return "node"
+        return {"cpp": "cpp", "rails": "ruby"}.get(self.name, "python")
 
     def command(self):
         def newer(program):
@@ -202,7 +203,8 @@ def running(flavour, urls, launcher=(), **changes):
             "wait": 20,
             "pool": 5,
             "max_undelivered": 100_000,
-            "stock": False,
+            "stock": False,  # Then Rails and memjs also take memcached:// URLs.
+            "store_options": {},  # Rails' own.
         }
         command = [*launcher, *flavour.command(), json.dumps(settings | changes)]
         process = subprocess.Popen(

@@ -130,8 +130,8 @@ def stuck_client(port, request):
 class Connection:
     """One socket speaking the text or meta protocol."""
 
-    def __init__(self, port):
-        self.socket = socket.create_connection(("127.0.0.1", port), timeout=20)
+    def __init__(self, port, source=None):
+        self.socket = socket.create_connection(("127.0.0.1", port), 20, source and (source, 0))
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.reader = self.socket.makefile("rb")
 
@@ -218,5 +218,6 @@ class Service:
     def log(self):
         return Path(self._log.name).read_text(errors="replace")
 
-    def connect(self):
-        return Connection(self.port)
+    def connect(self, source=None):
+        """`source` is another loopback address to come from."""
+        return Connection(self.port, source)

@@ -54,6 +54,8 @@ def test_deployments_start_unchanged(start_server, name):
         ("-m 1 -I 1m", "-I"),
         ("--guard sometimes", "exclusive"),
         ("--stale-for 5", "--stale-for"),
+        ("--delete-again-after 25h", "at most 24h"),
+        ("--flush-after-stall 100ms", "at least 250ms"),
         ("--config /no/such.toml", "/no/such.toml"),
         ("-Z", "ssl_chain_cert"),
         ("-U -1", "UDP"),
@@ -116,6 +118,10 @@ def test_the_longest_prefix_wins_in_a_file_saved_on_windows(start_server, tmp_pa
         ("stale-for = 5", "in quotes"),
         ('guard = "off', ""),
         ('[prefix."user:*"]', "not a pattern"),
+        ('[pattern."**"]', "matches everything"),
+        ('pattern = "user:*"', '[pattern.":*:user:"]'),
+        ('flush-after-stall = "1s"', "unknown setting"),
+        ("pattern = { " + ", ".join(f"p{number} = {{}}" for number in range(101)) + " }", "100 patterns"),
     ],
 )
 def test_a_bad_policy_names_its_line(tmp_path, line, cause):

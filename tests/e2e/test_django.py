@@ -39,14 +39,8 @@ def test_exclusive_cures_both(start_server):
 
 
 @pytest.mark.newest
-def test_on_redis_the_shop_sticks_and_stampedes(tmp_path):
-    port = free_port()
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--dir", tmp_path]
-    redis = Service(command, port)
-    try:
-        outcome, queries = visit(f"redis://{redis.address}")
-    finally:
-        redis.kill()
+def test_on_redis_the_shop_sticks_and_stampedes(stock_redis):
+    outcome, queries = visit(f"redis://{stock_redis.address}")
     assert outcome == "stuck"
     assert queries > 24
 

@@ -15,8 +15,29 @@ const send = (message) => suite.write(`${JSON.stringify(message)}\n`);
 const milliseconds = (seconds) => typeof seconds === 'number' ? seconds * 1000 : undefined;
 const ignore = () => {};
 
+// Takes turns on a few memjs clients, each of which has one socket.
+class MemjsSockets {
+  constructor(server) {
+    const options = {timeout: config.timeout, conntimeout: config.timeout};
+    this.clients =
+        Array.from({length: config.pool}, () => require('memjs').Client.create(server, options));
+  }
+
+  next() {
+    this.clients.push(this.clients.shift());
+    return this.clients[0];
+  }
+
+  async get(key) { return (await this.next().get(key)).value?.toString() ?? null; }
+
+  psetex(key, ttlMs, value) { return this.next().set(key, value, {expires: ttlMs / 1000}); }
+
+  del(key) { return this.next().delete(key); }
+}
+
 // Each client's failures also reach the calls that meet them.
 function openClient(url) {
+  if (config.flavour === 'memjs') return new MemjsSockets(url.replace('memcached://', ''));
   const tls = url.startsWith('rediss:') && config.ca_file ? {ca: readFileSync(config.ca_file)} : {};
   if (config.flavour === 'ioredis') {
     const Redis = require('ioredis');

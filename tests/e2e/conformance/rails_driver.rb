@@ -50,7 +50,7 @@ end
 
 # One request, on the thread that calls #answer.
 class Request
-  OPTIONS = { ttl: :expires_in, wait: :wait, accept_stale: :accept_stale, refresh_within: :refresh_within }.freeze
+  OPTIONS = { ttl: :expires_in }.freeze
   ORIGINS = Concurrent::Delay.new do
     ActiveSupport::Notifications.subscribe(/\Acache_(fetch_hit|generate)\./) do |*, payload|
       Thread.current[:origin] = payload[:origin]
@@ -101,7 +101,7 @@ class Request
   end
 
   def set
-    @cache.write(@key, @message[:value])
+    @cache.write(@key, @message[:value], options)
     {}
   end
 
@@ -158,9 +158,16 @@ def connection_options(settings)
   { url: settings[:urls], connect_timeout: timeout, read_timeout: timeout, write_timeout: timeout, **pool, **tls }
 end
 
-def build_cache(settings)
+def memcached_store(settings)
+  servers = settings[:urls].map { |url| url.delete_prefix('memcached://') }
+  options = connection_options(settings).slice(:pool, :pool_size, :pool_timeout)
+  ActiveSupport::Cache.lookup_store(:mem_cache_store, *servers,
+                                    { socket_timeout: settings[:timeout], **options, **settings[:store_options] })
+end
+
+def redis_store(settings)
   error_handler = ->(exception:, **) { Channel.current.say(reported: "#{exception.class}: #{exception.message}") }
-  options = { error_handler: error_handler, **connection_options(settings) }
+  options = { error_handler: error_handler, **connection_options(settings), **settings[:store_options] }
   return ActiveSupport::Cache.lookup_store(:redis_cache_store, options) if settings[:stock]
 
   ActiveSupport::Cache.lookup_store(:leasehold_store, options.merge(settings.slice(:wait, :max_undelivered)))
@@ -175,5 +182,6 @@ end
 
 settings = JSON.parse(ARGV.fetch(0), symbolize_names: true)
 ActiveSupport::Cache.format_version = 7.1 if NEW_RAILS
-# Before Rails 7.1 the stock store builds its pool at first use, and threads can race to it.
-serve(build_cache(settings).tap(&:redis), settings[:socket])
+# Before Rails 7.1 the stock Redis store builds its pool at first use, and threads can race to it.
+cache = settings[:urls].first.start_with?('memcached:') ? memcached_store(settings) : redis_store(settings).tap(&:redis)
+serve(cache, settings[:socket])
