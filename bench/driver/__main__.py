@@ -8,7 +8,18 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import follow, frameworks, guard, memory, prefixes, probe, recency, speed, threads, valkey_benchmark
+from . import (
+    follow,
+    frameworks,
+    guard,
+    memory,
+    prefixes,
+    probe,
+    recency,
+    speed,
+    threads,
+    valkey_benchmark,
+)
 from .lab import SERVERS, Lab, Row, markdown
 from .servers import BenchError, Programs
 

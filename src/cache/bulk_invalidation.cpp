@@ -14,8 +14,9 @@ namespace {
 // The prefix may span several policies: the longest floor serves them all.
 Duration floor_time_of(std::string_view prefix, const Policies& policies) {
   Duration longest{};
-  policies.for_each_rule_under(
-      prefix, [&](const PrefixPolicy& rule) { longest = std::max(longest, rule.policy.floor_for); });
+  policies.for_each_rule_under(prefix, [&](const PrefixPolicy& rule) {
+    longest = std::max(longest, rule.policy.floor_for);
+  });
   return longest;
 }
 
@@ -71,7 +72,7 @@ void Cache::mark_prefix(const Key& prefix, lease::Watermarks::Kind kind,
   }
   if (now < approximated_until) {
     shards_.front()->statistics.count(Counter::guard_forgotten,
-                           prefixes_.recent.add(prefix, approximated_until, now));
+                                      prefixes_.recent.add(prefix, approximated_until, now));
   }
   prefixes_.watermarks.add(prefix, kind, tick, call);
   for (const auto& shard : shards_) {
@@ -81,7 +82,8 @@ void Cache::mark_prefix(const Key& prefix, lease::Watermarks::Kind kind,
   }
 }
 
-// If its keys' policies differ, those that repeat at all do so after the least and the greatest time.
+// If its keys' policies differ, those that repeat at all do so after the least and the greatest
+// time.
 void Cache::schedule_prefix_repeats(const Key& prefix) {
   Shard& first = *shards_.front();
   Duration least = Duration::max();

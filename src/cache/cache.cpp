@@ -49,8 +49,8 @@ Cache::Cache(const CacheOptions& options, Policies policies, Moment start)
       prefix_sweep_(prefixes_.watermarks),
       limit_bytes_(options.memory_bytes) {
   const std::size_t count = shards_for(options);
-  const Shard::Parts parts{arena_,        age_ratio_, hasher_, prefixes_,    transfers_,
-                           older_misses_, groups_, plan_,      count,   options.evict};
+  const Shard::Parts parts{arena_,        age_ratio_, hasher_, prefixes_, transfers_,
+                           older_misses_, groups_,    plan_,   count,     options.evict};
   for (std::size_t index = 0; index < count; ++index) {
     shards_.push_back(
         std::make_unique<Shard>(parts, sequence_of(index, count, start, options.seed)));

@@ -39,7 +39,7 @@ struct CacheOptions {
   std::size_t max_item_bytes = std::size_t{1} << 20;
   unsigned threads = 4;  // Only sizes the number of shards.
   bool evict = true;
-  std::uint64_t seed = 0;  // Keys the hash. Random in production.
+  std::uint64_t seed = 0;         // Keys the hash. Random in production.
   Duration flush_after_stall{0};  // Zero for never.
 };
 
@@ -128,8 +128,8 @@ class Cache {
   void flush(Instant due, Context& context, const Caller* caller = nullptr);
 
   // For a thread that wakes, before it serves anything. If it last woke `flush_after_stall` ago or
-  // more, clients may have given up on invalidations since. Then this flushes every database, unless
-  // another thread just has, and returns how long the stall was.
+  // more, clients may have given up on invalidations since. Then this flushes every database,
+  // unless another thread just has, and returns how long the stall was.
   std::optional<Duration> flush_if_stalled(Instant last_awake, Context& context) {
     if (!is_stall(context.now.at - last_awake)) [[likely]] {
       return std::nullopt;
@@ -229,7 +229,7 @@ class Cache {
   LockedRecordShare older_misses_;  // See lease::OpenMisses.
   Prefixes prefixes_;
   lease::GroupList groups_;
-  Instant stall_flushed_at_;  // Guarded by all shards' locks.
+  Instant stall_flushed_at_;                    // Guarded by all shards' locks.
   std::vector<std::unique_ptr<Shard>> shards_;  // A power of two.
 
   // Taken before any shard's. Guards the next five.

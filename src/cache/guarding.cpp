@@ -14,7 +14,8 @@ void remember(const Call& call, const lease::OpenMiss& miss) {
 
 Verdict judge_by_peer(const Call& call) {
   const bool has_value = call.find().current();
-  switch (call.shard.guard.judge(call.key, call.caller.peer, has_value, call.policy(), call.now())) {
+  switch (
+      call.shard.guard.judge(call.key, call.caller.peer, has_value, call.policy(), call.now())) {
     case lease::Proof::no_miss:
       return Verdict::no_miss;
     case lease::Proof::proven:

@@ -57,8 +57,8 @@ class Items {
     if (std::max(attributes.sequence, key.screened_tick) >= watermarks_.newest_tick()) {
       return attributes.expires_at;
     }
-    return std::min(attributes.expires_at,
-                    watermarks_.first_after(attributes.sequence, key, yields_to_repeat(attributes)));
+    return std::min(attributes.expires_at, watermarks_.first_after(attributes.sequence, key,
+                                                                   yields_to_repeat(attributes)));
   }
 
   // Turns an item outdated at `since` into a stale copy, or drops it if the policy keeps none.

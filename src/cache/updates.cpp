@@ -73,7 +73,9 @@ Adjust::Answer run(Call& call, const Adjust& request) {
   const bool up = request.direction == Adjust::Direction::up;
   if (!is_visible(found, request.visibility)) {
     if (const auto& initial = request.if_absent) {
-      return adjusted(create(call, {.tail = initial->value}, initial->metadata, store::Origin::counter), std::nullopt);
+      return adjusted(
+          create(call, {.tail = initial->value}, initial->metadata, store::Origin::counter),
+          std::nullopt);
     }
     call.count(up ? Counter::incr_misses : Counter::decr_misses);
     leave_unwritten(call, Intent::change);

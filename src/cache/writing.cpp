@@ -21,8 +21,7 @@ Stored as_if_stored(const Call& call, const Value& value, store::Attributes attr
 std::optional<Stored> put_item(const Call& call, const Value& value, store::Attributes attributes,
                                Author author) {
   attributes.sequence = call.shard.sequence.next();
-  const auto cause =
-      follows_miss(author) ? store::WriteCause::miss : store::WriteCause::unknown;
+  const auto cause = follows_miss(author) ? store::WriteCause::miss : store::WriteCause::unknown;
   store::Store& store = call.store();
   if (!store.put(call.key, store.find(call.key), attributes, value, call.now(), cause)) {
     call.count(Counter::store_no_memory);

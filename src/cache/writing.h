@@ -12,7 +12,7 @@ namespace leasehold::cache {
 
 enum class Author : std::uint8_t {
   writer,
-  filler,   // It had missed the key, so its value says nothing about other fillers' values.
+  filler,  // It had missed the key, so its value says nothing about other fillers' values.
   unproven_filler,
   unknown,  // A writer, unless it fills a miss that the guard knows only approximately.
 };
@@ -24,7 +24,8 @@ enum class Author : std::uint8_t {
           .expiry_limit = metadata.expiry_limit};
 }
 
-// Of a value that takes the place of one that is present. An owner who renews a lock still holds it.
+// Of a value that takes the place of one that is present. An owner who renews a lock still holds
+// it.
 [[nodiscard]] inline store::Origin origin_of_replacement(const Found& found) {
   using enum store::Origin;
   return found.attributes.origin == claim ? claim : plain;

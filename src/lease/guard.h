@@ -165,7 +165,7 @@ class Guard {
   Statistics& statistics_;
   Table observing_;
   Table enforcing_;
-  PeerCounts peers_;  // Only of keys that have an entry.
+  PeerCounts peers_;                    // Only of keys that have an entry.
   ApproximateKeys approximate_misses_;  // Also each pair of a key and a caller that missed it.
   ApproximateKeys approximate_suspicions_;
 };

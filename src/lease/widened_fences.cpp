@@ -68,7 +68,8 @@ void WidenedFences::raise(Key key, const Fence& fence, const SharedPolicies& pol
 void WidenedFences::raise_prefix(Key key, const Fence& fence, const SharedPolicies& policies,
                                  Instant now) {
   policies->for_each_rule_under(key.text, [&](const PrefixPolicy& rule) {
-    const bool wholly = !rule.is_pattern && !rule.prefix.empty() && rule.prefix.starts_with(key.text);
+    const bool wholly =
+        !rule.is_pattern && !rule.prefix.empty() && rule.prefix.starts_with(key.text);
     const Name name = wholly ? Name{Kind::keys, rule.prefix}
                              : Name{Kind::prefixes, rule.prefix, shape_of(key.text)};
     for (Fence& bucket : obtain(key, name, fence, policies).buckets) bucket.join(fence, now);

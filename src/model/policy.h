@@ -100,7 +100,7 @@ class Policies {
   [[nodiscard]] const PrefixPolicy& search(std::string_view key) const;
 
   std::vector<PrefixPolicy> rules_;
-  std::vector<Node> nodes_;  // The root first.
+  std::vector<Node> nodes_;            // The root first.
   std::vector<std::size_t> patterns_;  // Those rules, in order.
   Duration shortest_stale_for_ = Duration::max();
   bool any_repeats_invalidations_ = false;

@@ -88,8 +88,8 @@ struct WaitHistogram {
   Duration total{};
 };
 
-// Of one group of keys. Those with no shape, and groups that have no room for a name, fall under the
-// empty one.
+// Of one group of keys. Those with no shape, and groups that have no room for a name, fall under
+// the empty one.
 struct PrefixReport {
   std::string prefix;  // A GroupName.
   GuardMode guard = GuardMode::observe;
@@ -102,11 +102,13 @@ struct PrefixReport {
   std::uint64_t presumed_stale_sets = 0;
 };
 
-inline constexpr std::array kPrefixCounts{
-    &PrefixReport::misses,         &PrefixReport::herd_misses,
-    &PrefixReport::stale_sets,     &PrefixReport::stale_sets_stopped,
-    &PrefixReport::queries_spared, &PrefixReport::fills_refused,
-    &PrefixReport::presumed_stale_sets};
+inline constexpr std::array kPrefixCounts{&PrefixReport::misses,
+                                          &PrefixReport::herd_misses,
+                                          &PrefixReport::stale_sets,
+                                          &PrefixReport::stale_sets_stopped,
+                                          &PrefixReport::queries_spared,
+                                          &PrefixReport::fills_refused,
+                                          &PrefixReport::presumed_stale_sets};
 
 // A key that several callers missed at once.
 struct ContendedKey {

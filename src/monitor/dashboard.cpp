@@ -37,7 +37,8 @@ std::string prefix_json(const PrefixReport& report) {
       R"({{"prefix":{},"guard":"{}","misses":{},"herd":{},"stale":{},"stopped":{},"spared":{},)"
       R"("refused":{},"presumed":{}}})",
       literal(report.prefix), to_string(report.guard), report.misses, report.herd_misses,
-      report.stale_sets, report.stale_sets_stopped, report.queries_spared, report.fills_refused, report.presumed_stale_sets);
+      report.stale_sets, report.stale_sets_stopped, report.queries_spared, report.fills_refused,
+      report.presumed_stale_sets);
 }
 
 std::string contended_json(const ContendedKey& hot) {

@@ -11,7 +11,8 @@ namespace leasehold::monitor {
 namespace {
 
 constexpr std::string_view kChoiceOfMode =
-    "Choose “exclusive” if each connection serves one caller (PHP, Django), and “pooled-strict” behind "
+    "Choose “exclusive” if each connection serves one caller (PHP, Django), and “pooled-strict” "
+    "behind "
     "a pool (Rails, Node, Go). Keep sessions, locks and counters under “off”.";
 
 std::uint64_t let_in(const PrefixReport& report) {
@@ -124,9 +125,10 @@ Assessment assess_quiet(std::uint64_t misses, GuardMode default_guard, bool any_
   }
   if (any_pooled) {
     return {Assessment::Kind::clean, 0, "No herd, and stale sets are kept short",
-            fmt::format("No herd was found in {}. Behind a pool a stale set cannot always be told "
-                        "from a good one, so the guard cuts the life of every suspect value to guard-ttl.",
-                        counted(misses, "miss", "misses"))};
+            fmt::format(
+                "No herd was found in {}. Behind a pool a stale set cannot always be told "
+                "from a good one, so the guard cuts the life of every suspect value to guard-ttl.",
+                counted(misses, "miss", "misses"))};
   }
   return {Assessment::Kind::clean, 0, "No herd and no stale set",
           fmt::format("Neither was found in {}. A write that never deletes its key cannot be seen "

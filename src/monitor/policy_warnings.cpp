@@ -15,7 +15,8 @@ bool drops_writes(const PrefixPolicy& rule) {
   return enforces(rule.policy.guard) || rule.policy.repeats_invalidations();
 }
 
-// The part of a group's name that stands before the prefix, or before as much of it as the name has.
+// The part of a group's name that stands before the prefix, or before as much of it as the name
+// has.
 std::optional<std::string_view> text_in_front(std::string_view group, std::string_view prefix) {
   for (std::size_t start = 1; start < group.size(); ++start) {
     const std::string_view rest = group.substr(start);

@@ -6,7 +6,9 @@ namespace leasehold::fake {
 class RacyCounter : public Scene, public testing::WithParamInterface<GuardMode> {
  protected:
   RacyCounter() { use({.guard = GetParam()}); }
-  static std::string increment(Actor& actor) { return actor.send({.op = Op::increment, .delta = 1}); }
+  static std::string increment(Actor& actor) {
+    return actor.send({.op = Op::increment, .delta = 1});
+  }
 };
 
 INSTANTIATE_TEST_SUITE_P(Guard, RacyCounter,

@@ -133,7 +133,8 @@ void Server::restart() {
 }
 
 void Server::freeze(Duration time) {
-  for (auto& [due, event] : std::exchange(events_, {})) events_.emplace(due + time, std::move(event));
+  for (auto& [due, event] : std::exchange(events_, {}))
+    events_.emplace(due + time, std::move(event));
   const Instant last_awake = now();
   context_.now += time;
   cache_->flush_if_stalled(last_awake, context_);

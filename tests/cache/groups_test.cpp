@@ -31,16 +31,16 @@ class Groups : public Scene {
 
 TEST_F(Groups, AKeyBelongsToItsRuleOrElseToItsShape) {
   use({}, {{":*:cart:", {}, true}});
-  for (const char* key : {":1:price:7", ":1:menu", ":1:cart:1", ":2:cart:1", "user:1:name", "plain"})
+  for (const char* key :
+       {":1:price:7", ":1:menu", ":1:cart:1", ":2:cart:1", "user:1:name", "plain"})
     ana.get(key);
   for (int id = 0; id < 500; ++id) ana.get(std::to_string(id) + ":profile");
-  EXPECT_EQ(misses_by_group(),
-            (std::map<std::string, std::uint64_t>{{"", 1},
-                                                  {"*:profile", 500},
-                                                  {":*:cart:", 2},
-                                                  {":1:", 1},
-                                                  {":1:price:", 1},
-                                                  {"user:", 1}}));
+  EXPECT_EQ(misses_by_group(), (std::map<std::string, std::uint64_t>{{"", 1},
+                                                                     {"*:profile", 500},
+                                                                     {":*:cart:", 2},
+                                                                     {":1:", 1},
+                                                                     {":1:price:", 1},
+                                                                     {"user:", 1}}));
 }
 
 TEST_F(Groups, AFloodOfShapesTakesNoNameAndMovesNoCount) {

@@ -4,7 +4,9 @@ namespace leasehold::fake {
 
 class DeleteAgain : public Scene, public testing::WithParamInterface<GuardMode> {
  protected:
-  DeleteAgain() { use(policy(), {{"price:off:", {.guard = GuardMode::off, .delete_again_after = 500ms}}}); }
+  DeleteAgain() {
+    use(policy(), {{"price:off:", {.guard = GuardMode::off, .delete_again_after = 500ms}}});
+  }
   static Policy policy() {
     return {.guard = GetParam(), .guard_ttl = 1h, .delete_again_after = 500ms};
   }

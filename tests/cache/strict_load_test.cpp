@@ -1,4 +1,5 @@
-// What `pooled-strict` costs and lets through, in made-up time. docs/guard.md quotes what it prints.
+// What `pooled-strict` costs and lets through, in made-up time. docs/guard.md quotes what it
+// prints.
 
 #include <cmath>
 #include <cstdio>
@@ -93,10 +94,10 @@ class HotKey {
 
 Score measure(const Workload& workload) {
   const Score score = HotKey{workload}.score;
-  std::printf("%s, guard-wait %d ms, %d peers, %d writes/s: %.1f%% off the database, %.3f%% stale\n",
-              std::string{to_string(workload.guard)}.c_str(),
-              static_cast<int>(workload.guard_wait.count()), workload.peers,
-              workload.writes_a_second, score.off_database, score.stale);
+  std::printf(
+      "%s, guard-wait %d ms, %d peers, %d writes/s: %.1f%% off the database, %.3f%% stale\n",
+      std::string{to_string(workload.guard)}.c_str(), static_cast<int>(workload.guard_wait.count()),
+      workload.peers, workload.writes_a_second, score.off_database, score.stale);
   return score;
 }
 

@@ -37,12 +37,9 @@ TEST_F(Strict, ATaintLastsUntilThePeerHasNoOpenMiss) {
 
 TEST_F(Strict, EveryKindOfInvalidationTaintsEvenOnTheSameConnection) {
   const std::vector<std::function<void()>> tainters{
-      [&] { ana.remove(); },
-      [&] { ben.set("", -1); },
-      [&] { server.flush(); },
-      [&] { writer.meta({.op = Op::remove_prefix, .key = "price"}); },
-      [&] { writer.set("v2"); },
-      [&] { ben.send({.op = Op::increment}); }};
+      [&] { ana.remove(); },     [&] { ben.set("", -1); },
+      [&] { server.flush(); },   [&] { writer.meta({.op = Op::remove_prefix, .key = "price"}); },
+      [&] { writer.set("v2"); }, [&] { ben.send({.op = Op::increment}); }};
   for (const auto& taint : tainters) {
     ASSERT_EQ(ana.get(), "miss");
     taint();

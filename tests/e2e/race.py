@@ -15,7 +15,9 @@ class Score:
     fallbacks: int = 0
 
 
-def race(drivers, readers=12, writes=200, keys=8, query=(0.005, 0.06), pause=0.025, seed=1, prefix="row:"):
+def race(
+    drivers, readers=12, writes=200, keys=8, query=(0.005, 0.06), pause=0.025, seed=1, prefix="row:"
+):
     """The readers are dealt among the drivers, and read random keys until the last write.
 
     A query reads its row and then takes a time in the range `query`. The first driver invalidates a

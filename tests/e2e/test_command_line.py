@@ -121,7 +121,10 @@ def test_the_longest_prefix_wins_in_a_file_saved_on_windows(start_server, tmp_pa
         ('[pattern."**"]', "matches everything"),
         ('pattern = "user:*"', '[pattern.":*:user:"]'),
         ('flush-after-stall = "1s"', "unknown setting"),
-        ("pattern = { " + ", ".join(f"p{number} = {{}}" for number in range(101)) + " }", "100 patterns"),
+        (
+            "pattern = { " + ", ".join(f"p{number} = {{}}" for number in range(101)) + " }",
+            "100 patterns",
+        ),
     ],
 )
 def test_a_bad_policy_names_its_line(tmp_path, line, cause):

@@ -40,7 +40,9 @@ def counted(server, name):
 
 def run_site(scenario, server, folder):
     site = Path(__file__).with_name("django_site.py")
-    return json.loads(subprocess.check_output([sys.executable, site, scenario, server.address, folder]))
+    return json.loads(
+        subprocess.check_output([sys.executable, site, scenario, server.address, folder])
+    )
 
 
 def test_a_delete_in_post_save_leaves_old_rows_under_exclusive_alone(start_server, tmp_path):

@@ -36,8 +36,8 @@ TEST(Diagnosis, SaysWhileAKeyIsWrittenTooFastForPooledStrict) {
 TEST(MissedPrefixes, NamesARuleOnceAndOnlyIfItHasNoKeysOfItsOwn) {
   const auto policies = std::make_shared<const Policies>(
       Policy{}, std::vector<PrefixPolicy>{{"user:"}, {"users/"}, {"cart:"}, {"price:"}});
-  const std::vector<PrefixReport> groups{
-      {":1:cart:"}, {":1:superuser:"}, {":1:user:"}, {"app:users/"}, {"cart:"}, {"shop:*:user:"}};
+  const std::vector<PrefixReport> groups{{":1:cart:"},   {":1:superuser:"}, {":1:user:"},
+                                         {"app:users/"}, {"cart:"},         {"shop:*:user:"}};
   MissedPrefixes missed;
   EXPECT_THAT(missed.check(policies, groups), ElementsAre(HasSubstr("[pattern.\":*:user:\"]"),
                                                           HasSubstr("[pattern.\"app:users/\"]")));

@@ -39,7 +39,8 @@ void Bystander::next_task() {
     }
     if (dice_.one_in(10)) look_up_twice();
     if (dice_.one_in(10)) {
-      const std::string session = ":1:django.contrib.sessions.cache00" + std::to_string(++keys_made_);
+      const std::string session =
+          ":1:django.contrib.sessions.cache00" + std::to_string(++keys_made_);
       return fill_with_lease({session, GuardMode::exclusive, world_.server.now()});
     }
 

@@ -158,8 +158,9 @@ void RedisActor::fill_plainly(Row& row) {
            {{"SET", key, value, "KEEPTTL"}},
            {{"MSET", other_key(), "v", key, value}, {"PERSIST", key}}});
       if (dice_.below(5) < 2 && world_.may_fill_by_add(!moves)) {
-        commands = dice_.pick<std::vector<Words>>({{{"SETNX", key, value}, {"EXPIRE", key, "3"}},
-                                                   {{"MSETNX", other_key() + "!", "v", key, value}}});
+        commands =
+            dice_.pick<std::vector<Words>>({{{"SETNX", key, value}, {"EXPIRE", key, "3"}},
+                                            {{"MSETNX", other_key() + "!", "v", key, value}}});
         if (world_.reads_after_add(row)) commands.push_back({"MGET", key, other_key()});
       }
       send(row, commands);

@@ -26,7 +26,8 @@ void storm(World& world) {
   while (world.server.now() < end) {
     world.server.advance(world.dice.up_to(100ms));
     if (world.dice.one_in(world.roomy ? 1000 : 100)) world.restart();
-    if (world.replica == Replica::unused && world.dice.one_in(world.roomy ? 1000 : 100)) world.freeze();
+    if (world.replica == Replica::unused && world.dice.one_in(world.roomy ? 1000 : 100))
+      world.freeze();
     const std::size_t loser = world.dice.below(actors.size() + redis_count);
     loser < redis_count ? redis_actors[loser].lose_connection()
                         : actors[loser - redis_count].lose_connection();
@@ -80,6 +81,18 @@ void write_faster_than_fills(World& world) {
   world.server.advance(3s);
 }
 
+// In the storm another writer's delete soon hides a repeat that is missing.
+void delete_before_commit(World& world) {
+  Row& row = world.rows[world.dice.below(world.rows.size())];
+  if (world.policy.delete_again_after == 0ms || row.guard == GuardMode::off) return;
+  for (const Op op : {Op::remove, Op::remove_prefix, Op::remove}) {
+    world.server.send(world.server.connect(), {.op = op, .key = row.key},
+                      [&](const fake::Answer&) { world.commit_after_delete(row); });
+    read_calmly(world, row, world.server.connect(), world.server.now() + 300ms);
+    world.server.advance(3s);
+  }
+}
+
 void settle(World& world) {
   const Instant end = world.server.now() + 1ms;
   for (Row& row : world.rows) {
@@ -108,6 +121,7 @@ Tally simulate(std::uint64_t seed) {
   World world{seed};
   storm(world);
   write_faster_than_fills(world);
+  delete_before_commit(world);
   settle(world);
   return {world.server.operations(), world.answers_judged, world.bystander_writes,
           world.bystander_writes_harmed};

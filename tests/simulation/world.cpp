@@ -113,7 +113,7 @@ void World::commit_after_delete(Row& row) {
     server.after(2 * again + kLatestRepeat, [=, this, &row, version = commit(row)] {
       // A restart loses repeats, a full table drops them, and a full reserve delays a prefix's.
       if (emptied_at_ < deleted_at && prefixes_flooded_at + 1s < deleted_at &&
-          counted(Counter::deletes_not_repeated) == 0) {
+          !is_recent(Counter::deletes_not_repeated, dropped_, 1s)) {
         acknowledge(row, version);
       }
     });
@@ -128,10 +128,9 @@ Duration World::query_time() {
 }
 
 PlainFill World::begin_plain_fill(const Row& row) {
-  const Duration slowest =
-      is_pooled(row.guard) ? policy.lease_lifetime - 2 * kSlowestWakeup : 1h;
-  return {load(row, 0ms), server.now(), std::min(query_time(), slowest), counted(Counter::guard_forgotten),
-          counted(Counter::guard_approximated)};
+  const Duration slowest = is_pooled(row.guard) ? policy.lease_lifetime - 2 * kSlowestWakeup : 1h;
+  return {load(row, 0ms), server.now(), std::min(query_time(), slowest),
+          counted(Counter::guard_forgotten), counted(Counter::guard_approximated)};
 }
 
 bool World::guard_covers(const Row& row, const PlainFill& fill) {
@@ -145,9 +144,15 @@ bool World::guard_covers(const Row& row, const PlainFill& fill) {
 bool World::is_untraceable(const Row& row, const PlainFill& fill) {
   if (row.guard != GuardMode::pooled_strict) return row.guard == GuardMode::pooled;
   // A fill whose count was given up lowers another's, so the doubt outlasts both.
-  const std::uint64_t approximated = counted(Counter::guard_approximated);
-  if (std::exchange(approximated_, approximated) != approximated) approximated_at_ = server.now();
-  return fill.query > policy.guard_hold || server.now() < approximated_at_ + 3 * policy.lease_lifetime;
+  return is_recent(Counter::guard_approximated, approximated_, 3 * policy.lease_lifetime) ||
+         fill.query > policy.guard_hold;
+}
+
+bool World::is_recent(Counter counter, Rise& last_rise, Duration within) {
+  if (const std::uint64_t count = counted(counter); count != last_rise.count) {
+    last_rise = {server.now(), count};
+  }
+  return server.now() < last_rise.at + within;
 }
 
 std::string World::encode(const Snapshot& snapshot, bool untraceable) {

@@ -142,12 +142,20 @@ class World {
   std::uint64_t bystander_writes_harmed = 0;
 
  private:
+  // A counter's value, and when it was first seen to have it.
+  struct Rise {
+    Instant at;
+    std::uint64_t count = 0;
+  };
+
+  // Whether the counter may have risen within that time.
+  [[nodiscard]] bool is_recent(Counter counter, Rise& last_rise, Duration within);
   void judge(const Row& row, const fake::Answer& answer, Event needed, Duration oldest_stale);
 
   std::vector<Event> log_{{}};
   std::uint64_t hosts_ = dice.pick({1, 3, 20});
-  std::uint64_t approximated_ = 0;
-  Instant approximated_at_;  // No earlier than it last rose.
+  Rise approximated_;
+  Rise dropped_;
   Instant caught_up_at_;
   Instant emptied_at_;
 };

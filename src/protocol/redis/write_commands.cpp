@@ -69,7 +69,9 @@ void reply_ok_or_null(const Call& call, bool stored) {
     stored = old != nullptr && old->entry.value.equals(*options.if_equal) &&
              put(call, 2, expires_at, Condition::if_present);
   } else if (options.returns_old && may_go_ahead) {
-    call.ask(call.key(), cache::ForcedPut{call.arguments.value(2), {.expires_at = expires_at}, options.condition == Condition::if_absent});
+    call.ask(call.key(), cache::ForcedPut{call.arguments.value(2),
+                                          {.expires_at = expires_at},
+                                          options.condition == Condition::if_absent});
   } else {
     stored = put(call, 2, expires_at, options.condition);
   }
@@ -100,7 +102,8 @@ void require_pairs(const Call& call) {
 
 void put_pairs(const Call& call, bool is_checked_add) {
   call.command.for_each_key(call.words().size(), [&](std::size_t position) {
-    call.ask(call.key(position), cache::Put{.value = call.arguments.value(position + 1), .is_checked_add = is_checked_add});
+    call.ask(call.key(position), cache::Put{.value = call.arguments.value(position + 1),
+                                            .is_checked_add = is_checked_add});
   });
 }
 

@@ -28,8 +28,10 @@ const PolicySetting& setting_named(const toml::key& key) {
     if (equal_ignoring_case(name, setting.name)) return setting;
     known += fmt::format("{}, ", setting.name);
   }
-  reject_at(key.source(), fmt::format("unknown setting '{}': expected {}[prefix.\"user:\"] or [pattern.\":*:user:\"]",
-                                      key.str(), known));
+  reject_at(
+      key.source(),
+      fmt::format("unknown setting '{}': expected {}[prefix.\"user:\"] or [pattern.\":*:user:\"]",
+                  key.str(), known));
 }
 
 void read_setting(const toml::key& key, const toml::node& value, PolicyChanges& changes) {

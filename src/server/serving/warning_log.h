@@ -13,7 +13,8 @@
 
 namespace leasehold::server {
 
-// Warns when the cache's bookkeeping has run short of memory, or a rule misses its keys. Thread-safe.
+// Warns when the cache's bookkeeping has run short of memory, or a rule misses its keys.
+// Thread-safe.
 class WarningLog {
  public:
   // The first thread to come each second does the work.

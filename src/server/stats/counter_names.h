@@ -87,7 +87,8 @@ inline constexpr std::array<PrefixCounterName, kPrefixCounts.size()> kPrefixCoun
     {&PrefixReport::stale_sets_stopped, "stale_sets_stopped", "Of those, the ones stopped."},
     {&PrefixReport::queries_spared, "queries_spared", "Misses that needed no query of their own."},
     {&PrefixReport::fills_refused, "fills_refused", "Leased fills that were refused."},
-    {&PrefixReport::presumed_stale_sets, "presumed_stale_sets", "Fills presumed overtaken, and stopped."},
+    {&PrefixReport::presumed_stale_sets, "presumed_stale_sets",
+     "Fills presumed overtaken, and stopped."},
 }};
 
 }  // namespace leasehold::server

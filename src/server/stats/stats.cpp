@@ -12,8 +12,8 @@
 #include "monitor/escape.h"
 #include "net/tls.h"
 #include "protocol/memcached/reply.h"
-#include "server/config/policy_settings.h"
 #include "server/config/flag_values.h"
+#include "server/config/policy_settings.h"
 #include "server/stats/counter_names.h"
 #include "server/stats/redis_info.h"
 
