@@ -48,6 +48,7 @@ def guard(lab: Lab) -> list[Row]:
                     "At most": f"{max(score.stale_reads for score in own):,}",
                     "Queries": f"{statistics.median_low(score.queries for score in own):,}",
                     "× stock": f"{statistics.median(ratios):.2f}",
+                    "Reads that query": f"{statistics.median(s.queries / s.reads for s in own):.0%}",
                 }
             )
     return rows

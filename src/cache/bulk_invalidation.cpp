@@ -122,6 +122,7 @@ std::optional<Duration> Cache::flush_after_stall(Instant last_awake, Context& co
   shards_.front()->statistics.count(Counter::stall_flushes);
   const auto by = std::make_shared<const std::string>("flush-after-stall");
   for (const auto& shard : shards_) {
+    shard->thawing_until = context.now.at + std::chrono::seconds{1};
     for (Database database = 0; database < kDatabases; ++database) {
       shard->flush(database, by, context);
     }

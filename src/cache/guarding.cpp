@@ -133,7 +133,8 @@ void end_peers_miss(const Call& call, bool stored) {
 
 void apply_guard_ttl(const Call& call, store::Attributes& attributes) {
   const Policy& policy = call.policy();
-  if (is_pooled(policy.guard) && call.shard.guard.is_suspect(call.key, call.now())) {
+  const bool thawing = enforces(policy.guard) && call.now() < call.shard.thawing_until;
+  if (thawing || (is_pooled(policy.guard) && call.shard.guard.is_suspect(call.key, call.now()))) {
     attributes.expiry_limit = std::min(attributes.expiry_limit, call.now() + policy.guard_ttl);
   }
   if (attributes.expiry_limit < attributes.expires_at) {

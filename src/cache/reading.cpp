@@ -8,6 +8,9 @@
 namespace leasehold::cache {
 namespace {
 
+// A read this soon after a refused `add` is taken to be part of the same call.
+constexpr Duration kLongestReread{200};
+
 // All of a large value. Null only if it may wait and must.
 [[gnu::noinline]] Transfers::Shared lend(const Call& call, const Found& found, bool may_wait) {
   if (Transfers::Shared lent = call.store().shared(found.item)->lent.lock()) return lent;
@@ -119,7 +122,8 @@ void count_miss(const Call& call, const ReadOptions& options) {
     if (const auto parked = park_behind_miss(call, policy.guard_wait)) return parked;
   }
   using enum lease::OpenMiss::Kind;
-  record_plain_miss(call, options, spent.was_refused_add() ? passive : loading);
+  const bool rereads = spent.was_refused_add() && call.now() < spent.miss().at + kLongestReread;
+  record_plain_miss(call, options, rereads ? passive : loading);
   return std::nullopt;
 }
 

@@ -111,6 +111,7 @@ struct alignas(64) Shard {
   std::size_t parked_readers = 0;
   Instant flush_at = kNever;  // Of database 0.
   lease::Address flush_by;
+  Instant thawing_until;  // After a stall, writes that were sent during it may still come.
   // What reports show as the invalidator of a repeat.
   const lease::Address repeater = std::make_shared<const std::string>("delete-again-after");
   // Taken before `mutex`, so that Extends, which copy outside it, do not undo each other's work.

@@ -22,9 +22,10 @@ Author author_of(Verdict verdict) {
   return verdict == Verdict::unproven ? Author::unproven_filler : Author::filler;
 }
 
-// Only the connection's own miss counts: another's may have been a look at the lock.
-Origin origin_of_add(const SpentMiss& spent) {
-  const bool missed = spent && spent.miss().kind == lease::OpenMiss::Kind::loading;
+// Only the connection's own recent miss counts: any other may have been a look at the lock.
+Origin origin_of_add(const Call& call, const SpentMiss& spent) {
+  const bool missed = spent && spent.miss().kind == lease::OpenMiss::Kind::loading &&
+                      call.now() < spent.miss().at + call.policy().lease_lifetime;
   return missed ? Origin::plain : Origin::claim;
 }
 
@@ -70,13 +71,15 @@ Put::Answer set(const Call& call, const Put& request, const SpentMiss& spent) {
   if (verdict >= Verdict::unproven) {
     const Found found = call.find();
     if (found.current() && found.attributes.origin == Origin::counter) {
-      return set_before_counter(call, request, found);
+      if (verdict != Verdict::unproven) return set_before_counter(call, request, found);
+      call.shard.guard.suspect(call.key, call.now());  // The arithmetic did not make it so.
     }
   }
   note_write(call, spent, verdict);
   if (guard_stops(call, verdict)) return drop_stale_set(call, request);
   return put(call, request, author_of(verdict),
-             request.is_checked_add ? origin_of_add(spent) : Origin::plain, Intent::overwrite);
+             request.is_checked_add ? origin_of_add(call, spent) : Origin::plain,
+             Intent::overwrite);
 }
 
 // Nothing if the add is refused, and then all that follows from that has been done.
@@ -96,7 +99,7 @@ Put::Answer add(const Call& call, const Put& request, const SpentMiss& spent) {
   const std::optional<Verdict> verdict = admit_add(call, spent, request.visibility);
   if (!verdict) return NotStored{};
   note_write(call, spent, *verdict);
-  return put(call, request, author_of(*verdict), origin_of_add(spent), Intent::conditional);
+  return put(call, request, author_of(*verdict), origin_of_add(call, spent), Intent::conditional);
 }
 
 Put::Answer replace(const Call& call, const Put& request) {
@@ -122,7 +125,8 @@ ForcedPut::Answer run(Call& call, const ForcedPut& request) {
   call.count(Counter::cmd_set);
   const SpentMiss spent{call};
   return put(call, request, Author::writer,
-             request.is_checked_add ? origin_of_add(spent) : Origin::plain, Intent::overwrite);
+             request.is_checked_add ? origin_of_add(call, spent) : Origin::plain,
+             Intent::overwrite);
 }
 
 CheckAdd::Answer run(Call& call, const CheckAdd& /*request*/) {

@@ -41,7 +41,7 @@ std::optional<Stored> write(const Call& call, const Value& value, store::Attribu
     shard.items.vanished().add(call.key.hash, Counter::get_expired, call.now());
     return stored;
   }
-  // Arithmetic is never a fill, and no tainted one replaces it. So a counter keeps its TTL.
+  // Arithmetic is never a fill, so a counter keeps its TTL.
   const bool suspects = call.policy().guard == GuardMode::pooled_strict && !follows_miss(author) &&
                         attributes.origin != store::Origin::counter;
   if (suspects) shard.guard.suspect(call.key, call.now());

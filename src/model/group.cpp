@@ -75,10 +75,11 @@ bool is_closing_word(std::string_view rest) {
 
 }  // namespace
 
-void GroupName::find_shape(std::string_view key) {
+// Out of line, or it would be copied into the path of a hit.
+[[gnu::noinline]] void GroupName::find_shape(std::string_view key) {
   std::size_t written = 0;
   const auto write = [&](std::string_view text) {
-    written += text.copy(shape_.data() + written, shape_.size() - written);
+    for (const char byte : text.substr(0, shape_.size() - written)) shape_[written++] = byte;
   };
   int words = 0;
   const auto write_word = [&](std::string_view text, std::string_view separator = {}) {
@@ -106,6 +107,10 @@ void GroupName::find_shape(std::string_view key) {
       if (words == 0 && after_number) write_word(field.text);
     } else if (field.separator == "/") {
       return write_word(field.text, field.separator);
+    } else if (field.text.size() > 1 && field.text[0] == 'v' && is_digit(field.text[1])) {
+      write_word(field.text, field.separator);
+      --words;  // A version, as in "api:v1:user:7", tells no keys apart.
+      after_number = true;
     } else if (may_begin_name || !is_closing_word(key)) {
       write_word(field.text, field.separator);
     }

@@ -78,6 +78,27 @@ TEST_P(DeleteAgain, ALockHasOneOwnerThoughOthersLookAtItAndItIsRenewed) {
   }
 }
 
+TEST_P(DeleteAgain, AnOldLookAtALockDoesNotMakeItAFill) {
+  ana.get();
+  pass(5s);
+  writer.remove();
+  ana.add("ana");  // `exclusive` refuses the first.
+  ana.add("ana");
+  pass(1s);
+  EXPECT_EQ(peek(), "hit ana");
+}
+
+TEST_P(DeleteAgain, AnAddThatWasRefusedLongAgoDoesNotMakeAFillALock) {
+  writer.set("v1");
+  ASSERT_EQ(ana.add("v1"), "not stored");
+  pass(1s);
+  writer.remove();
+  ana.get();
+  ASSERT_EQ(ana.add("old"), "ok");
+  pass(500ms);
+  EXPECT_EQ(peek(), "miss");
+}
+
 TEST_P(DeleteAgain, ACounterIsSpared) {
   for (const auto& invalidate : invalidations) {
     invalidate();

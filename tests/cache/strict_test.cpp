@@ -136,6 +136,17 @@ TEST_F(Strict, AWriterOnTheReadersOwnHostLeavesTheOldValueOnlyTheGuardTtl) {
   EXPECT_EQ(ttl_s(), 1);
 }
 
+TEST_F(Strict, AfterTheHoldASetReplacesACounterForTheGuardTtl) {
+  ana.get();
+  ana.get();
+  ana.set("5");
+  ana.send({.op = Op::increment, .delta = 1});
+  pass(1s);
+  ben.set("100");
+  EXPECT_EQ(peek(), "hit 100");
+  EXPECT_EQ(ttl_s(), 1);
+}
+
 TEST_F(Strict, WritesFarFromAnyMissKeepTheirTtl) {
   writer.set("v1", 600);
   writer.remove();

@@ -26,12 +26,16 @@ def test_each_policy_stops_a_stale_set_on_its_own_keys_alone(start_server, tmp_p
     assert GUIDE[framework].keys
     with server.connect() as reader, server.connect() as writer:
         for key in GUIDE[framework].keys:
-            for name, left in [(key, None), (key.replace("user", "lock"), "old")]:
+            for name, left in [
+                (key, None),
+                (key.replace("user", "cart"), "old"),
+                (f"lock:{key}", "old"),
+            ]:
                 assert reader.get(name) is None
                 writer.ask(f"delete {name}")
                 reader.set(name, "old")
                 assert writer.get(name) == left, name
-    assert "warning" not in server.log()
+    assert BLANKET not in server.log()
 
 
 def items_on(server):

@@ -134,6 +134,7 @@ TEST(Groups, AShapeLeavesOutWhatVaries) {
       {"user:alice:cart", "user:"},
       {"user:john_doe_1984", "user:"},
       {"app:users:7", "app:users:"},
+      {"api:v1:user:7", "api:v1:user:"},
       {"v2:user:7", "v2:user:"},
       {"tenant:42:order:7", "tenant:*:order:"},
       {"{user:7}:name", "{user:"},

@@ -32,6 +32,16 @@ TEST_F(Stall, IsFlushedForOnceThoughEveryThreadFindsIt) {
   EXPECT_EQ(ana("GET k"), "new");
 }
 
+TEST_F(Stall, AFillThatWasSentDuringItLivesOnlyTheGuardTtl) {
+  rig.cache.set_policies(Policies{{.guard = GuardMode::pooled}, {{"session:", {}}}});
+  ana("GET k");
+  wake_at(9s);
+  EXPECT_EQ(ana("SET k old EX 600\r\nTTL k"), "1");
+  EXPECT_EQ(ana("SET session:1 v EX 600\r\nTTL session:1"), "600");
+  rig.advance(1s);
+  EXPECT_EQ(ana("SET k new EX 600\r\nTTL k"), "600");
+}
+
 TEST(StallByDefault, FlushesNothing) {
   Rig rig;
   rig.context.now += 1h;

@@ -155,7 +155,7 @@ void Actor::fill_plainly(Row& row) {
       const bool moves = is_pooled(row.guard) && dice_.one_in(2);
       if (moves) lose_connection();
       const std::string value = world_.encode(fill.snapshot, world_.is_untraceable(row, fill));
-      const bool adds = dice_.one_in(2) && world_.may_fill_by_add(!moves && !floods);
+      const bool adds = dice_.one_in(2) && world_.may_fill_by_add(fill, !moves && !floods);
       send({.op = adds ? Op::add : Op::set,
             .key = row.key,
             .value = value,

@@ -157,7 +157,7 @@ void RedisActor::fill_plainly(Row& row) {
           {{{"SET", key, value, "EX", "3"}},
            {{"SET", key, value, "KEEPTTL"}},
            {{"MSET", other_key(), "v", key, value}, {"PERSIST", key}}});
-      if (dice_.below(5) < 2 && world_.may_fill_by_add(!moves)) {
+      if (dice_.below(5) < 2 && world_.may_fill_by_add(fill, !moves)) {
         commands =
             dice_.pick<std::vector<Words>>({{{"SETNX", key, value}, {"EXPIRE", key, "3"}},
                                             {{"MSETNX", other_key() + "!", "v", key, value}}});

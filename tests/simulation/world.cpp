@@ -94,7 +94,7 @@ void World::flush(std::int32_t delay_s) {
 
 void World::freeze() {
   server.freeze(kStall + dice.up_to(100ms));
-  note_emptied();
+  emptied_at_ = std::max(emptied_at_, server.now() + 1s);  // Writes are short-lived until then.
   for (std::vector<Row>* database : {&rows, &other_rows}) {
     for (Row& row : *database) acknowledge(row, commit(row));
   }

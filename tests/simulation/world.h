@@ -106,9 +106,11 @@ class World {
   [[nodiscard]] bool guard_covers(const Row& row, const PlainFill& fill);
   // Whether its mode promises only that the fill, sent now, is not old for over `guard-ttl`.
   [[nodiscard]] bool is_untraceable(const Row& row, const PlainFill& fill);
-  // An `add` that fills away from its miss is taken for a lock, which no repeat removes.
-  [[nodiscard]] bool may_fill_by_add(bool has_own_miss) const {
-    return has_own_miss || policy.delete_again_after == 0ms;
+  // An `add` that fills away from its miss, or long after it, is taken for a lock, which no repeat
+  // removes.
+  [[nodiscard]] bool may_fill_by_add(const PlainFill& fill, bool has_own_miss) const {
+    const bool recent = server.now() - fill.missed_at < policy.lease_lifetime - kSlowestWakeup;
+    return (has_own_miss && recent) || policy.delete_again_after == 0ms;
   }
   // As Django does. Those two settings expect that the miss after a refused `add` never fills.
   [[nodiscard]] bool reads_after_add(const Row& row) const {
