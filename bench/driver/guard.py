@@ -39,6 +39,7 @@ def guard(lab: Lab) -> list[Row]:
             scores[mode].append(_race(lab, client, MODES[mode], seed=number + 1))
         for name, own in zip(MODES, scores):
             ratios = [ours.queries / stock.queries for ours, stock in zip(own, scores[0])]
+            querying = statistics.median(score.queries / score.reads for score in own)
             rows.append(
                 {
                     "Client": client,
@@ -48,7 +49,7 @@ def guard(lab: Lab) -> list[Row]:
                     "At most": f"{max(score.stale_reads for score in own):,}",
                     "Queries": f"{statistics.median_low(score.queries for score in own):,}",
                     "× stock": f"{statistics.median(ratios):.2f}",
-                    "Reads that query": f"{statistics.median(s.queries / s.reads for s in own):.0%}",
+                    "Reads that query": f"{querying:.0%}",
                 }
             )
     return rows

@@ -6,8 +6,6 @@
 namespace leasehold::lease {
 namespace {
 
-constexpr Duration kLately = std::chrono::minutes{1};
-
 std::uint64_t pair_hash(std::uint64_t key_hash, CallerId caller) {
   return key_hash ^ (caller + 1) * 0xbf58476d1ce4e5b9;
 }
@@ -208,45 +206,6 @@ void Guard::serve_next(std::uint64_t hash, const CallContext& call) {
   if (Entry* entry = find_if(hash, [](const Entry&) { return true; })) serve_next(*entry, call);
 }
 
-// This alone is no reason to evict items, so it does not take the enforcing share.
-void Guard::note_lost_value(Key key, Instant lost_at, Instant now) {
-  Entry& entry = obtain(key, false, now);
-  entry.had_value_until = std::max(entry.had_value_until, lost_at + kLately);
-}
-
-bool Guard::expects_fill(const Entry& entry, const PrefixPolicy& rule, Instant now) {
-  if (now < entry.had_value_until) return true;
-  const Instant overdue_at = now - rule.policy.guard_wait;
-  return entry.suspicion.last_miss() > overdue_at &&
-         statistics_.fills(entry.key().text, rule).mostly_filled(overdue_at);
-}
-
-bool Guard::park(Key key, const PrefixPolicy& rule, Waiter& waiter) {
-  Entry* entry = find(key);
-  if (entry == nullptr || entry->loaders == 0 || entry->parking_ended || entry->waiters.full() ||
-      !expects_fill(*entry, rule, waiter.parked_at)) {
-    return false;
-  }
-  entry->waiters.add(waiter);
-  table_of(*entry).keys.set_pinned(*entry, true);
-  return true;
-}
-
-void Guard::unpark(Key key, Waiter& waiter, const CallContext& call) {
-  Entry& entry = *find(key);
-  entry.waiters.remove(waiter);
-  table_of(entry).keys.set_pinned(entry, !entry.waiters.empty());
-  if (call.now.at >= waiter.deadline) {
-    entry.parking_ended = true;
-    statistics_.count(Counter::guard_park_timeouts);
-  }
-}
-
-bool Guard::has_waiters(Key key) {
-  const Entry* entry = find(key);
-  return entry != nullptr && !entry->waiters.empty();
-}
-
 void Guard::overtake_misses(Entry& entry, Instant at, const Address& by) {
   entry.overtaken_tick = sequence_.next();
   entry.overtaken_misses = entry.open_misses;
@@ -312,36 +271,6 @@ bool Guard::is_suspect(Key key, Instant now) {
   const Entry* entry = find(key);
   return (entry != nullptr && now < entry->suspicion.suspect_until) ||
          approximate_suspicions_.may_be_overtaken(key, now);
-}
-
-void Guard::count_miss(Key key, PeerId peer, const Policy& policy, Instant now) {
-  Entry* entry = find(key);
-  if (entry != nullptr) {
-    entry->suspicion.lifetime = policy.lease_lifetime;
-    entry->suspicion.loading_until = now + policy.lease_lifetime;
-  }
-  if (entry == nullptr || !peers_.raise(key.hash, peer, policy, now)) {
-    statistics_.count(Counter::guard_approximated);
-  }
-}
-
-Proof Guard::judge(Key key, PeerId peer, bool has_value, const Policy& policy, Instant now) {
-  return find(key) != nullptr ? peers_.judge(key.hash, peer, has_value, policy, now)
-                              : Proof::no_miss;
-}
-
-// The last fill may be refused on another connection than its miss, which then still looks open.
-void Guard::count_fill(Key key, PeerId peer, bool stored, const Policy& policy,
-                       const CallContext& call) {
-  Entry* entry = find(key);
-  if (entry == nullptr || !peers_.lower(key.hash, peer, policy, call.now.at) || stored) return;
-  entry->stored_tick = sequence_.next();
-  entry->loaders = 0;
-  serve_next(*entry, call);
-}
-
-void Guard::suspect(Key key, Instant now) {
-  if (Entry* entry = find(key)) entry->suspicion.invalidate(now, now);
 }
 
 bool Guard::sweep(const SweepStep& step, const CallContext& call) {

@@ -1,4 +1,4 @@
-"""An unchanged Django site on memcached's protocol. Usage: django_site.py SCENARIO ADDRESS FOLDER"""
+"""An unchanged Django site on pymemcache. Usage: django_site.py SCENARIO ADDRESS FOLDER"""
 
 import json
 import sys
