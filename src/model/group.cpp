@@ -12,6 +12,12 @@ constexpr int kMostFields = 4;
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 bool is_lower(char byte) { return byte >= 'a' && byte <= 'z'; }
 bool is_letter(char byte) { return is_lower(static_cast<char>(byte | 0x20)); }
+bool may_be_in_word(char byte) {
+  constexpr std::string_view kPunctuation = "_-.{}$#\\";
+  const bool beyond_ascii = (byte & 0x80) != 0;
+  return is_letter(byte) || is_digit(byte) || beyond_ascii ||
+         kPunctuation.find(byte) != std::string_view::npos;
+}
 
 // The text up to the next separator, which is kept apart. The last field has none.
 struct Field {
@@ -28,13 +34,13 @@ struct Field {
   [[nodiscard]] bool is_last() const { return separator.empty(); }
 };
 
-// Such as "user", "v2" or "i18n", but no number, digest or mail address.
+// Such as "user", "v2" or "i18n", but no number, digest, mail address or query.
 bool is_word(std::string_view text) {
   if (text.empty() || text.size() > kLongestWord) return false;
   int digits = 0;
   char before = 0;
   for (const char byte : text) {
-    if (byte == '@' || byte == '*') return false;
+    if (!may_be_in_word(byte)) return false;
     if (is_digit(byte) && (++digits > 2 || !(is_letter(before) || is_digit(before)))) return false;
     before = byte;
   }

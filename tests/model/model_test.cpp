@@ -133,6 +133,7 @@ TEST(Groups, AShapeLeavesOutWhatVaries) {
       {"user:7:name", "user:"},
       {"user:alice:cart", "user:"},
       {"user:john_doe_1984", "user:"},
+      {"search:q=tea/2", "search:"},
       {"app:users:7", "app:users:"},
       {"api:v1:user:7", "api:v1:user:"},
       {"v2:user:7", "v2:user:"},
