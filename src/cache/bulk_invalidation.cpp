@@ -115,14 +115,15 @@ Instant Cache::repeat_prefixes(Context& context) {
 }
 
 std::optional<Duration> Cache::flush_after_stall(Instant last_awake, Context& context) {
+  constexpr Duration kThaw = std::chrono::seconds{1};
   const AllShards locks{shards_, context};
-  const Duration gap = context.now.at - std::max(last_awake, stall_flushed_at_);
+  const Instant last_flushed = shards_.front()->thawing_until - kThaw;
+  const Duration gap = context.now.at - std::max(last_awake, last_flushed);
   if (!is_stall(gap)) return std::nullopt;
-  stall_flushed_at_ = context.now.at;
   shards_.front()->statistics.count(Counter::stall_flushes);
   const auto by = std::make_shared<const std::string>("flush-after-stall");
   for (const auto& shard : shards_) {
-    shard->thawing_until = context.now.at + std::chrono::seconds{1};
+    shard->thawing_until = context.now.at + kThaw;
     for (Database database = 0; database < kDatabases; ++database) {
       shard->flush(database, by, context);
     }

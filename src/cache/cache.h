@@ -229,7 +229,6 @@ class Cache {
   LockedRecordShare older_misses_;  // See lease::OpenMisses.
   Prefixes prefixes_;
   lease::GroupList groups_;
-  Instant stall_flushed_at_;                    // Guarded by all shards' locks.
   std::vector<std::unique_ptr<Shard>> shards_;  // A power of two.
 
   // Taken before any shard's. Guards the next five.

@@ -27,10 +27,8 @@ bool hand_off(const Call& call, const Fill& request, std::uint64_t before) {
 Fill::Answer store_value(const Call& call, const Fill& request, Author author,
                          store::Origin origin = store::Origin::plain) {
   call.count(Counter::cas_hits);
-  store::Attributes attributes = attributes_of(request.metadata);
-  attributes.origin = origin;
-  return stored_or_no_memory<Fill::Answer>(
-      write(call, request.value, attributes, author, Intent::conditional));
+  return stored_or_no_memory<Fill::Answer>(write(
+      call, request.value, attributes_of(request.metadata, origin), author, Intent::conditional));
 }
 
 // It must be older than the item, and from after the last flush, and pass the key's floor.

@@ -88,7 +88,7 @@ void note_refused_add(const Call& call) {
 Verdict judge_write(const Call& call, const SpentMiss& spent) {
   const GuardMode mode = call.policy().guard;
   if (mode == GuardMode::pooled_strict) return judge_by_peer(call);
-  const Verdict innocent = spent && !spent.was_refused_add() ? Verdict::fill : Verdict::no_miss;
+  const Verdict innocent = spent.was_miss() ? Verdict::fill : Verdict::no_miss;
   if (spent && spent.outcome().known) {
     const bool traced = mode == GuardMode::exclusive || mode == GuardMode::observe;
     return traced && spent.outcome().overtaken ? Verdict::overtaken : innocent;

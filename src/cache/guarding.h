@@ -31,6 +31,7 @@ class SpentMiss {
   [[nodiscard]] bool was_refused_add() const {
     return closed_ && miss().kind == lease::OpenMiss::Kind::refused_add;
   }
+  [[nodiscard]] bool was_miss() const { return closed_ && !was_refused_add(); }
 
  private:
   struct Closed {

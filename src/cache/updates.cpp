@@ -10,9 +10,7 @@ namespace {
 
 std::optional<Stored> create(const Call& call, const Value& value, const Metadata& metadata,
                              store::Origin origin = store::Origin::plain) {
-  store::Attributes attributes = attributes_of(metadata);
-  attributes.origin = origin;
-  return write(call, value, attributes, Author::writer, Intent::change);
+  return write(call, value, attributes_of(metadata, origin), Author::writer, Intent::change);
 }
 
 // Changing part of a marked value does not make the rest of it current.

@@ -32,10 +32,8 @@ Origin origin_of_add(const Call& call, const SpentMiss& spent) {
 template <class Request>
 typename Request::Answer put(const Call& call, const Request& request, Author author, Origin origin,
                              Intent intent) {
-  store::Attributes attributes = attributes_of(request.metadata);
-  attributes.origin = origin;
   return stored_or_no_memory<typename Request::Answer>(
-      write(call, request.value, attributes, author, intent));
+      write(call, request.value, attributes_of(request.metadata, origin), author, intent));
 }
 
 Stored as_if_put(const Call& call, const Put& request) {
@@ -134,7 +132,7 @@ CheckAdd::Answer run(Call& call, const CheckAdd& /*request*/) {
   const std::optional<Verdict> verdict = admit_add(call, spent, Visibility::current);
   if (!verdict) return NotStored{};
   if (*verdict == Verdict::overtaken) note_write(call, spent, *verdict);  // The Put cannot tell.
-  if (spent && !spent.was_refused_add()) reopen_miss(call, spent);
+  if (spent.was_miss()) reopen_miss(call, spent);
   return Done{};
 }
 

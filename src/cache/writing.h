@@ -17,11 +17,13 @@ enum class Author : std::uint8_t {
   unknown,  // A writer, unless it fills a miss that the guard knows only approximately.
 };
 
-[[nodiscard]] inline store::Attributes attributes_of(const Metadata& metadata) {
+[[nodiscard]] inline store::Attributes attributes_of(const Metadata& metadata,
+                                                     store::Origin origin = store::Origin::plain) {
   return {.flags = metadata.flags,
           .expires_at = metadata.expires_at,
           .chosen_cas = metadata.chosen_cas,
-          .expiry_limit = metadata.expiry_limit};
+          .expiry_limit = metadata.expiry_limit,
+          .origin = origin};
 }
 
 // Of a value that takes the place of one that is present. An owner who renews a lock still holds

@@ -12,8 +12,7 @@ namespace {
 
 constexpr std::string_view kChoiceOfMode =
     "Choose “exclusive” if each connection serves one caller (PHP, Django), and “pooled-strict” "
-    "behind "
-    "a pool (Rails, Node, Go). Keep sessions, locks and counters under “off”.";
+    "behind a pool (Rails, Node, Go). Keep sessions, locks and counters under “off”.";
 
 std::uint64_t let_in(const PrefixReport& report) {
   return report.stale_sets - std::min(report.stale_sets, report.stale_sets_stopped);

@@ -89,11 +89,9 @@ def memcached():
 
 
 @pytest.fixture
-def stock_redis(tmp_path):
+def stock_redis():
     port = free_port()
-    service = Service(
-        ["redis-server", "--bind", "127.0.0.1", "--port", port, "--dir", tmp_path], port
-    )
+    service = Service(["redis-server", "--bind", "127.0.0.1", "--save", "", "--port", port], port)
     yield service
     service.kill()
 

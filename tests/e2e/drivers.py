@@ -204,7 +204,7 @@ def running(flavour, urls, launcher=(), **changes):
             "pool": 5,
             "max_undelivered": 100_000,
             "stock": False,  # Then Rails and memjs also take memcached:// URLs.
-            "store_options": {},  # Rails' own.
+            "store_options": {},  # For Rails' memcached store.
         }
         command = [*launcher, *flavour.command(), json.dumps(settings | changes)]
         process = subprocess.Popen(

@@ -12,9 +12,9 @@ class Advice:
     policy: str
     against_moving_keys: str
 
-    def save(self, folder, more=""):
+    def save(self, folder):
         """The server's arguments for this policy."""
-        (path := folder / "policy.toml").write_text(f"{self.policy}\n{more}")
+        (path := folder / "policy.toml").write_text(self.policy)
         return "--config", path
 
 

@@ -221,3 +221,8 @@ class Service:
     def connect(self, source=None):
         """`source` is another loopback address to come from."""
         return Connection(self.port, source)
+
+    def counted(self, name):
+        """A number in `stats`."""
+        with self.connect() as operator:
+            return int(operator.stats()[name])

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from following import direct_only
-from harness import TOOL, Service, eventually, free_port
+from harness import TOOL, eventually
 
 STRATEGIES = "plain lock_key version_check versioned_keys redis_token meta_leases leases".split()
 LIGHT = {
@@ -175,15 +175,10 @@ def test_real_servers_keep_only_what_was_theirs(start_server, postgres):
     assert "password authentication failed" in refused and "wr0ng" not in refused
 
 
-def test_stock_memcached_and_redis(memcached):
-    port = free_port()
-    redis = Service(["redis-server", "--bind", "127.0.0.1", "--save", "", "--port", port], port)
-    try:
-        result = measure(server=memcached.address, redis=redis.address, duration="100ms")
-        with redis.connect() as connection:
-            assert connection.ask("dbsize") == ":0"
-    finally:
-        redis.kill()
+def test_stock_memcached_and_redis(memcached, stock_redis):
+    result = measure(server=memcached.address, redis=stock_redis.address, duration="100ms")
+    with stock_redis.connect() as connection:
+        assert connection.ask("dbsize") == ":0"
     assert list(result["strategies"]) == STRATEGIES[:-1]
     assert "not a leasehold-server" in result["left_out"]["leases"]
     assert cached_keys(memcached) == []

@@ -33,11 +33,6 @@ def in_threads(server, count, request):
         return sum(threads.map(run, range(count)))
 
 
-def counted(server, name):
-    with server.connect() as operator:
-        return int(operator.stats()[name])
-
-
 def run_site(scenario, server, folder):
     site = Path(__file__).with_name("django_site.py")
     return json.loads(
@@ -57,7 +52,7 @@ def test_the_guides_policy_deletes_them_again(start_server, tmp_path):
 def test_sessions_survive_the_guides_policy(start_server, tmp_path, others):
     server = start_server("--guard", others, *GUIDE["Django"].save(tmp_path))
     assert run_site("sessions", server, tmp_path) == 0
-    assert counted(server, "deletes_repeated") == 200
+    assert server.counted("deletes_repeated") == 200
 
 
 def test_cold_keys_make_few_queries_and_lookups_that_never_fill_do_not_wait(start_server):
@@ -86,9 +81,9 @@ def test_cold_keys_make_few_queries_and_lookups_that_never_fill_do_not_wait(star
 
     arrivals = []
     assert in_threads(server, 12, read_rows) <= 120
-    parks = counted(server, "guard_parks")
+    parks = server.counted("guard_parks")
     in_threads(server, 12, look_up)
-    assert counted(server, "guard_parks") == parks
+    assert server.counted("guard_parks") == parks
 
 
 @pytest.mark.parametrize("mode", ["observe", "exclusive"])
@@ -105,8 +100,8 @@ def test_a_racy_rate_limiter_fails_no_request_and_raises_no_alarm(start_server, 
         return 20
 
     assert in_threads(server, 16, limit) == 320
-    assert counted(server, "guard_stale_sets") == 0
-    assert (counted(server, "guard_counters_kept") > 0) == (mode == "exclusive")
+    assert server.counted("guard_stale_sets") == 0
+    assert (server.counted("guard_counters_kept") > 0) == (mode == "exclusive")
 
 
 @pytest.mark.parametrize("stall, any_stale", [("0s", True), ("500ms", False)])

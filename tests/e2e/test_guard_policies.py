@@ -38,11 +38,6 @@ def test_each_policy_stops_a_stale_set_on_its_own_keys_alone(start_server, tmp_p
     assert BLANKET not in server.log()
 
 
-def items_on(server):
-    with server.connect() as operator:
-        return int(operator.stats()["curr_items"])
-
-
 @pytest.mark.release_only
 def test_djangos_setting_keeps_a_dead_servers_keys_from_moving(start_server):
     assert '"retry_attempts": 10**9' in GUIDE["Django"].against_moving_keys
@@ -53,7 +48,7 @@ def test_djangos_setting_keeps_a_dead_servers_keys_from_moving(start_server):
         cache = PyMemcacheCache([dead.address, alive.address], {"OPTIONS": options})
         for number in range(200):
             cache.set(f"user:{number}", "row")
-        assert (items_on(alive) > 150) == moves
+        assert (alive.counted("curr_items") > 150) == moves
 
 
 @pytest.mark.release_only
@@ -66,7 +61,7 @@ def test_dallis_setting_does_too(start_server):
         with running(Flavour("rails"), urls, stock=True, store_options=options) as rails:
             for number in range(200):
                 rails.ask("set", key=f"users/{number}", value="row")
-        assert (items_on(alive) > 150) == moves
+        assert (alive.counted("curr_items") > 150) == moves
 
 
 def test_a_prefix_that_misses_djangos_keys_is_named_with_its_remedy(start_server, tmp_path):

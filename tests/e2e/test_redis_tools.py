@@ -6,7 +6,7 @@ import sqlite3
 
 import pytest
 from following import USERS, Scene, addresses, counted, direct_only
-from harness import Service, eventually, free_port, run_tool
+from harness import eventually, run_tool
 from resp import RedisConnection
 
 PAGES = "create table pages (title text primary key, body text)"
@@ -51,11 +51,8 @@ def others(leasehold):
 
 
 @pytest.fixture
-def redis():
-    port = free_port()
-    service = Service(["redis-server", "--bind", "127.0.0.1", "--save", "", "--port", port], port)
-    yield Database(port, 3)
-    service.kill()
+def redis(stock_redis):
+    return Database(stock_redis.port, 3)
 
 
 def sqlite_with(tmp_path, titles):

@@ -167,7 +167,7 @@ end
 
 def redis_store(settings)
   error_handler = ->(exception:, **) { Channel.current.say(reported: "#{exception.class}: #{exception.message}") }
-  options = { error_handler: error_handler, **connection_options(settings), **settings[:store_options] }
+  options = { error_handler: error_handler, **connection_options(settings) }
   return ActiveSupport::Cache.lookup_store(:redis_cache_store, options) if settings[:stock]
 
   ActiveSupport::Cache.lookup_store(:leasehold_store, options.merge(settings.slice(:wait, :max_undelivered)))
