@@ -13,6 +13,7 @@ from . import (
     frameworks,
     guard,
     memory,
+    prediction,
     prefixes,
     probe,
     recency,
@@ -32,6 +33,7 @@ SCENARIOS: dict[str, Callable[[Lab], list[Row]]] = {
         speed.main,
         valkey_benchmark.valkey_benchmark,
         memory.trace,
+        prediction.prediction,
         recency.recency,
         memory.churn,
         speed.lease_cost,
@@ -57,6 +59,8 @@ SCENARIOS: dict[str, Callable[[Lab], list[Row]]] = {
         guard.guard,
     )
 }
+
+NEED_A_TRACE = ("trace", "prediction")
 
 
 def count(text: str) -> int:
@@ -86,7 +90,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description="Measures Leasehold beside its peers and prints Markdown tables.",
-        epilog=f"scenarios:{listing}\n  {'all':18}Each of them; trace only if one is given.",
+        epilog=f"scenarios:{listing}\n  {'all':18}Each of them; trace and prediction only with a trace.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -109,12 +113,13 @@ def parse_arguments() -> argparse.Namespace:
     for path in paths:
         if not path.is_file():
             parser.error(f"{path} is neither a scenario nor a trace file")
-    if len(paths) > 1 or ("trace" in names and not paths):
-        parser.error("the trace scenario takes the path of one trace")
+    replaying = [name for name in names if name in NEED_A_TRACE]
+    if len(paths) > 1 or (replaying and not paths):
+        parser.error(f"the {(replaying or NEED_A_TRACE)[0]} scenario takes the path of one trace")
     if "all" in names:
-        names = [name for name in SCENARIOS if paths or name != "trace"]
+        names = [name for name in SCENARIOS if paths or name not in NEED_A_TRACE]
     names = names or ["main"]
-    arguments.names = names + ["trace"] if paths and "trace" not in names else names
+    arguments.names = names + ["trace"] if paths and not set(names) & set(NEED_A_TRACE) else names
     arguments.trace = paths[0] if paths else None
     return arguments
 

@@ -31,7 +31,7 @@ def _replay(lab: Lab, name: str, megabytes: int, keys: str) -> Replay:
         return Replay(server.label, megabytes, server.resident_bytes(), tally)
 
 
-def _read_trace(path: Path) -> bytes:
+def read_trace(path: Path) -> bytes:
     content = path.read_bytes()
     try:
         return lzma.decompress(content) if content.startswith(b"\xfd7zXZ") else content
@@ -43,7 +43,7 @@ def trace(lab: Lab) -> list[Row]:
     """Look-aside reads of a trace with 273-byte values: the same -m, then the same memory."""
     assert lab.trace
     with tempfile.NamedTemporaryFile() as keys:
-        keys.write(_read_trace(lab.trace))
+        keys.write(read_trace(lab.trace))
         keys.flush()
         replays = [_replay(lab, n, 8, keys.name) for n in lab.chosen(("memcached", "leasehold"))]
         if len(replays) == 2:

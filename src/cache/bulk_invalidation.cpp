@@ -75,6 +75,7 @@ void Cache::mark_prefix(const Key& prefix, lease::Watermarks::Kind kind,
                                       prefixes_.recent.add(prefix, approximated_until, now));
   }
   prefixes_.watermarks.add(prefix, kind, tick, call);
+  forecast_.note_prefix_invalidation(prefix);
   for (const auto& shard : shards_) {
     shard->sequence.skip_to(tick);
     shard->leases.wake_prefix(prefix.text, call);

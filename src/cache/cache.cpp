@@ -43,20 +43,23 @@ Cache::Cache(const CacheOptions& options, Policies policies, Moment start)
       hasher_(options.seed),
       arena_(options.memory_bytes - plan_.set_aside, address_space_),
       age_ratio_(shards_for(options)),
+      forecast_(arena_),
       transfers_(plan_.transfers),
       older_misses_(options.evict ? &arena_ : nullptr, plan_.older_misses()),
       prefixes_(hasher_, options.evict ? &arena_ : nullptr, plan_),
       prefix_sweep_(prefixes_.watermarks),
       limit_bytes_(options.memory_bytes) {
   const std::size_t count = shards_for(options);
-  const Shard::Parts parts{arena_,        age_ratio_, hasher_, prefixes_, transfers_,
-                           older_misses_, groups_,    plan_,   count,     options.evict};
+  const Shard::Parts parts{arena_,        age_ratio_, forecast_,     hasher_,
+                           prefixes_,     transfers_, older_misses_, groups_,
+                           usage_groups_, plan_,      count,         options.evict};
   for (std::size_t index = 0; index < count; ++index) {
     shards_.push_back(
         std::make_unique<Shard>(parts, sequence_of(index, count, start, options.seed)));
     shards_.back()->now = start;
   }
   set_policies(std::move(policies));
+  restart_forecast();
 }
 
 Lookahead Cache::prefetch(std::span<Key> keys) const {

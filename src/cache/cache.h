@@ -30,6 +30,7 @@
 #include "model/listed_item.h"
 #include "model/policy.h"
 #include "model/report.h"
+#include "model/usage.h"
 #include "store/store.h"
 
 namespace leasehold::cache {
@@ -156,6 +157,8 @@ class Cache {
   // The idle time of the item nearest to eviction.
   [[nodiscard]] std::uint32_t oldest_idle_seconds() const;
   [[nodiscard]] Findings findings() const;
+  // Takes a census, which costs a few milliseconds at most, but holds no lock for long.
+  [[nodiscard]] Usage usage() const;
   void reset_stats();
 
  private:
@@ -206,6 +209,12 @@ class Cache {
   [[nodiscard]] Instant trim_shared_memory(Context& context);
   [[nodiscard]] Instant review_groups(Instant now);
 
+  // usage.cpp. These take shards' locks, one at a time.
+  [[nodiscard]] UsageByGroup usage_by_group() const;
+  [[nodiscard]] store::ReadTotals read_totals() const;
+  void restart_forecast();
+  [[nodiscard]] Instant review_usage(Instant now);
+
   // memory.cpp. These take shards' locks, one at a time.
   // Until that many segments are available, beside those for one write.
   void make_room(std::size_t segments, Context& context) {
@@ -225,18 +234,23 @@ class Cache {
   const Hasher hasher_;
   store::Arena arena_;
   store::AgeRatio age_ratio_;
+  store::Forecast forecast_;
   Transfers transfers_;
   LockedRecordShare older_misses_;  // See lease::OpenMisses.
   Prefixes prefixes_;
   lease::GroupList groups_;
+  // Apart, so that no group that is only used takes the name of one with findings. A census adds
+  // the groups that it finds.
+  mutable lease::GroupList usage_groups_;
   std::vector<std::unique_ptr<Shard>> shards_;  // A power of two.
 
-  // Taken before any shard's. Guards the next five.
+  // Taken before any shard's. Guards the next six.
   alignas(64) std::mutex maintenance_mutex_;
   PrefixSweep prefix_sweep_;
   Instant sweep_at_;
   Instant trim_at_;
   Instant review_groups_at_;
+  Instant review_usage_at_;
   std::size_t last_maintainer_ = 0;
 
   std::atomic<std::size_t> limit_bytes_;

@@ -126,10 +126,13 @@ Findings Cache::findings() const {
 
 void Cache::reset_stats() {
   transfers_.reset_delays();
+  forecast_.reset(read_totals());
   const AllShards locks{shards_};
   groups_.clear();
+  usage_groups_.clear();
   for (const auto& shard : shards_) {
     shard->statistics = lease::Statistics{groups_};
+    shard->usage.reset();
     shard->items.store().reset_stats();
   }
 }

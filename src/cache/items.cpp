@@ -23,8 +23,11 @@ void Items::retire_if_ended(store::Item item, const Policies& policies, Instant 
   if (end > now) return;
   const Policy& policy = policies.of(item.key());
   const bool expired = found.current() && end == found.attributes.expires_at;
-  if (found.current() && now - end < policy.stale_for) return store_.make_stale(item, end, expired);
+  const bool leaves_copy = found.current() && now - end < policy.stale_for;
+  if (leaves_copy && expired) return store_.make_stale(item, end, expired);
   const Key key = hasher_(item.key(), item.database());
+  if (!expired && forecast_.may_hold(key)) forecast_.note_invalidation(key);
+  if (leaves_copy) return store_.make_stale(item, end);
   if (expired) vanished_.add(key.hash, Counter::get_expired, now);
   retire(key, found, end, policy, now);
 }

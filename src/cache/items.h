@@ -39,8 +39,11 @@ struct Found {
 class Items {
  public:
   Items(store::Arena& arena, const Hasher& hasher, const lease::Watermarks& watermarks,
-        store::AgeRatio& age_ratio, bool evict)
-      : hasher_(hasher), watermarks_(watermarks), store_(arena, hasher, age_ratio, evict) {}
+        store::AgeRatio& age_ratio, store::Forecast& forecast, bool evict)
+      : hasher_(hasher),
+        watermarks_(watermarks),
+        forecast_(forecast),
+        store_(arena, hasher, age_ratio, forecast, evict) {}
 
   [[nodiscard]] store::Store& store() { return store_; }
   [[nodiscard]] const store::Store& store() const { return store_; }
@@ -81,6 +84,7 @@ class Items {
 
   const Hasher& hasher_;
   const lease::Watermarks& watermarks_;
+  store::Forecast& forecast_;
   VanishedKeys vanished_;
   store::Store store_;
 };

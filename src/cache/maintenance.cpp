@@ -45,6 +45,7 @@ Instant Cache::maintain_shared(const Maintainer& maintainer, Context& context) {
     trim_at_ = std::min(trim_at_, trim_shared_memory(context));
   }
   if (now >= review_groups_at_) review_groups_at_ = review_groups(now);
+  if (now >= review_usage_at_) review_usage_at_ = review_usage(now);
   return std::min(sweep_at_, trim_at_);
 }
 

@@ -110,6 +110,7 @@ bool Cache::set_memory_limit(std::size_t bytes) {
   if (bytes < std::min(least, options_.memory_bytes) || bytes > address_space_) return false;
   limit_bytes_ = bytes;
   arena_.set_limit(bytes - plan_.set_aside);
+  restart_forecast();
   const MemoryPlan plan{bytes, options_.evict};
   transfers_.set_limit(plan.transfers);
   if (options_.evict) {  // Otherwise these are among the reserves, which stay as they began.

@@ -35,10 +35,11 @@ Get::Answer answer_hit(const Call& call, const Found& found, const Get& request)
 Peek::Answer run(Call& call, const Peek& request) {
   const Found found = call.find();
   if (!found.current()) return Miss{};
-  const ReadOptions options{
-      .with_value = request.with_value, .with_usage = true, .counts_as_use = request.counts_as_use};
+  const ReadOptions options{.with_value = request.with_value, .with_usage = true};
   if (const auto deferred = borrow_value(call, found, options)) return *deferred;
-  return Hit{use_entry(call, found, options)};
+  Entry entry = read_entry(call, found, options);
+  if (request.counts_as_use) call.store().note_read(found.item, call.now());
+  return Hit{std::move(entry)};
 }
 
 Describe::Answer run(Call& call, const Describe& request) {

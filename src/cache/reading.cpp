@@ -63,7 +63,11 @@ Entry read_entry(const Call& call, const Found& found, const ReadOptions& option
 
 Entry use_entry(const Call& call, const Found& found, const ReadOptions& options) {
   Entry entry = read_entry(call, found, options);
-  if (options.counts_as_use) call.store().note_read(found.item, call.now());
+  if (!options.counts_as_use) return entry;
+  call.store().note_read(found.item, call.now());
+  if (call.shard.forecast.samples(call.key, entry.value.size()) && found.current()) [[unlikely]] {
+    call.shard.forecast.note_hit(call.key, entry.value.size(), entry.expires_at, call.now());
+  }
   return entry;
 }
 
@@ -100,14 +104,17 @@ bool apply_new_expiry(const Call& call, const Found& found, const ReadOptions& o
 
 void count_hit(const Call& call, const ReadOptions& options) {
   call.count(options.new_expiry ? Counter::touch_hits : Counter::get_hits);
+  call.shard.usage.count_hit(call.key, call.now());
 }
 
 void count_miss(const Call& call, const ReadOptions& options) {
   call.count(options.new_expiry ? Counter::touch_misses : Counter::get_misses);
+  call.shard.usage.count_miss(call.key, call.now());
 }
 
 [[gnu::noinline]] void note_absence(const Call& call) {
   call.store().note_miss(call.key.hash);
+  if (call.shard.forecast.may_hold(call.key)) call.shard.forecast.note_miss(call.key, call.now());
   if (const auto why = call.shard.items.vanished().take(call.key.hash)) call.count(*why);
 }
 

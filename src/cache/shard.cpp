@@ -6,9 +6,11 @@ namespace leasehold::cache {
 
 Shard::Shard(const Parts& parts, lease::Sequence numbering)
     : sequence(numbering),
+      forecast(parts.forecast),
       transfers(parts.transfers),
       older_misses(parts.older_misses),
-      items(parts.arena, parts.hasher, parts.prefixes.watermarks, parts.age_ratio, parts.evict),
+      items(parts.arena, parts.hasher, parts.prefixes.watermarks, parts.age_ratio, forecast,
+            parts.evict),
       statistics(parts.groups),
       lease_share(parts.plan.leases / parts.shards),
       observing_share(parts.plan.observed_misses / parts.shards),
@@ -17,7 +19,11 @@ Shard::Shard(const Parts& parts, lease::Sequence numbering)
       fences(parts.prefixes.fences, record_share),
       leases(sequence, bulk, fences, statistics, lease_share),
       guard(sequence, bulk, parts.prefixes.recent, statistics, observing_share, record_share),
-      repeats(record_share, 8) {}
+      repeats(record_share, 8),
+      usage(parts.usage_groups, policies) {
+  items.store().set_eviction_listener(
+      [this](std::string_view key, Instant at) { usage.count_eviction(key, at); });
+}
 
 void Shard::advance(Context& context) {
   now = context.now;
@@ -59,7 +65,7 @@ void Shard::repeat_invalidation(Key key, Instant due, Context& context) {
   const bool expires_now = found.current() && found.attributes.expires_at <= now.at;
   if (expires_now) items.store().note_expiry();
   if (expires_now || found.attributes.expired) statistics.count(Counter::get_expired);
-  retire(key, found, items.end_of(key, found.attributes));
+  retire_item(key, found, items.end_of(key, found.attributes));
   return items.look(key);
 }
 
@@ -80,7 +86,11 @@ void Shard::raise_fence(Key key, const FillLimits& limits) {
 }
 
 void Shard::retire(Key key, const Found& found, Instant since) {
-  if (!found.item) return;
+  if (forecast.may_hold(key)) forecast.note_invalidation(key);  // A larger cache may have it.
+  if (found.item) retire_item(key, found, since);
+}
+
+void Shard::retire_item(Key key, const Found& found, Instant since) {
   const Policy& policy = policies->of(key.text);
   if (found.current()) note_lost_value(key, policy);
   items.retire(key, found, since, policy, now.at);
@@ -95,6 +105,7 @@ void Shard::flush(Database database, const lease::Address& by, Context& context)
   const std::uint64_t tick = sequence.next();
   bulk.note_flush(database, tick, flusher);
   items.flush(database, tick, now.at);
+  forecast.note_flush(database);
   leases.wake_prefix({}, flusher);
   guard.flush(database, flusher);
 }

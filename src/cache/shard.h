@@ -16,6 +16,7 @@
 #include "cache/requests.h"
 #include "cache/shard_mutex.h"
 #include "cache/transfers.h"
+#include "cache/usage_counts.h"
 #include "lease/bulk_invalidations.h"
 #include "lease/fences.h"
 #include "lease/guard.h"
@@ -32,11 +33,13 @@ struct alignas(64) Shard {
   struct Parts {
     store::Arena& arena;
     store::AgeRatio& age_ratio;
+    store::Forecast& forecast;
     const Hasher& hasher;
     const Prefixes& prefixes;
     Transfers& transfers;
     lease::Share& older_misses;
     lease::GroupList& groups;
+    lease::GroupList& usage_groups;
     const MemoryPlan& plan;
     std::size_t shards;
     bool evict;
@@ -95,6 +98,7 @@ struct alignas(64) Shard {
   mutable ShardMutex mutex;
   Moment now;
   lease::Sequence sequence;
+  store::Forecast& forecast;
   Transfers& transfers;
   lease::Share& older_misses;
   Items items;
@@ -108,6 +112,7 @@ struct alignas(64) Shard {
   lease::Guard guard;
   lease::Repeats repeats;
   std::shared_ptr<const Policies> policies;
+  UsageCounts usage;
   std::size_t parked_readers = 0;
   Instant flush_at = kNever;  // Of database 0.
   lease::Address flush_by;
@@ -119,6 +124,7 @@ struct alignas(64) Shard {
 
  private:
   [[nodiscard]] Found find_outdated(Key key, const Found& found);
+  void retire_item(Key key, const Found& found, Instant since);
   void repeat_invalidation(Key key, Instant due, Context& context);
 };
 

@@ -24,16 +24,27 @@ std::shared_ptr<FillHistory> GroupList::join(std::string_view name, Claim claim)
 
 std::vector<std::string> GroupList::drop_quietest(std::span<const PrefixReport> reports,
                                                   const Policies& policies) {
-  const std::lock_guard lock{mutex_};
-  // Of equally quiet groups, those with stale sets go last.
-  std::vector<std::tuple<std::uint64_t, std::uint64_t, std::string_view>> ranking;
+  std::vector<Activity> activities;
   for (const PrefixReport& report : reports) {
-    const auto group = groups_.find(report.prefix);
-    if (group == groups_.end() || policies.match(report.prefix).prefix == report.prefix) continue;
-    std::uint64_t events = 0;
-    for (const auto count : kPrefixCounts) events += report.*count;
-    const std::uint64_t earlier = std::exchange(group->second.earlier_events, events);
-    ranking.emplace_back(events - std::min(earlier, events), report.stale_sets, report.prefix);
+    Activity& activity = activities.emplace_back(Activity{report.prefix});
+    for (const auto count : kPrefixCounts) activity.events += report.*count;
+    activity.merit = report.stale_sets;
+  }
+  return drop_quietest(activities, policies);
+}
+
+std::vector<std::string> GroupList::drop_quietest(std::span<const Activity> activities,
+                                                  const Policies& policies) {
+  const std::lock_guard lock{mutex_};
+  std::map<std::string_view, Activity> reported;
+  for (const Activity& activity : activities) reported[activity.name] = activity;
+  std::vector<std::tuple<std::uint64_t, std::uint64_t, std::string_view>> ranking;
+  for (auto& [name, group] : groups_) {
+    if (policies.match(name).prefix == name) continue;
+    const Activity& activity = reported[name];
+    const std::uint64_t earlier = std::exchange(group.earlier_events, activity.events);
+    const std::uint64_t recent = activity.events - std::min(earlier, activity.events);
+    ranking.emplace_back(recent + activity.standing, activity.merit, name);
   }
   std::ranges::sort(ranking, std::greater{});
 

@@ -19,7 +19,7 @@
 
 namespace leasehold::lease {
 
-// The groups that are reported under their own names. The cache has one list for all its shards, so
+// The groups that are reported under their own names. All the cache's shards share a list, so
 // a group is either counted whole or not named. Thread-safe; its lock is taken after a shard's.
 class GroupList {
  public:
@@ -29,12 +29,21 @@ class GroupList {
   static constexpr std::size_t kMostListed = 128;
 
   enum class Claim : std::uint8_t { seen, busy, rule };
+  struct Activity {
+    std::string_view name;
+    std::uint64_t events = 0;    // Since it was listed.
+    std::uint64_t standing = 0;  // Counts as that many new events each time.
+    std::uint64_t merit = 0;     // Decides between equally quiet groups.
+  };
 
   // Lists the group if there is room for such a claim. Null if it is not listed.
   [[nodiscard]] std::shared_ptr<FillHistory> join(std::string_view name, Claim claim);
 
   [[nodiscard]] bool is_crowded() const { return shapes_ > kMostKept; }
   // Drops the shapes that did least since the last call, and returns their names.
+  [[nodiscard]] std::vector<std::string> drop_quietest(std::span<const Activity> activities,
+                                                       const Policies& policies);
+  // The same, by their findings.
   [[nodiscard]] std::vector<std::string> drop_quietest(std::span<const PrefixReport> reports,
                                                        const Policies& policies);
   void clear();

@@ -28,23 +28,9 @@ Statistics::Group& Statistics::obtain(std::string_view key, const PrefixPolicy& 
 
 Statistics::Group* Statistics::find_or_join(std::string_view name, bool of_rule) {
   if (const auto found = groups_.find(name); found != groups_.end()) return &found->second;
-  using enum GroupList::Claim;
-  auto fills = list_->join(name, of_rule ? rule : proves_busy(name) ? busy : seen);
+  auto fills = applicant_.apply(name, of_rule);
   if (!fills) return nullptr;
   return &(groups_[std::string{name}] = {{std::string{name}}, std::move(fills)});
-}
-
-// A majority vote in each place: it finds any group with more than 1 in 256 of the unlisted events.
-bool Statistics::proves_busy(std::string_view name) {
-  constexpr std::uint32_t kBusyLead = 16;
-  const std::size_t hash = std::hash<std::string_view>{}(name);
-  const auto fingerprint = static_cast<std::uint32_t>(hash / candidates_.size());
-  Candidate& candidate = candidates_[hash % candidates_.size()];
-  if (candidate.lead == 0) candidate.fingerprint = fingerprint;
-  candidate.fingerprint == fingerprint ? ++candidate.lead : --candidate.lead;
-  if (candidate.lead < kBusyLead) return false;
-  candidate = {};
-  return true;
 }
 
 // Misra and Gries' summary: heavy keys stay, and no count is ever overstated.

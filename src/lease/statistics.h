@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "lease/fill_history.h"
+#include "lease/group_applicant.h"
 #include "lease/group_list.h"
 #include "model/policy.h"
 #include "model/report.h"
@@ -20,7 +20,7 @@ namespace leasehold::lease {
 // What one shard has counted and seen. Every list in it is bounded.
 class Statistics {
  public:
-  explicit Statistics(GroupList& list) : list_(&list) {}
+  explicit Statistics(GroupList& list) : applicant_(list) {}
 
   void count(Counter counter, std::uint64_t times = 1) { counters_[counter] += times; }
   // These two are of the key's group.
@@ -45,21 +45,14 @@ class Statistics {
     PrefixReport report;
     std::shared_ptr<FillHistory> fills;
   };
-  // An unlisted group, and how much more often it was met than the others in its place.
-  struct Candidate {
-    std::uint32_t fingerprint = 0;
-    std::uint32_t lead = 0;
-  };
 
   [[nodiscard]] Group& obtain(std::string_view key, const PrefixPolicy& rule);
   [[nodiscard]] Group* find_or_join(std::string_view name, bool of_rule);
-  [[nodiscard]] bool proves_busy(std::string_view name);
 
-  GroupList* list_;
   Counters counters_;
   WaitHistogram waits_;
   std::map<std::string, Group, std::less<>> groups_;
-  std::array<Candidate, 256> candidates_;
+  GroupApplicant applicant_;
   std::vector<ContendedKey> contended_;
   std::deque<Incident> incidents_;  // Newest first.
 };

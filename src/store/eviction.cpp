@@ -180,6 +180,7 @@ void Store::discard(std::uint64_t hash, Record record, Instant now) {
     if (expiry != kNever) ++stats_.evicted_nonzero;
     stats_.evicted_idle_seconds = record.idle_seconds(now);
     stats_.last_eviction = now;
+    if (on_eviction_) on_eviction_(record.key(), now);
   }
   remove(hash, record);
 }

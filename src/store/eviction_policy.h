@@ -55,6 +55,11 @@ class EvictionPolicy {
 
   [[nodiscard]] Standing place(Key key, WriteCause cause);
 
+  // Whether place() would take a write of this key for a fill, whatever its cause.
+  [[nodiscard]] bool was_missed(std::uint64_t hash) const {
+    return recent_misses_[hash % recent_misses_.size()] == Ghosts::fingerprint_of(hash);
+  }
+
   void note_miss(std::uint64_t hash, std::size_t items);
   // Of an unread item in the main queue.
   void note_first_read(std::string_view key);

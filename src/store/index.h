@@ -59,6 +59,14 @@ class Index {
     return slot.record;
   }
 
+  // The record with this hash that has that slot of SharedValues.
+  [[nodiscard]] Record find_large(std::uint64_t hash, std::size_t slot) const {
+    const auto has_slot = [&](Record record) {
+      return record.has(Record::kShared) && record.shared().slot == slot;
+    };
+    return probe(hash, has_slot).record;
+  }
+
   // Whether inserting this hash takes a segment.
   [[nodiscard]] bool must_grow(std::uint64_t hash) const {
     return entries(page_at(position_of(hash))) >= kSplitEntries;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -17,7 +18,8 @@ class SharedValues {
  public:
   using Pointer = std::shared_ptr<const SharedBytes>;
 
-  [[nodiscard]] Record::Shared add(Pointer value) {
+  // `hash` is that of its key.
+  [[nodiscard]] Record::Shared add(Pointer value, std::uint64_t hash) {
     if (vacant_.empty()) {
       vacant_.push_back(static_cast<std::uint32_t>(slots_.size()));
       slots_.emplace_back();
@@ -25,23 +27,35 @@ class SharedValues {
     const Record::Shared shared{vacant_.back(), static_cast<std::uint32_t>(value->size)};
     vacant_.pop_back();
     segments_ += value->pieces.size();
-    slots_[shared.slot] = std::move(value);
+    slots_[shared.slot] = {std::move(value), hash};
     return shared;
   }
 
   void remove(Record::Shared shared) {
-    segments_ -= slots_[shared.slot]->pieces.size();
-    slots_[shared.slot].reset();
+    segments_ -= slots_[shared.slot].value->pieces.size();
+    slots_[shared.slot].value.reset();
     vacant_.push_back(shared.slot);
   }
 
   [[nodiscard]] const Pointer& operator[](Record::Shared shared) const {
-    return slots_[shared.slot];
+    return slots_[shared.slot].value;
   }
   [[nodiscard]] std::size_t segments() const { return segments_; }
 
+  // With the vacant ones.
+  [[nodiscard]] std::size_t slots() const { return slots_.size(); }
+  [[nodiscard]] std::optional<std::uint64_t> hash_in(std::size_t slot) const {
+    if (slot >= slots_.size() || !slots_[slot].value) return std::nullopt;
+    return slots_[slot].hash;
+  }
+
  private:
-  std::deque<Pointer> slots_;
+  struct Slot {
+    Pointer value;
+    std::uint64_t hash = 0;
+  };
+
+  std::deque<Slot> slots_;
   std::vector<std::uint32_t> vacant_;
   std::size_t segments_ = 0;
 };

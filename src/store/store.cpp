@@ -46,6 +46,8 @@ StoreStats& StoreStats::operator+=(const StoreStats& other) {
   item_bytes += other.item_bytes;
   stale_items += other.stale_items;
   stale_bytes += other.stale_bytes;
+  large_items += other.large_items;
+  large_item_bytes += other.large_item_bytes;
   dead_bytes += other.dead_bytes;
   index_bytes += other.index_bytes;
   evictions += other.evictions;
@@ -62,9 +64,11 @@ StoreStats& StoreStats::operator+=(const StoreStats& other) {
   return *this;
 }
 
-Store::Store(Arena& arena, const Hasher& hasher, AgeRatio& age_ratio, bool evict)
+Store::Store(Arena& arena, const Hasher& hasher, AgeRatio& age_ratio, Forecast& forecast,
+             bool evict)
     : arena_(arena),
       hasher_(hasher),
+      forecast_(forecast),
       evict_(evict),
       index_(arena, hasher_),
       log_(arena, evict ? kWorthCompactingBytes : 0),
@@ -80,6 +84,10 @@ bool Store::put(Key key, Item old, const Attributes& attributes, const Value& va
   assert(key.text.size() <= kMaxKeyBytes && value.tail.size() <= kMaxTailBytes);
   const Record::Shape shape{key, value.tail.size(),
                             Record::fields_for(attributes) | (value.shared ? Record::kShared : 0)};
+  if (forecast_.samples(key, value.size()) || forecast_.may_hold(key)) [[unlikely]] {
+    forecast_.note_write(key, value.size(), attributes,
+                         policy_.was_missed(key.hash) ? WriteCause::miss : cause, *policies_, now);
+  }
   Record record = old.record_;
   if (record && !is_near_eviction(record) && overwrite(record, shape, attributes, value, now)) {
     return true;
@@ -103,6 +111,9 @@ bool Store::put(Key key, Item old, const Attributes& attributes, const Value& va
 }
 
 bool Store::update(Key key, Item item, const Attributes& attributes, Instant now) {
+  if (attributes.state != State::stale && forecast_.may_hold(key)) {
+    forecast_.note_update(key, attributes);
+  }
   const Record record = item.record_;
   if (record.can_hold(attributes)) {
     count(record, -1);
@@ -143,6 +154,7 @@ void Store::clear() {
   shared_ = {};
   databases_ = {};
   stats_.items = stats_.item_bytes = stats_.stale_items = stats_.stale_bytes = 0;
+  stats_.large_items = stats_.large_item_bytes = 0;
   reprieve_debt_ = 0;
   update_hints();
 }
@@ -171,6 +183,11 @@ std::uint64_t Store::scan_in_batches(std::uint64_t cursor,
   return cursor;
 }
 
+Item Store::large_item(std::size_t place) const {
+  const std::optional<std::uint64_t> hash = shared_.hash_in(place);
+  return hash ? Item{index_.find_large(*hash, place)} : Item{};
+}
+
 StoreStats Store::stats() const {
   StoreStats result = stats_;
   result.dead_bytes = log_.dead_bytes();
@@ -179,7 +196,8 @@ StoreStats Store::stats() const {
 }
 
 void Store::reset_stats() {
-  stats_ = {stats_.items, stats_.item_bytes, stats_.stale_items, stats_.stale_bytes};
+  stats_ = {stats_.items,       stats_.item_bytes,  stats_.stale_items,
+            stats_.stale_bytes, stats_.large_items, stats_.large_item_bytes};
 }
 
 // Replaces a record where it lies, if the new one fits there. The value has less far to go than an
@@ -211,7 +229,7 @@ bool Store::overwrite(Record record, Record::Shape shape, const Attributes& attr
     if (attributes.expires_at != kNever) update_hints();
     return true;
   }
-  if (value.shared) record.set_shared(shared_.add(value.shared));
+  if (value.shared) record.set_shared(shared_.add(value.shared, record.hash(hasher_)));
   count(record, +1);
   update_hints();
   return true;
@@ -223,7 +241,7 @@ void Store::insert(Key key, Standing standing, Record::Shape shape, const Attrib
   record.start(shape, standing.frequency, standing.unread, now);
   record.set_key(key);
   record.set_attributes(attributes);
-  if (value.shared) record.set_shared(shared_.add(value.shared));
+  if (value.shared) record.set_shared(shared_.add(value.shared, key.hash));
   tail::write(log_, record, value.tail);
   if (value.shared) log_.add_shared_bytes(standing.queue, value.shared->size);
   index_.insert(key.hash, record);
@@ -273,6 +291,10 @@ void Store::count(Record record, int sign) {
   const bool stale = record.state() == State::stale;
   (stale ? stats_.stale_items : stats_.items) += static_cast<std::uint64_t>(sign);
   (stale ? stats_.stale_bytes : stats_.item_bytes) += static_cast<std::uint64_t>(bytes);
+  if (!stale && record.has(Record::kShared)) [[unlikely]] {
+    stats_.large_items += static_cast<std::uint64_t>(sign);
+    stats_.large_item_bytes += static_cast<std::uint64_t>(bytes);
+  }
   databases_.count(record, sign, record.total_bytes());
   if (stale) log_.count_stale(record, sign);
   if (sign > 0) log_.note_times(record);

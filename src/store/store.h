@@ -7,6 +7,8 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string_view>
+#include <utility>
 
 #include "model/clock.h"
 #include "model/hasher.h"
@@ -16,6 +18,7 @@
 #include "store/arena.h"
 #include "store/databases.h"
 #include "store/eviction_policy.h"
+#include "store/forecast.h"
 #include "store/index.h"
 #include "store/item.h"
 #include "store/log.h"
@@ -29,6 +32,8 @@ struct StoreStats {
   std::uint64_t item_bytes = 0;
   std::uint64_t stale_items = 0;
   std::uint64_t stale_bytes = 0;
+  std::uint64_t large_items = 0;  // Those of `items` that have whole segments.
+  std::uint64_t large_item_bytes = 0;
   std::uint64_t dead_bytes = 0;
   std::uint64_t index_bytes = 0;  // With the ghosts.
   std::uint64_t evictions = 0;    // Of unexpired items other than stale copies.
@@ -64,8 +69,13 @@ class Store {
   // The most segments that one put() or update() takes, unless its key is long.
   static constexpr std::size_t kPutSegments = 2;
 
-  // With `evict` false a full store refuses writes instead of dropping live items.
-  Store(Arena& arena, const Hasher& hasher, AgeRatio& age_ratio, bool evict);
+  // With `evict` false a full store refuses writes instead of dropping live items. It tells the
+  // forecast of writes and updates; reads and invalidations are for its caller to tell.
+  Store(Arena& arena, const Hasher& hasher, AgeRatio& age_ratio, Forecast& forecast, bool evict);
+
+  // Is given the key of each item that counts in StoreStats::evictions. It must not use the store.
+  using EvictionListener = std::function<void(std::string_view key, Instant now)>;
+  void set_eviction_listener(EvictionListener listener) { on_eviction_ = std::move(listener); }
 
   // They divide keys into groups, and say how long stale copies are kept.
   void set_policies(std::shared_ptr<const Policies> policies);
@@ -154,6 +164,11 @@ class Store {
   std::uint64_t scan_in_batches(std::uint64_t cursor,
                                 const std::function<void(std::span<const Item>)>& visit);
 
+  // Each large item has a place below this number, for as long as it has its value.
+  [[nodiscard]] std::size_t large_item_places() const { return shared_.slots(); }
+  // No item if there is none in that place.
+  [[nodiscard]] Item large_item(std::size_t place) const;
+
   [[nodiscard]] StoreStats stats() const;
   // Zeroes the counts of events.
   void reset_stats();
@@ -218,6 +233,7 @@ class Store {
 
   Arena& arena_;
   const Hasher hasher_;
+  Forecast& forecast_;
   const bool evict_;
   Index index_;
   Log log_;
@@ -236,6 +252,7 @@ class Store {
   Instant last_full_sweep_;
   bool room_is_reserved_ = false;
   bool full_sweep_ = false;  // The sweep under way reads every record.
+  EvictionListener on_eviction_;
   EvictionPolicy policy_;
   EvictionHints hints_;
 };

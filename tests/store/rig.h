@@ -38,7 +38,7 @@ inline std::string name(std::size_t number, const std::string& prefix = "key:") 
 // A store with its arena and clock, driven as the cache drives it.
 struct Rig {
   explicit Rig(std::size_t limit, bool evict = true, std::size_t ceiling = 256 * kMegabyte)
-      : arena(limit, ceiling), store(arena, hasher, age_ratio, evict) {}
+      : arena(limit, ceiling), store(arena, hasher, age_ratio, forecast, evict) {}
 
   [[nodiscard]] Item find(const std::string& key) { return store.find(hasher(key)); }
 
@@ -105,6 +105,7 @@ struct Rig {
   Arena arena;
   Hasher hasher{7};
   AgeRatio age_ratio{1};
+  Forecast forecast{arena};
   Store store;
   Instant now{Duration{1000}};
   WriteCause cause = WriteCause::miss;

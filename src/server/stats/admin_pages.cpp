@@ -10,6 +10,7 @@
 #include "monitor/metrics.h"
 #include "server/stats/counter_names.h"
 #include "server/stats/redis_info.h"
+#include "server/stats/usage_exports.h"
 
 namespace leasehold::server {
 namespace {
@@ -129,6 +130,7 @@ void export_server(Metrics& metrics, const Observed& observed) {
     export_counter(metrics, entry.name, entry.help, cache.counters[entry.counter]);
   }
   export_memory(metrics, cache);
+  export_usage(metrics, usage_to_show(observed));
   export_leases(metrics, cache);
   export_prefixes(metrics, observed.cache.findings());
   if (!observed.options.settings.redis_addresses.empty())

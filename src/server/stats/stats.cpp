@@ -16,6 +16,7 @@
 #include "server/config/policy_settings.h"
 #include "server/stats/counter_names.h"
 #include "server/stats/redis_info.h"
+#include "server/stats/usage_exports.h"
 
 namespace leasehold::server {
 namespace {
@@ -308,6 +309,8 @@ std::optional<StatPairs> stats_group(const Observed& observed, std::string_view 
       {"contended", write_contention_stats},
       {"unsupported", write_unsupported_stats},
   }};
+  if (group == "groups") return group_stats(usage_to_show(observed));
+  if (group == "memory") return memory_stats(usage_to_show(observed));
   const bool lists_keys = group == "incidents" || group == "contended";
   if (lists_keys && !observed.options.settings.dump_enabled) return std::nullopt;
   for (const auto& [name, write_group] : kGroups) {

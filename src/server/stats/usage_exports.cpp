@@ -1,0 +1,76 @@
+#include "server/stats/usage_exports.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <string>
+
+#include "monitor/escape.h"
+
+namespace leasehold::server {
+namespace {
+
+struct GroupFigure {
+  std::string_view name;
+  std::uint64_t GroupUsage::* value;
+  bool is_counter;
+  std::string_view help;
+};
+
+constexpr std::array<GroupFigure, 5> kGroupFigures{{
+    {"items", &GroupUsage::items, false, "A group's items. Estimated in a large cache."},
+    {"bytes", &GroupUsage::bytes, false, "Memory in a group's items. Estimated in a large cache."},
+    {"hits", &GroupUsage::hits, true, "A group's reads that hit. Sampled at high rates."},
+    {"misses", &GroupUsage::misses, true, "A group's reads that missed. Sampled at high rates."},
+    {"evictions", &GroupUsage::evictions, true,
+     "A group's unexpired items dropped for room. Sampled at high rates."},
+}};
+
+// As "0.5" or "2".
+std::string factor_text(const MissPrediction& prediction) {
+  return fmt::format("{:g}", prediction.memory_factor);
+}
+
+}  // namespace
+
+Usage usage_to_show(const Observed& observed) { return observed.cache.usage(); }
+
+StatPairs group_stats(const Usage& usage) {
+  StatPairs pairs;
+  for (const GroupUsage& group : usage.groups) {
+    for (const GroupFigure& figure : kGroupFigures) {
+      pairs.emplace_back(fmt::format("{}*:{}", monitor::printable(group.prefix), figure.name),
+                         std::to_string(group.*figure.value));
+    }
+  }
+  return pairs;
+}
+
+StatPairs memory_stats(const Usage& usage) {
+  StatPairs pairs;
+  for (const MissPrediction& prediction : usage.predictions) {
+    pairs.emplace_back(factor_text(prediction) + ":predicted_miss_ratio",
+                       fmt::format("{:.4f}", prediction.miss_ratio));
+  }
+  return pairs;
+}
+
+void export_usage(monitor::Metrics& metrics, const Usage& usage) {
+  using enum monitor::Metrics::Type;
+  for (const GroupFigure& figure : kGroupFigures) {
+    metrics.declare(
+        figure.is_counter ? counter : gauge,
+        fmt::format("leasehold_group_{}{}", figure.name, figure.is_counter ? "_total" : ""),
+        figure.help);
+    for (const GroupUsage& group : usage.groups) {
+      metrics.sample({{"prefix", group.prefix}}, static_cast<double>(group.*figure.value));
+    }
+  }
+  metrics.declare(gauge, "leasehold_predicted_miss_ratio",
+                  "The share of recent reads that would miss with this many times the memory.");
+  for (const MissPrediction& prediction : usage.predictions) {
+    metrics.sample({{"memory", factor_text(prediction)}}, prediction.miss_ratio);
+  }
+}
+
+}  // namespace leasehold::server
