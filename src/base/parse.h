@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -40,6 +41,12 @@ template <class Number>
     if (count && equal_ignoring_case(text.substr(digits), name)) return *count * unit;
   }
   return std::nullopt;
+}
+
+// As parse_duration() reads it.
+[[nodiscard]] inline std::string duration_text(std::chrono::milliseconds time) {
+  return time.count() % 1000 == 0 ? std::to_string(time.count() / 1000) + "s"
+                                  : std::to_string(time.count()) + "ms";
 }
 
 }  // namespace leasehold

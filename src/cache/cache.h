@@ -156,6 +156,7 @@ class Cache {
   // The idle time of the item nearest to eviction.
   [[nodiscard]] std::uint32_t oldest_idle_seconds() const;
   [[nodiscard]] Findings findings() const;
+  [[nodiscard]] TrafficReport traffic() const;
   void reset_stats();
 
  private:

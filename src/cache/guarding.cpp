@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "cache/tracing.h"
+
 namespace leasehold::cache {
 namespace {
 
@@ -60,7 +62,7 @@ void SpentMiss::serve_next() const {
 }
 
 void open_miss(const Call& call, lease::OpenMiss::Kind kind) {
-  if (call.policy().guard == GuardMode::off) return;
+  if (call.policy().guard == GuardMode::off) return trace_miss(call);
   adopt_miss(call, call.shard.guard.open(call.key, kind, call.rule(), call.lease_context()));
 }
 
@@ -68,8 +70,9 @@ void adopt_miss(const Call& call, const lease::OpenMiss& miss) {
   call.count(Counter::guard_misses);
   ++call.group().misses;
   remember(call, miss);
-  const Policy& policy = call.policy();
-  if (policy.guard == GuardMode::pooled_strict && miss.kind == lease::OpenMiss::Kind::loading) {
+  if (miss.kind != lease::OpenMiss::Kind::loading) return;
+  trace_miss(call);
+  if (const Policy& policy = call.policy(); policy.guard == GuardMode::pooled_strict) {
     call.shard.guard.count_miss(call.key, call.caller.peer, policy, call.now());
   }
 }

@@ -129,6 +129,7 @@ void Cache::reset_stats() {
   const AllShards locks{shards_};
   groups_.clear();
   for (const auto& shard : shards_) {
+    shard->watch.reset();
     shard->statistics = lease::Statistics{groups_};
     shard->items.store().reset_stats();
   }

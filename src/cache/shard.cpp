@@ -17,7 +17,8 @@ Shard::Shard(const Parts& parts, lease::Sequence numbering)
       fences(parts.prefixes.fences, record_share),
       leases(sequence, bulk, fences, statistics, lease_share),
       guard(sequence, bulk, parts.prefixes.recent, statistics, observing_share, record_share),
-      repeats(record_share, 8) {}
+      repeats(record_share, 8),
+      watch(parts.shards) {}
 
 void Shard::advance(Context& context) {
   now = context.now;

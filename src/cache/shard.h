@@ -15,6 +15,7 @@
 #include "cache/record_share.h"
 #include "cache/requests.h"
 #include "cache/shard_mutex.h"
+#include "cache/traffic_watch.h"
 #include "cache/transfers.h"
 #include "lease/bulk_invalidations.h"
 #include "lease/fences.h"
@@ -107,6 +108,7 @@ struct alignas(64) Shard {
   lease::Leases leases;
   lease::Guard guard;
   lease::Repeats repeats;
+  TrafficWatch watch;
   std::shared_ptr<const Policies> policies;
   std::size_t parked_readers = 0;
   Instant flush_at = kNever;  // Of database 0.

@@ -3,6 +3,7 @@
 #include "base/overloaded.h"
 #include "cache/guarding.h"
 #include "cache/operations.h"
+#include "cache/tracing.h"
 #include "cache/writing.h"
 
 namespace leasehold::cache {
@@ -50,6 +51,7 @@ std::optional<Extend::Answer> store_joined(Call& call, const Extend& request,
   if ((present ? found.attributes.sequence : 0) != original.sequence) return std::nullopt;
   call.count(Counter::cmd_set);
   const SpentMiss spent{call};
+  if (present) trace_update(call);
   const auto give_up = [&](auto why) {
     leave_unwritten(call, Intent::change);
     return Extend::Answer{why};
@@ -67,6 +69,7 @@ std::optional<Extend::Answer> store_joined(Call& call, const Extend& request,
 
 Adjust::Answer run(Call& call, const Adjust& request) {
   const SpentMiss spent{call};
+  trace_arithmetic(call);
   const Found found = call.find();
   const bool up = request.direction == Adjust::Direction::up;
   if (!is_visible(found, request.visibility)) {

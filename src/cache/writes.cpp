@@ -5,6 +5,7 @@
 #include "cache/guarding.h"
 #include "cache/operations.h"
 #include "cache/reading.h"
+#include "cache/tracing.h"
 #include "cache/writing.h"
 
 namespace leasehold::cache {
@@ -73,20 +74,26 @@ Put::Answer set(const Call& call, const Put& request, const SpentMiss& spent) {
       call.shard.guard.suspect(call.key, call.now());  // The arithmetic did not make it so.
     }
   }
+  const WriteVerb verb = request.is_checked_add ? WriteVerb::add : WriteVerb::set;
+  const bool doubtful = !invalidates && trace_write(call, spent, verdict, verb);
   note_write(call, spent, verdict);
   if (guard_stops(call, verdict)) return drop_stale_set(call, request);
-  return put(call, request, author_of(verdict),
-             request.is_checked_add ? origin_of_add(call, spent) : Origin::plain,
-             Intent::overwrite);
+  const Put::Answer answer =
+      put(call, request, author_of(verdict),
+          request.is_checked_add ? origin_of_add(call, spent) : Origin::plain, Intent::overwrite);
+  if (doubtful) note_doubtful_value(call);
+  return answer;
 }
 
 // Nothing if the add is refused, and then all that follows from that has been done.
 std::optional<Verdict> admit_add(const Call& call, const SpentMiss& spent, Visibility visibility) {
   if (is_visible(call.find(), visibility)) {
+    trace_write(call, spent, Verdict::no_miss, WriteVerb::refused_add);
     end_peers_miss(call, false);
   } else {
     const Verdict verdict = judge_write(call, spent);
     if (!guard_stops(call, verdict)) return verdict;
+    trace_write(call, spent, verdict, WriteVerb::refused_add);
     note_write(call, spent, verdict);
   }
   note_refused_add(call);
@@ -96,13 +103,18 @@ std::optional<Verdict> admit_add(const Call& call, const SpentMiss& spent, Visib
 Put::Answer add(const Call& call, const Put& request, const SpentMiss& spent) {
   const std::optional<Verdict> verdict = admit_add(call, spent, request.visibility);
   if (!verdict) return NotStored{};
+  const bool doubtful = trace_write(call, spent, *verdict, WriteVerb::add);
   note_write(call, spent, *verdict);
-  return put(call, request, author_of(*verdict), origin_of_add(call, spent), Intent::conditional);
+  const Put::Answer answer =
+      put(call, request, author_of(*verdict), origin_of_add(call, spent), Intent::conditional);
+  if (doubtful) note_doubtful_value(call);
+  return answer;
 }
 
 Put::Answer replace(const Call& call, const Put& request) {
   const Found found = call.find();
   if (is_visible(found, request.visibility)) {
+    trace_update(call);
     return put(call, request, Author::writer, origin_of_replacement(found), Intent::change);
   }
   leave_unwritten(call, Intent::change);
@@ -122,6 +134,8 @@ Put::Answer run(Call& call, const Put& request) {
 ForcedPut::Answer run(Call& call, const ForcedPut& request) {
   call.count(Counter::cmd_set);
   const SpentMiss spent{call};
+  trace_write(call, spent, Verdict::no_miss,
+              request.is_checked_add ? WriteVerb::add : WriteVerb::set);
   return put(call, request, Author::writer,
              request.is_checked_add ? origin_of_add(call, spent) : Origin::plain,
              Intent::overwrite);
@@ -149,6 +163,7 @@ CompareAndSet::Answer run(Call& call, const CompareAndSet& request) {
     return Conflict{};
   }
   call.count(Counter::cas_hits);
+  trace_update(call);
   return put(call, request, Author::writer, origin_of_replacement(found), Intent::conditional);
 }
 

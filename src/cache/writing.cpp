@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "cache/guarding.h"
+#include "cache/tracing.h"
 
 namespace leasehold::cache {
 namespace {
@@ -90,6 +91,7 @@ void announce_invalidation(const Call& call) {
   const lease::CallContext context = call.lease_context();
   call.shard.leases.overtake(call.key, lease::Cause::invalidation, context);
   call.shard.guard.invalidate(call.key, context);
+  trace_delete(call);
   if (call.policy().repeats_invalidations()) call.shard.schedule_repeat(call.key, call.policy());
 }
 

@@ -13,11 +13,9 @@ CLI::Option* add_duration(CLI::App& app, const std::string& name, Duration& valu
     }
     value = *parsed;
   };
-  const auto milliseconds = value.count();
   return app.add_option_function<std::string>(name, read, help)
       ->type_name("TIME")
-      ->default_str(milliseconds % 1000 == 0 ? std::to_string(milliseconds / 1000) + "s"
-                                             : std::to_string(milliseconds) + "ms");
+      ->default_str(duration_text(value));
 }
 
 void add_server_options(CLI::App& app, client::Options& options) {

@@ -2,6 +2,7 @@
 #include <iostream>
 #include <map>
 
+#include "advise_command.h"
 #include "cache_commands.h"
 #include "command.h"
 #include "drill_command.h"
@@ -22,6 +23,7 @@ constexpr Subcommand kSubcommands[] = {
     {"set", "Store a value", set_command},
     {"invalidate", "Invalidate keys or prefixes, and the leases on them", invalidate_command},
     {"stats", "Print the servers' statistics", stats_command},
+    {"advise", "Say what the servers' traffic shows, and print a policy to fit", advise_command},
     {"probe", "Compare cached values with their source, to find stale keys", probe_command},
     {"follow", "Invalidate keys as their rows change in PostgreSQL", follow_command},
     {"drill", "Show a stale set and a herd, and how each strategy fares", drill_command},

@@ -17,6 +17,8 @@ class GroupName {
   GroupName(std::string_view key, const PrefixPolicy& rule) : rule_(rule.prefix) {
     if (rule_.empty()) find_shape(key);
   }
+  // The shape, whatever the rule.
+  explicit GroupName(std::string_view key) { find_shape(key); }
 
   [[nodiscard]] std::string_view text() const {
     return rule_.empty() ? std::string_view{shape_.data(), shape_bytes_} : rule_;

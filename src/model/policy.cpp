@@ -22,10 +22,9 @@ std::string_view first_character(std::string_view utf8) {
 }
 
 // A `*` never takes the character that follows it, so there is nothing to try twice.
-Match match_beginning(const PrefixPolicy& rule, std::string_view text) {
-  std::string_view rest = rule.prefix;
+Match take_beginning(std::string_view rest, bool is_pattern, std::string_view& text) {
   while (!rest.empty()) {
-    if (rule.is_pattern && rest.front() == '*') {
+    if (is_pattern && rest.front() == '*') {
       rest.remove_prefix(1);
       if (rest.empty() || rest.front() == '*') continue;
       text.remove_prefix(std::min(text.find(first_character(rest)), text.size()));
@@ -52,15 +51,33 @@ std::optional<GuardMode> parse_guard_mode(std::string_view text) {
 }
 
 bool PrefixPolicy::matches(std::string_view key) const {
-  return match_beginning(*this, key) == Match::yes;
+  return take_beginning(prefix, is_pattern, key) == Match::yes;
 }
 
 bool PrefixPolicy::may_match_under(std::string_view beginning) const {
-  return match_beginning(*this, beginning) != Match::no;
+  return take_beginning(prefix, is_pattern, beginning) != Match::no;
 }
 
 std::size_t PrefixPolicy::literal_bytes() const {
-  return prefix.size() - (is_pattern ? std::ranges::count(prefix, '*') : 0);
+  return is_pattern ? leasehold::literal_bytes(prefix) : prefix.size();
+}
+
+std::optional<std::string_view> text_after(std::string_view beginning, bool is_pattern,
+                                           std::string_view text) {
+  if (take_beginning(beginning, is_pattern, text) != Match::yes) return std::nullopt;
+  return text;
+}
+
+std::size_t literal_bytes(std::string_view pattern) {
+  return pattern.size() - std::ranges::count(pattern, '*');
+}
+
+std::size_t Policies::enclosing(std::size_t rule) const {
+  std::string typical_key = rules_[rule].prefix;
+  if (rules_[rule].is_pattern) std::ranges::replace(typical_key, '*', '\0');
+  std::size_t outer = rule + 1;
+  while (!rules_[outer].matches(typical_key)) ++outer;
+  return outer;
 }
 
 Policies::Policies(const Policy& defaults, std::vector<PrefixPolicy> prefixes)

@@ -58,6 +58,11 @@ struct PrefixPolicy {
   [[nodiscard]] std::size_t literal_bytes() const;
 };
 
+// What is left of the text after its beginning, if that matches. See PrefixPolicy.
+[[nodiscard]] std::optional<std::string_view> text_after(std::string_view beginning,
+                                                         bool is_pattern, std::string_view text);
+[[nodiscard]] std::size_t literal_bytes(std::string_view pattern);
+
 // The policy of every key. Of the rules that match, the one with the most literal text wins; then a
 // prefix beats a pattern; then the first given.
 class Policies {
@@ -73,6 +78,9 @@ class Policies {
 
   // Those that win first; the last rule has the empty prefix and holds the defaults.
   [[nodiscard]] const std::vector<PrefixPolicy>& rules() const { return rules_; }
+
+  // The place in rules() of the one that would have this rule's keys otherwise. Not of the last.
+  [[nodiscard]] std::size_t enclosing(std::size_t rule) const;
 
   // Visits the rule of every key that begins with this text, and perhaps some that never win there.
   template <class Visit>

@@ -59,6 +59,7 @@ enum class Counter : std::uint8_t {
   guard_stale_sets,   // Overtaken fills, whether only seen or also stopped.
   guard_stale_sets_stopped,
   guard_presumed_stale_sets,  // Fills taken for overtaken, their own miss not known exactly.
+  guard_possible_stale_sets,  // Stored fills that raced a delete, their own miss not known.
   guard_unproven_fills,       // Stored by `pooled-strict`, though their peer was tainted.
   guard_counters_kept,        // Overtaken sets that left a counter in place.
   guard_approximated,         // Misses and suspicions that, for want of memory, are known only so.

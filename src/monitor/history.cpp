@@ -6,12 +6,6 @@
 namespace leasehold::monitor {
 namespace {
 
-std::uint64_t all_queries_spared(const Snapshot& snapshot) {
-  std::uint64_t total = 0;
-  for (const PrefixReport& report : snapshot.findings.prefixes) total += report.queries_spared;
-  return total;
-}
-
 std::uint64_t all_stale_sets_let_in(const Snapshot& snapshot) {
   const std::uint64_t seen = snapshot.counters[Counter::guard_stale_sets];
   return seen - std::min(seen, snapshot.counters[Counter::guard_stale_sets_stopped]);
@@ -48,11 +42,13 @@ Interval interval_between(const Snapshot& before, const Snapshot& after) {
       .lease_grants = rate(Counter::lease_grants),
       .lease_waits = rate(Counter::lease_waits),
       .lease_stale = rate(Counter::lease_stale),
-      .queries_spared = per_second(all_queries_spared(before), all_queries_spared(after)),
+      .queries_spared = per_second(before.queries_spared, after.queries_spared),
       .herd_misses = rate(Counter::guard_herd_misses),
       .fills_refused = rate(Counter::fills_refused),
-      .stale_sets_stopped = rate(Counter::guard_stale_sets_stopped),
+      .stale_sets_stopped =
+          rate(Counter::guard_stale_sets_stopped) + rate(Counter::guard_presumed_stale_sets),
       .stale_sets_let_in = per_second(all_stale_sets_let_in(before), all_stale_sets_let_in(after)),
+      .possibly_stale = rate(Counter::guard_possible_stale_sets),
       .short_lived = rate(Counter::guard_short_lived),
       .evictions = per_second(before.evictions, after.evictions)};
   summarize_waits(before.waits, after.waits, interval);

@@ -22,6 +22,7 @@ struct Interval {
   double fills_refused = 0;
   double stale_sets_stopped = 0;
   double stale_sets_let_in = 0;
+  double possibly_stale = 0;
   double short_lived = 0;
   double mean_wait = 0;
   double p99_wait = 0;  // The upper bound of its bucket.

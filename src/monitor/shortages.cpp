@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "advice/wording.h"
 #include "monitor/snapshot.h"
 
 namespace leasehold::monitor {
@@ -13,6 +14,10 @@ constexpr Duration kOverAfter = std::chrono::minutes{1};
 constexpr Duration kLogInterval = std::chrono::minutes{10};
 
 constexpr std::array<Shortage, Shortages::kKinds> kShortages{{
+    {Counter::store_no_memory, "Writes are refused for want of memory", "refused",
+     "Their keys are not cached. Raise -m, or leave out -M so that old items make room."},
+    {Counter::store_too_large, "Values are too large to be cached", "refused",
+     "Each read of them goes to your database. Raise -I, or cache less in one key."},
     {Counter::floors_widened, "Floors and embargoes do not fit in memory", "widened",
      "Until they end, leased fills of other keys in the same group may be refused."},
     {Counter::leases_forgotten, "Leases do not fit in memory", "forgotten",
@@ -51,12 +56,17 @@ std::vector<std::string> Shortages::add(const Counters& counters, Instant now) {
   return lines;
 }
 
-std::vector<Shortages::Episode> Shortages::current() const {
-  std::vector<Episode> episodes;
-  for (const Tracker& tracker : trackers_) {
-    if (tracker.episode) episodes.push_back(*tracker.episode);
+std::vector<advice::Notice> Shortages::current() const {
+  std::vector<advice::Notice> notices;
+  for (const auto& [total, episode, log_at] : trackers_) {
+    if (!episode) continue;
+    const auto& [counter, title, counted, effect] = *episode->shortage;
+    notices.push_back(
+        {std::string{title},
+         advice::counted(episode->count, counted, counted) + ", some in the last minute.",
+         std::string{effect}});
   }
-  return episodes;
+  return notices;
 }
 
 }  // namespace leasehold::monitor

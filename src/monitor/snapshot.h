@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
+#include <utility>
+#include <vector>
 
+#include "advice/evidence.h"
 #include "model/clock.h"
-#include "model/policy.h"
 #include "model/report.h"
+#include "model/usage.h"
 
 namespace leasehold::monitor {
 
@@ -22,12 +26,19 @@ struct Snapshot {
   Moment now;
   Counters counters;
   WaitHistogram waits;
-  Findings findings;
-  GuardMode default_guard = GuardMode::observe;
+  std::uint64_t queries_spared = 0;
   Bytes memory;
   std::uint64_t items = 0;
   std::uint64_t evictions = 0;
   std::uint64_t connections = 0;
+};
+
+// What is looked at only while somebody has the dashboard open.
+struct Details {
+  advice::Evidence evidence;
+  Findings findings;
+  Usage usage;
+  std::vector<std::pair<std::string_view, std::uint64_t>> refused_commands;  // Of Redis.
 };
 
 // How much a count has grown, taking a fall for a reset.

@@ -65,7 +65,7 @@ class Service {
   }
 
   void start() {
-    const Observed observed{options_, cache_, server_, clock_};
+    const Observed observed{options_, cache_, server_, clock_, failed_reloads_};
     server_.start(hooks(observed));
     if (admin_) {
       add_admin_pages(*admin_, observed);
@@ -150,6 +150,7 @@ class Service {
   Clock clock_;
   Credentials credentials_;
   IncidentLog incidents_;
+  FailedReloads failed_reloads_;
   cache::Cache cache_;
   Server server_;
   std::optional<monitor::AdminServer> admin_;

@@ -95,22 +95,6 @@ std::size_t item_size(std::string_view text) {
   throw std::invalid_argument(fmt::format("expected a size from 1k to 1024m, not '{}'", text));
 }
 
-Duration time_span(std::string_view text) {
-  const auto time = parse_duration(text);
-  if (!time) {
-    throw std::invalid_argument(fmt::format(
-        "expected a whole number with a unit, such as 250ms, 5s, 2m or 1h, not '{}'", text));
-  }
-  if (*time > std::chrono::hours{24}) throw std::invalid_argument("must be at most 24h");
-  return *time;
-}
-
-std::string time_span_text(Duration time) {
-  const auto milliseconds = time.count();
-  return milliseconds % 1000 == 0 ? fmt::format("{}s", milliseconds / 1000)
-                                  : fmt::format("{}ms", milliseconds);
-}
-
 unsigned permission_bits(std::string_view octal) {
   unsigned bits = 0;
   const auto [stop, error] = std::from_chars(octal.begin(), octal.end(), bits, 8);

@@ -25,8 +25,6 @@ namespace leasehold::server {
 [[nodiscard]] std::size_t item_size(std::string_view text);
 
 // Such as `250ms` or `5s`, up to a day.
-[[nodiscard]] Duration time_span(std::string_view text);
-[[nodiscard]] std::string time_span_text(Duration time);
 
 [[nodiscard]] unsigned permission_bits(std::string_view octal);
 

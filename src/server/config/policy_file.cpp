@@ -63,9 +63,9 @@ struct RuleKind {
   std::size_t most = 0;
   bool is_pattern = false;
 };
-// Each key is tried against the patterns in turn, so they are fewer.
 constexpr std::array<RuleKind, 2> kRuleKinds{
-    {{"prefix", "user:", "prefixes", 1000, false}, {"pattern", ":*:user:", "patterns", 100, true}}};
+    {{"prefix", "user:", "prefixes", kMostPrefixRules, false},
+     {"pattern", ":*:user:", "patterns", kMostPatternRules, true}}};
 
 const toml::table& rule_table(const RuleKind& kind, const toml::key& key, const toml::node& value) {
   if (value.is_table()) return *value.as_table();
@@ -108,14 +108,11 @@ void read_rules(const RuleKind& kind, const toml::table& tables, Rules& rules) {
 std::vector<PrefixPolicy> with_inherited_settings(const Rules& written, const Policy& defaults) {
   std::vector<PrefixPolicy> rules;
   for (const auto& [text, rule] : written) rules.push_back({text, {}, rule.is_pattern});
-  rules = Policies{defaults, std::move(rules)}.rules();  // Now in the order in which they win.
-  for (auto rule = std::next(rules.rbegin()); rule != rules.rend(); ++rule) {
-    std::string typical_key = rule->prefix;
-    if (rule->is_pattern) std::ranges::replace(typical_key, '*', '\0');
-    const auto outer = std::find_if(rule.base(), rules.end(), [&](const PrefixPolicy& other) {
-      return other.matches(typical_key);
-    });
-    rule->policy = changed(outer->policy, written.at(rule->prefix).changes);
+  const Policies ordered{defaults, std::move(rules)};
+  rules = ordered.rules();
+  for (std::size_t rule = rules.size() - 1; rule-- > 0;) {
+    const Policy& inherited = rules[ordered.enclosing(rule)].policy;
+    rules[rule].policy = changed(inherited, written.at(rules[rule].prefix).changes);
   }
   return rules;
 }

@@ -334,6 +334,10 @@ std::string_view Server::io_backend() const {
 std::uint64_t Server::run_id() const { return parts_->run_id; }
 unsigned Server::verbosity() const { return parts_->shared.verbosity; }
 
+std::vector<advice::Notice> Server::shortages() const {
+  return parts_->shared.warning_log.shortages();
+}
+
 ServerStats Server::stats() const {
   using S = ServerStats;
   const std::scoped_lock lock(parts_->mutex);

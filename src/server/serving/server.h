@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "advice/evidence.h"
 #include "cache/cache.h"
 #include "model/clock.h"
 #include "model/report.h"
@@ -97,6 +98,7 @@ class Server {
   [[nodiscard]] unsigned verbosity() const;
   [[nodiscard]] ServerStats stats() const;
   [[nodiscard]] redis::Totals redis_stats() const;
+  [[nodiscard]] std::vector<advice::Notice> shortages() const;
   [[nodiscard]] std::vector<ConnectionInfo> connections() const;  // Listeners first.
 
   // How many file descriptors a server with these settings may need.

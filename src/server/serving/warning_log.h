@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cache/cache.h"
 #include "model/clock.h"
@@ -13,8 +14,7 @@
 
 namespace leasehold::server {
 
-// Warns when the cache's bookkeeping has run short of memory, or a rule misses its keys.
-// Thread-safe.
+// Warns when the cache has run short of memory, or a rule misses its keys. Thread-safe.
 class WarningLog {
  public:
   // The first thread to come each second does the work.
@@ -31,8 +31,13 @@ class WarningLog {
     }
   }
 
+  [[nodiscard]] std::vector<advice::Notice> shortages() const {
+    const std::lock_guard lock{mutex_};
+    return shortages_.current();
+  }
+
  private:
-  alignas(64) std::mutex mutex_;  // Guards the rest.
+  alignas(64) mutable std::mutex mutex_;  // Guards the rest.
   Instant due_;
   monitor::Shortages shortages_;
   monitor::MissedPrefixes missed_prefixes_;

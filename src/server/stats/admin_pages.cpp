@@ -9,6 +9,7 @@
 #include "monitor/dashboard.h"
 #include "monitor/metrics.h"
 #include "server/stats/counter_names.h"
+#include "server/stats/dashboard_data.h"
 #include "server/stats/redis_info.h"
 
 namespace leasehold::server {
@@ -135,40 +136,13 @@ void export_server(Metrics& metrics, const Observed& observed) {
     export_redis(metrics, observed.server.redis_stats());
 }
 
-Findings findings_to_show(const Observed& observed) {
-  Findings findings = observed.cache.findings();
-  if (!observed.options.settings.dump_enabled) {
-    constexpr std::string_view kHidden = "(hidden by -X)";
-    for (ContendedKey& hot : findings.contended) hot.key = kHidden;
-    for (Incident& incident : findings.incidents) incident.key = kHidden;
-  }
-  return findings;
-}
-
-monitor::Snapshot dashboard_snapshot(const Observed& observed) {
-  const cache::CacheStats cache = observed.cache.stats();
-  return {.now = observed.clock.now(),
-          .counters = cache.counters,
-          .waits = cache.waits,
-          .findings = findings_to_show(observed),
-          .default_guard = observed.cache.policies()->defaults().guard,
-          .memory = {.limit = cache.limit_bytes,
-                     .items = cache.store.item_bytes,
-                     .stale = cache.store.stale_bytes,
-                     .index = cache.store.index_bytes,
-                     .leases = cache.lease_bytes,
-                     .dead = cache.store.dead_bytes},
-          .items = cache.store.items,
-          .evictions = cache.store.evictions,
-          .connections = observed.server.stats().curr_connections};
-}
-
 }  // namespace
 
 void add_admin_pages(monitor::AdminServer& admin, const Observed& observed) {
   admin.serve_metrics([observed](Metrics& metrics) { export_server(metrics, observed); });
-  monitor::serve_dashboard(admin, observed.server.addresses().front(),
-                           [observed] { return dashboard_snapshot(observed); });
+  monitor::serve_dashboard(
+      admin, observed.server.addresses().front(), [observed] { return snapshot_of(observed); },
+      [observed] { return details_of(observed); });
 }
 
 }  // namespace leasehold::server

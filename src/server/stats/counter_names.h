@@ -60,6 +60,7 @@ inline constexpr std::array kCounterNames{
     LEASEHOLD_COUNTER(guard_stale_sets, "Plain fills overtaken by an invalidation."),
     LEASEHOLD_COUNTER(guard_stale_sets_stopped, "Overtaken plain fills that were stopped."),
     LEASEHOLD_COUNTER(guard_presumed_stale_sets, "Fills presumed overtaken, and stopped."),
+    LEASEHOLD_COUNTER(guard_possible_stale_sets, "Stored fills that raced a delete, untraced."),
     LEASEHOLD_COUNTER(guard_unproven_fills, "Fills that pooled-strict stored without proof."),
     LEASEHOLD_COUNTER(guard_counters_kept, "Overtaken sets that left a counter in place."),
     LEASEHOLD_COUNTER(guard_approximated, "Misses and suspicions kept only approximately."),

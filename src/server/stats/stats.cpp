@@ -9,12 +9,13 @@
 #include <string>
 #include <utility>
 
+#include "base/parse.h"
 #include "monitor/escape.h"
 #include "net/tls.h"
 #include "protocol/memcached/reply.h"
-#include "server/config/flag_values.h"
 #include "server/config/policy_settings.h"
 #include "server/stats/counter_names.h"
+#include "server/stats/dashboard_data.h"
 #include "server/stats/redis_info.h"
 
 namespace leasehold::server {
@@ -173,7 +174,7 @@ void write_settings_stats(const Observed& observed, StatWriter& stat) {
   write_tls_settings(settings, stat);
   stat("io_backend", observed.server.io_backend());
   stat("config", path_or_null(options.policy_file));
-  stat("flush_after_stall", time_span_text(options.flush_after_stall));
+  stat("flush_after_stall", duration_text(options.flush_after_stall));
   const auto policies = observed.cache.policies();
   for (const PolicySetting& setting : kPolicySettings) {
     std::string name = setting.name;
@@ -308,6 +309,7 @@ std::optional<StatPairs> stats_group(const Observed& observed, std::string_view 
       {"contended", write_contention_stats},
       {"unsupported", write_unsupported_stats},
   }};
+  if (group == "evidence") return advice::to_stats(evidence_of(observed));
   const bool lists_keys = group == "incidents" || group == "contended";
   if (lists_keys && !observed.options.settings.dump_enabled) return std::nullopt;
   for (const auto& [name, write_group] : kGroups) {

@@ -7,6 +7,7 @@
 #include "model/clock.h"
 #include "server/config/options.h"
 #include "server/serving/server.h"
+#include "server/stats/failed_reloads.h"
 
 namespace leasehold::server {
 
@@ -16,6 +17,7 @@ struct Observed {
   const cache::Cache& cache;
   const Server& server;
   const Clock& clock;
+  const FailedReloads& failed_reloads;
 };
 
 // The answer to `stats <group>`, or nothing for an unknown group. Thread-safe.

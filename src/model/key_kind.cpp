@@ -1,0 +1,55 @@
+#include "model/key_kind.h"
+
+#include <algorithm>
+
+namespace leasehold {
+namespace {
+
+bool is_separator(char byte) { return byte == ':' || byte == '/' || byte == '|'; }
+bool is_joiner(char byte) { return byte == '_' || byte == '-' || byte == '.'; }
+
+bool is_closing_name(std::string_view text) {
+  constexpr std::size_t kShortest = 3;
+  constexpr std::size_t kLongest = 32;
+  return text.size() >= kShortest && text.size() <= kLongest &&
+         std::ranges::all_of(text, [](char byte) {
+           return ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || is_joiner(byte);
+         });
+}
+
+}  // namespace
+
+KeyKind::KeyKind(std::string_view key, const PrefixPolicy& rule)
+    : shape_(key), stem_(shape_.text()) {
+  const bool by_shape =
+      rule.prefix.empty() || (literal_bytes(stem_) > rule.literal_bytes() && rule.matches(stem_));
+  if (!by_shape) {
+    stem_ = rule.prefix;
+    if (!rule.is_pattern && literal_bytes(stem_) != stem_.size())
+      return;  // No pattern can hold it.
+  }
+  if (const auto rest = text_after(stem_, true, key)) find_ending(*rest);
+}
+
+void KeyKind::find_ending(std::string_view rest) {
+  constexpr std::size_t kLongestRest = 128;
+  constexpr std::size_t kMostFields = 4;
+  if (rest.empty() || rest.size() > kLongestRest) return;
+  char* end = ending_.data();
+  for (std::size_t fields = 0;; ++fields) {
+    const auto* const separator = std::ranges::find_if(rest, is_separator);
+    if (separator == rest.end()) break;
+    if (fields == kMostFields) return;
+    *end++ = '*';
+    *end++ = *separator;
+    rest = {separator + 1, rest.end()};
+  }
+  if (!is_closing_name(rest)) {
+    rest = {std::ranges::find_if(rest, is_joiner), rest.end()};
+    if (rest.empty() || !is_closing_name(rest.substr(1))) return;
+    *end++ = '*';
+  }
+  ending_bytes_ = static_cast<std::size_t>(std::ranges::copy(rest, end).out - ending_.data());
+}
+
+}  // namespace leasehold

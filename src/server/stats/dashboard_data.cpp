@@ -1,0 +1,94 @@
+#include "server/stats/dashboard_data.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "server/stats/redis_info.h"
+
+namespace leasehold::server {
+namespace {
+
+advice::Evidence whole_evidence(const Observed& observed, const Findings& findings) {
+  const Counters counters = observed.cache.stats().counters;
+  advice::Evidence evidence{
+      .servers = {observed.server.addresses().front()},
+      .policies = *observed.cache.policies(),
+      .has_policy_file = !observed.options.policy_file.empty(),
+      .hits = counters[Counter::get_hits] + counters[Counter::touch_hits],
+      .misses = counters[Counter::get_misses] + counters[Counter::touch_misses],
+      .traffic = observed.cache.traffic(),
+      .notices = observed.server.shortages()};
+  for (const PrefixReport& group : findings.prefixes) {
+    evidence.groups[group.prefix] = {
+        group.queries_spared,
+        group.stale_sets_stopped + group.presumed_stale_sets + group.fills_refused};
+  }
+  observed.failed_reloads.add_to(evidence.notices);
+  return evidence;
+}
+
+// Adds the rows that may not be named to the one with the empty name.
+template <class Row>
+void hide_names(std::vector<Row>& rows, const std::set<std::string>& shown, const auto& counts) {
+  const auto is_hidden = [&](const Row& row) { return !shown.contains(row.prefix); };
+  if (std::ranges::none_of(rows, is_hidden)) return;
+  if (!rows.front().prefix.empty()) rows.emplace(rows.begin());
+  for (const Row& row : rows) {
+    for (const auto count : counts) rows.front().*count += is_hidden(row) ? row.*count : 0;
+  }
+  std::erase_if(rows, is_hidden);
+}
+
+void hide_keys(monitor::Details& details) {
+  constexpr std::string_view kHidden = "(hidden by -X)";
+  constexpr std::array kUsageCounts{&GroupUsage::items, &GroupUsage::bytes, &GroupUsage::hits,
+                                    &GroupUsage::misses, &GroupUsage::evictions};
+  for (ContendedKey& hot : details.findings.contended) hot.key = kHidden;
+  for (Incident& incident : details.findings.incidents) incident.key = kHidden;
+  std::set<std::string> shown = advice::hide_keys(details.evidence);
+  for (const GroupUsage& group : details.usage.groups) {
+    if (group.items >= advice::kFewestKeysToName) shown.insert(group.prefix);
+  }
+  hide_names(details.findings.prefixes, shown, kPrefixCounts);
+  hide_names(details.usage.groups, shown, kUsageCounts);
+}
+
+}  // namespace
+
+advice::Evidence evidence_of(const Observed& observed) {
+  advice::Evidence evidence = whole_evidence(observed, observed.cache.findings());
+  if (!observed.options.settings.dump_enabled) advice::hide_keys(evidence);
+  return evidence;
+}
+
+monitor::Snapshot snapshot_of(const Observed& observed) {
+  const cache::CacheStats cache = observed.cache.stats();
+  std::uint64_t spared = 0;
+  for (const PrefixReport& group : observed.cache.findings().prefixes) {
+    spared += group.queries_spared;
+  }
+  return {.now = observed.clock.now(),
+          .counters = cache.counters,
+          .waits = cache.waits,
+          .queries_spared = spared,
+          .memory = {.limit = cache.limit_bytes,
+                     .items = cache.store.item_bytes,
+                     .stale = cache.store.stale_bytes,
+                     .index = cache.store.index_bytes,
+                     .leases = cache.lease_bytes,
+                     .dead = cache.store.dead_bytes},
+          .items = cache.store.items,
+          .evictions = cache.store.evictions,
+          .connections = observed.server.stats().curr_connections};
+}
+
+monitor::Details details_of(const Observed& observed) {
+  monitor::Details details{.findings = observed.cache.findings(),
+                           .refused_commands = unsupported_commands(observed.server.redis_stats())};
+  details.evidence = whole_evidence(observed, details.findings);
+  if (!observed.options.settings.dump_enabled) hide_keys(details);
+  return details;
+}
+
+}  // namespace leasehold::server
