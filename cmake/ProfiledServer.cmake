@@ -74,4 +74,5 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 leasehold_server_part(cold ${cold_sources})
+target_link_libraries(cold PRIVATE nlohmann_json::nlohmann_json)
 leasehold_program(leasehold-server LIBS cold hot_profiled)

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdint>
 #include <cstdio>
 #include <string>
 #include <string_view>
 
 namespace leasehold {
+
+enum class LogFormat : std::uint8_t { text, json };
+enum class LogLevel : std::uint8_t { info, warning, error };
 
 // Writes exactly one line to standard error, whatever the text holds. Thread-safe.
 inline void log_line(std::string_view heading, std::string_view text) {

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <string>
 
+#include "base/log.h"
 #include "leasehold/options.h"
 #include "model/clock.h"
 
@@ -24,6 +25,8 @@ class Command {
   virtual ~Command() = default;
 
   virtual Exit run() = 0;
+  // For the error that ends it, which may come while its options are still being read.
+  [[nodiscard]] virtual LogFormat log_format() const { return LogFormat::text; }
 };
 
 // An option that takes a duration with its unit, such as `250ms`. Help shows the current value.

@@ -1,5 +1,7 @@
 #include "follow_command.h"
 
+#include <atomic>
+#include <functional>
 #include <iostream>
 
 #include "follow/follower.h"
@@ -75,8 +77,9 @@ class FollowCommand final : public Command {
   Exit run() override {
     service_.read_config();
     if (settings_.source.empty()) throw std::invalid_argument("--source is required");
-    const follow::Log log{log_message,
-                          [](const std::string& text) { log_message("warning: " + text); }};
+    const ServiceLog service_log{log_format()};
+    const follow::Log log{std::bind_front(&ServiceLog::info, &service_log),
+                          std::bind_front(&ServiceLog::warn, &service_log)};
     const std::unique_ptr<follow::Feed> feed = make_feed(settings_, log);
     if (check_) return print(follow::survey(*feed, settings_));
     if (drop_) {
@@ -86,14 +89,26 @@ class FollowCommand final : public Command {
 
     const StopSignals stop;
     Latest<follow::Progress> progress;
-    const auto admin = service_.serve(
-        [&](monitor::Metrics& out) { write_metrics(progress.get(), follow::Steady::now(), out); },
-        [&] { return progress.get().trouble(follow::Steady::now()); });
-    follow::run(
-        *feed, settings_, log, [&](const follow::Progress& now) { progress.set(now); },
-        stop.token());
+    // A spare is ready though not healthy, or a rolling update would wait for it for ever.
+    std::atomic<bool> has_started = false;
+    const auto admin =
+        service_.serve({.metrics =
+                            [&](monitor::Metrics& out) {
+                              write_metrics(progress.get(), follow::Steady::now(), out);
+                            },
+                        .trouble = [&] { return progress.get().trouble(follow::Steady::now()); },
+                        .has_started = [&] { return has_started.load(); },
+                        .stop = stop.token()},
+                       service_log);
+    const auto report = [&](const follow::Progress& now) {
+      progress.set(now);
+      has_started = true;
+    };
+    follow::run(*feed, settings_, log, report, stop.token());
     return Exit::ok;
   }
+
+  [[nodiscard]] LogFormat log_format() const override { return service_.log_format(); }
 
  private:
   follow::Settings settings_;

@@ -7,6 +7,7 @@
 #include "drill_command.h"
 #include "follow_command.h"
 #include "probe_command.h"
+#include "service_log.h"
 
 namespace leasehold::cli {
 namespace {
@@ -38,34 +39,24 @@ std::string describe_stray(const CLI::App& app) {
   return "too many arguments";
 }
 
-Exit refuse(const CLI::App& app, const std::string& cause) {
+[[noreturn]] void refuse(const CLI::App& app, const std::string& cause) {
   const auto chosen = app.get_subcommands();
-  std::cerr << "leasehold: " << cause << " (see leasehold "
-            << (chosen.empty() ? "" : chosen.front()->get_name() + " ") << "--help)\n";
-  return Exit::error;
+  throw std::invalid_argument(cause + " (see leasehold " +
+                              (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help)");
 }
 
-Exit run_tool(int argc, char** argv) {
-  CLI::App app{"Work with a Leasehold cache. New here? Run: leasehold drill", "leasehold"};
-  app.set_version_flag("--version", "leasehold " LEASEHOLD_VERSION, "Print the version and exit");
-  app.require_subcommand(0, 1);
-  app.get_formatter()->column_width(36);
-  std::map<const CLI::App*, std::unique_ptr<Command>> commands;
-  for (const auto& [name, summary, make] : kSubcommands) {
-    CLI::App* const subcommand = app.add_subcommand(name, summary);
-    commands[subcommand] = make(*subcommand);
-  }
-  app.footer("Exit status: 0 success, 1 a miss or stale data, 2 an error.");
+using Commands = std::map<const CLI::App*, std::unique_ptr<Command>>;
 
+Exit parse_and_run(CLI::App& app, const Commands& commands, int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return Exit::ok;
   } catch (const CLI::ExtrasError&) {
-    return refuse(app, describe_stray(app));
+    refuse(app, describe_stray(app));
   } catch (const CLI::ParseError& error) {
-    return refuse(app, error.what());
+    refuse(app, error.what());
   }
   if (app.get_subcommands().empty()) {
     std::cerr << app.help();
@@ -75,6 +66,28 @@ Exit run_tool(int argc, char** argv) {
   const Exit outcome = commands.at(app.get_subcommands().front())->run();
   if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
   return outcome;
+}
+
+Exit run_tool(int argc, char** argv) {
+  CLI::App app{"Work with a Leasehold cache. New here? Run: leasehold drill", "leasehold"};
+  app.set_version_flag("--version", "leasehold " LEASEHOLD_VERSION, "Print the version and exit");
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(36);
+  Commands commands;
+  for (const auto& [name, summary, make] : kSubcommands) {
+    CLI::App* const subcommand = app.add_subcommand(name, summary);
+    commands[subcommand] = make(*subcommand);
+  }
+  app.footer("Exit status: 0 success, 1 a miss or stale data, 2 an error.");
+
+  try {
+    return parse_and_run(app, commands, argc, argv);
+  } catch (const std::exception& error) {
+    const auto chosen = app.get_subcommands();
+    report_error(chosen.empty() ? LogFormat::text : commands.at(chosen.front())->log_format(),
+                 error.what());
+    return Exit::error;
+  }
 }
 
 }  // namespace
@@ -87,7 +100,7 @@ int main(int argc, char** argv) {
   try {
     return static_cast<int>(leasehold::cli::run_tool(argc, argv));
   } catch (const std::exception& error) {
-    std::cerr << "leasehold: " << error.what() << '\n';
+    leasehold::cli::report_error(leasehold::LogFormat::text, error.what());
     return static_cast<int>(Exit::error);
   }
 }

@@ -47,6 +47,7 @@ class ProbeCommand final : public Command {
 
   Exit run() override {
     service_.read_config();
+    const ServiceLog log{log_format()};
     options_.rate = rate_.value_or(options_.all ? 0 : options_.rate);
     if (duration_ > Duration::zero()) {
       if (options_.all) throw std::invalid_argument("--duration is for sampling, not for --all");
@@ -54,7 +55,7 @@ class ProbeCommand final : public Command {
     }
     std::vector<client::Client> servers = connect();
     probe::Checks checks(checks_, source_, make_comparer());
-    const client::ProbeReport report = watch(servers, checks);
+    const client::ProbeReport report = watch(servers, checks, log);
 
     checks.require_source_up();
     if (options_.all && !report.finished && report.stale_found == 0) {
@@ -62,12 +63,14 @@ class ProbeCommand final : public Command {
     }
     const probe::Doubts doubts = probe::doubts_about(report, checks, servers);
     if (report.checked == 0 && doubts.error) throw std::runtime_error(*doubts.error);
-    for (const std::string& warning : doubts.warnings) log_message("warning: " + warning);
+    for (const std::string& warning : doubts.warnings) log.warn(warning);
     std::cout << (json_ ? probe::as_json(report) : probe::as_text(report, has_several_servers()));
-    if (doubts.error) std::cerr << "leasehold: " << *doubts.error << '\n';
+    if (doubts.error) log.error(*doubts.error);
     if (report.stale_found > 0) return Exit::negative;
     return doubts.error ? Exit::error : Exit::ok;
   }
+
+  [[nodiscard]] LogFormat log_format() const override { return service_.log_format(); }
 
  private:
   [[nodiscard]] bool has_several_servers() const { return cache_.servers.size() > 1; }
@@ -105,25 +108,28 @@ class ProbeCommand final : public Command {
     }
   }
 
-  client::ProbeReport watch(std::span<client::Client> servers, probe::Checks& checks) const {
+  client::ProbeReport watch(std::span<client::Client> servers, probe::Checks& checks,
+                            const ServiceLog& log) const {
     constexpr int kSecondsBetweenSummaries = 10;
     const StopSignals stop;
     Latest<client::ProbeReport> latest;
-    const auto admin =
-        service_.serve([&](monitor::Metrics& out) { probe::write_metrics(latest.get(), out); }, {});
+    const auto admin = service_.serve(
+        {.metrics = [&](monitor::Metrics& out) { probe::write_metrics(latest.get(), out); },
+         .stop = stop.token()},
+        log);
 
     client::ProbeOptions options = options_;
     options.prefixes = checks.prefixes();
     options.concerns = std::bind_front(&probe::Checks::fits_any, &checks);
     if (!options.all) {
-      options.on_stale = [this](const client::StaleKey& stale) {
-        log_message(probe::describe(stale, has_several_servers()));
+      options.on_stale = [&](const client::StaleKey& stale) {
+        log.finding(probe::describe(stale, has_several_servers()));
       };
     }
     options.on_progress = [&, seconds = 0](const client::ProbeReport& report) mutable {
       checks.require_source_up();
       latest.set(report);
-      if (++seconds % kSecondsBetweenSummaries == 0) log_message(probe::one_line_summary(report));
+      if (++seconds % kSecondsBetweenSummaries == 0) log.info(probe::one_line_summary(report));
     };
     return client::probe(servers, std::bind_front(&probe::Checks::compare, &checks), options,
                          stop.token());

@@ -2,22 +2,11 @@
 
 #include <csignal>
 #include <ctime>
-#include <iomanip>
-#include <sstream>
 
-#include "base/log.h"
+#include "base/parse.h"
 #include "settings_file.h"
 
 namespace leasehold::cli {
-
-void log_message(const std::string& text) {
-  const std::time_t now = std::time(nullptr);
-  std::tm utc{};
-  gmtime_r(&now, &utc);
-  const std::string stamp = (std::ostringstream{} << std::put_time(&utc, "%FT%TZ")).str();
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) log_line(stamp, line);
-}
 
 StopSignals::StopSignals() {
   sigset_t signals;
@@ -41,7 +30,19 @@ void ServiceOptions::add_to(CLI::App& app) {
   app.add_option("--config", config_, "Read any other option from this TOML file")
       ->type_name("FILE")
       ->configurable(false);
-  app.add_option("--admin-port", port_, "Serve /metrics and /healthz on this port")
+  const auto read_format = [this](const std::string& name) {
+    const bool json = equal_ignoring_case(name, "json");
+    if (!json && !equal_ignoring_case(name, "text")) {
+      throw CLI::ValidationError("--log-format", "expected text or json, not '" + name + "'");
+    }
+    log_format_ = json ? LogFormat::json : LogFormat::text;
+  };
+  app.add_option_function<std::string>("--log-format", read_format,
+                                       "text, or json for one object a line")
+      ->type_name("NAME")
+      ->default_str("text")
+      ->trigger_on_parse();  // Before another option can be refused.
+  app.add_option("--admin-port", port_, "Serve /metrics, /healthz and /readyz on this port")
       ->type_name("PORT");
   app.add_option("--admin-listen", host_, "The address to serve them on")
       ->type_name("HOST")
@@ -52,14 +53,18 @@ void ServiceOptions::read_config() {
   if (!config_.empty()) apply_settings_file(*app_, config_);
 }
 
-std::unique_ptr<monitor::AdminServer> ServiceOptions::serve(
-    std::function<void(monitor::Metrics&)> metrics, std::function<std::string()> trouble) const {
+std::unique_ptr<monitor::AdminServer> ServiceOptions::serve(const AdminPages& pages,
+                                                            const ServiceLog& log) const {
   if (!port_) return nullptr;
   auto admin = std::make_unique<monitor::AdminServer>(host_, *port_);
-  admin->serve_metrics(std::move(metrics));
-  if (trouble) admin->serve_health(std::move(trouble));
+  admin->serve_metrics(pages.metrics);
+  admin->serve_health(pages.trouble);
+  admin->serve_readiness([pages]() -> std::string {
+    if (pages.stop.stop_requested()) return "stopping";
+    return pages.has_started() ? "" : "starting";
+  });
   admin->start();
-  log_message("serving " + admin->url() + "metrics");
+  log.info("serving " + admin->url() + "metrics");
   return admin;
 }
 

@@ -11,15 +11,13 @@
 
 #include "command.h"
 #include "monitor/admin_server.h"
+#include "service_log.h"
 
 // What the commands that run until stopped have in common.
 namespace leasehold::cli {
 
-// One line on standard error for each line of `text`, after the time in UTC.
-void log_message(const std::string& text);
-
 // Turns the first SIGINT or SIGTERM into a stop request; a second ends the process as usual.
-// Make it before any other thread.
+// Make it before any other thread that takes signals.
 class StopSignals {
  public:
   StopSignals();
@@ -48,7 +46,15 @@ class Latest {
   Value value_;
 };
 
-// --config, --admin-port and --admin-listen.
+// What a command's admin port tells. Each is called on that port's thread.
+struct AdminPages {
+  std::function<void(monitor::Metrics&)> metrics;
+  std::function<std::string()> trouble = [] { return std::string{}; };  // Fails /healthz.
+  std::function<bool()> has_started = [] { return true; };
+  std::stop_token stop;  // /readyz passes from the start until this.
+};
+
+// --config, --log-format, --admin-port and --admin-listen.
 class ServiceOptions {
  public:
   void add_to(CLI::App& app);
@@ -56,13 +62,16 @@ class ServiceOptions {
   // Call before using any option of the command.
   void read_config();
 
-  // Null without --admin-port. `trouble` may be empty.
-  [[nodiscard]] std::unique_ptr<monitor::AdminServer> serve(
-      std::function<void(monitor::Metrics&)> metrics, std::function<std::string()> trouble) const;
+  [[nodiscard]] LogFormat log_format() const { return log_format_; }
+
+  // Null without --admin-port.
+  [[nodiscard]] std::unique_ptr<monitor::AdminServer> serve(const AdminPages& pages,
+                                                            const ServiceLog& log) const;
 
  private:
   CLI::App* app_ = nullptr;
   std::string config_;
+  LogFormat log_format_ = LogFormat::text;
   std::optional<std::uint16_t> port_;
   std::string host_ = "127.0.0.1";
 };

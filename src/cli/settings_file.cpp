@@ -37,20 +37,27 @@ void set_option(CLI::Option& option, const toml::node& value) {
   option.run_callback();
 }
 
+void apply_setting(CLI::App& app, const toml::key& key, const toml::node& value) {
+  CLI::Option* const option = app.get_option_no_throw(option_name(key.str()));
+  if (!option || !option->get_configurable()) {
+    refuse_line(key.source(),
+                "'" + std::string(key.str()) + "' is not a setting of " + app.get_name());
+  }
+  try {
+    if (option->count() == 0) set_option(*option, value);
+  } catch (const std::exception& error) {
+    refuse_line(value.source(), error.what());
+  }
+}
+
 }  // namespace
 
 void apply_settings_file(CLI::App& app, const std::string& path) {
-  for (const auto& [key, value] : read_toml_file(path, refuse_line)) {
-    const std::string name = option_name(key.str());
-    CLI::Option* const option = app.get_option_no_throw(name);
-    if (!option || !option->get_configurable()) {
-      refuse_line(key.source(),
-                  "'" + std::string(key.str()) + "' is not a setting of " + app.get_name());
-    }
-    try {
-      if (option->count() == 0) set_option(*option, value);
-    } catch (const std::exception& error) {
-      refuse_line(value.source(), error.what());
+  const toml::table file = read_toml_file(path, refuse_line);
+  // The log's format goes first, since it also applies to a fault in another setting.
+  for (const bool format : {true, false}) {
+    for (const auto& [key, value] : file) {
+      if ((option_name(key.str()) == "--log-format") == format) apply_setting(app, key, value);
     }
   }
 }

@@ -104,6 +104,11 @@ bool addressed_by_foreign_name(evhttp_request* request) {
          inet_pton(AF_INET, host, &numeric) != 1;
 }
 
+Response check_response(const std::string& trouble) {
+  if (trouble.empty()) return {.body = "ok\n"};
+  return {.status = HTTP_SERVUNAVAIL, .body = trouble + "\n"};
+}
+
 void send_response(evhttp_request* request, const Response& response) {
   evkeyvalq* const headers = evhttp_request_get_output_headers(request);
   evhttp_add_header(headers, "Content-Type", response.content_type.c_str());
@@ -198,9 +203,13 @@ void AdminServer::serve_metrics(std::function<void(Metrics&)> write) {
 
 void AdminServer::serve_health(std::function<std::string()> trouble) {
   parts_->routes["/healthz"] = [trouble = std::move(trouble)](evhttp_request*) {
-    const std::string cause = trouble();
-    if (cause.empty()) return Response{.body = "ok\n"};
-    return Response{.status = HTTP_SERVUNAVAIL, .body = cause + "\n"};
+    return check_response(trouble());
+  };
+}
+
+void AdminServer::serve_readiness(std::function<std::string()> trouble) {
+  parts_->routes["/readyz"] = [trouble = std::move(trouble)](evhttp_request*) {
+    return check_response(trouble());
   };
 }
 

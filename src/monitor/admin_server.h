@@ -24,6 +24,7 @@ class AdminServer {
   void serve_metrics(std::function<void(Metrics&)> write);  // At /metrics.
   // /healthz answers 503 with the text that `trouble` returns, unless that is empty.
   void serve_health(std::function<std::string()> trouble);
+  void serve_readiness(std::function<std::string()> trouble);  // Likewise, at /readyz.
   // A page for people. On loopback it is refused to a browser that came by another host's name,
   // so that a web site cannot read it by pointing its own name at this machine.
   void serve_page(const std::string& path, const std::string& content_type,

@@ -1,13 +1,18 @@
 #include "net/acceptor.h"
 
+#include <fcntl.h>
 #include <poll.h>
 
 #include <vector>
 
 namespace leasehold::net {
 
-Acceptor::Acceptor(std::span<const Listener> listeners, Handlers handlers)
-    : listeners_(listeners), handlers_(std::move(handlers)), thread_([this] { run(); }) {}
+Acceptor::Acceptor(std::span<const Listener> listeners, std::size_t spare_descriptors,
+                   Handlers handlers)
+    : listeners_(listeners),
+      spare_descriptors_(spare_descriptors),
+      handlers_(std::move(handlers)),
+      thread_([this] { run(); }) {}
 
 Acceptor::~Acceptor() {
   stop_.ring();
@@ -38,6 +43,12 @@ void Acceptor::set_paused(int cause) {
 
 void Acceptor::accept_from(std::size_t listener) {
   constexpr int kAcceptsPerPoll = 64;
+  // Held while accepting, so that they are free at all other times.
+  std::vector<Descriptor> spares(spare_descriptors_);
+  for (Descriptor& spare : spares) {
+    spare = Descriptor{fcntl(stop_.descriptor(), F_DUPFD_CLOEXEC, 0)};
+    if (!spare) return set_paused(errno);
+  }
   for (int count = 0; count < kAcceptsPerPoll; ++count) {
     Endpoint peer;
     Descriptor socket{accept4(listeners_[listener].socket.get(), peer.raw(), &peer.size,

@@ -13,7 +13,8 @@
 namespace leasehold::net {
 
 // Accepts connections on a thread of its own, for as long as it lives. While the process has no
-// descriptor or memory for one, newcomers wait in the kernel's backlog.
+// descriptor or memory for one, newcomers wait in the kernel's backlog. It leaves
+// `spare_descriptors` free for the rest of the process.
 class Acceptor {
  public:
   // Both run on the acceptor's thread.
@@ -23,7 +24,7 @@ class Acceptor {
     std::function<void(std::error_code cause)> pause_changed;
   };
 
-  Acceptor(std::span<const Listener> listeners, Handlers handlers);
+  Acceptor(std::span<const Listener> listeners, std::size_t spare_descriptors, Handlers handlers);
   ~Acceptor();
 
  private:
@@ -32,6 +33,7 @@ class Acceptor {
   void set_paused(int cause);
 
   std::span<const Listener> listeners_;
+  std::size_t spare_descriptors_;
   Handlers handlers_;
   Doorbell stop_;
   bool paused_ = false;

@@ -1,4 +1,5 @@
-leasehold_folder(USES server/config server/serving server/stats)
+find_package(nlohmann_json REQUIRED)
+leasehold_folder(USES server/config server/serving server/stats LIBS nlohmann_json::nlohmann_json)
 if(LEASEHOLD_PROFILE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_CROSSCOMPILING)
   include(${PROJECT_SOURCE_DIR}/cmake/ProfiledServer.cmake)
   set_target_properties(leasehold_server leasehold_server_config leasehold_server_serving

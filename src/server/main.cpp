@@ -10,6 +10,7 @@
 
 int main(int count, char** arguments) {
   using namespace leasehold::server;
+  const Log log{log_format_in({arguments, arguments + count})};
   try {
     const Options options = parse_options({arguments, arguments + count});
     // Clients' test rigs read the version from the first line of -h or -V.
@@ -17,7 +18,7 @@ int main(int count, char** arguments) {
         "memcached " + std::string{leasehold::memcached::kMemcachedVersion};
     switch (options.action) {
       case Options::Action::serve:
-        run_service(options);
+        run_service(options, log);
         break;
       case Options::Action::help:
         if (options.named_memcached) std::puts(as_memcached.c_str());
@@ -30,7 +31,7 @@ int main(int count, char** arguments) {
     }
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
-    log_message(error.what());
+    log.error(error.what());
     return EXIT_FAILURE;
   }
 }

@@ -18,7 +18,6 @@
 #include <utility>
 
 #include "base/parse.h"
-#include "server/log.h"
 
 namespace leasehold::server {
 namespace {
@@ -44,33 +43,33 @@ Daemon::Daemon() {
   setsid();
 }
 
-void Daemon::detach(bool keep_log) {
+void Daemon::detach(bool keep_log, const Log& log) {
   const int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
   if (nowhere < 0 || chdir("/") != 0) throw failed_to("start a daemon");
   dup2(nowhere, STDIN_FILENO);
   dup2(nowhere, STDOUT_FILENO);
   if (!keep_log) dup2(nowhere, STDERR_FILENO);
   close(nowhere);
-  if (write(readiness_pipe_, "", 1) != 1) log_message(failed_to("report readiness").what());
+  if (write(readiness_pipe_, "", 1) != 1) log.warn(failed_to("report readiness").what());
   close(readiness_pipe_);
 }
 
-bool publish_file(const std::string& path, const std::string& text) {
+bool publish_file(const std::string& path, const std::string& text, const Log& log) {
   // Root may be writing into a folder of the service's user, so whatever is there is not followed.
   const std::string draft = fmt::format("{}.{}", path, getpid());
   const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
   const bool written = file >= 0 && dprintf(file, "%s", text.c_str()) > 0 &&
                        rename(draft.c_str(), path.c_str()) == 0;
   if (!written) {
-    log_message(fmt::format("warning: {}", failed_to("write " + path).what()));
+    log.warn(fmt::format("warning: {}", failed_to("write " + path).what()));
     if (file >= 0) unlink(draft.c_str());
   }
   if (file >= 0) close(file);
   return written;
 }
 
-PidFile::PidFile(std::string path) {
-  if (publish_file(path, fmt::format("{}\n", getpid()))) path_ = std::move(path);
+PidFile::PidFile(std::string path, const Log& log) {
+  if (publish_file(path, fmt::format("{}\n", getpid()), log)) path_ = std::move(path);
 }
 
 PidFile::~PidFile() {
@@ -109,35 +108,36 @@ Signals::Signals() {
   pthread_sigmask(SIG_BLOCK, &awaited_, nullptr);
 }
 
-Signals::Order Signals::wait() const {
-  int number = 0;
-  sigwait(&awaited_, &number);
+Signals::Order Signals::wait(std::chrono::seconds timeout) const {
+  const timespec patience{.tv_sec = timeout.count()};
+  const int number = sigtimedwait(&awaited_, nullptr, &patience);
+  if (number < 0) return Order::none;
   return number == SIGHUP ? Order::reload : Order::stop;
 }
 
-void allow_descriptors(std::size_t needed) {
+void allow_descriptors(std::size_t needed, const Log& log) {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   if (limit.rlim_cur >= needed) return;
   limit.rlim_cur = std::min<rlim_t>(needed, limit.rlim_max);
   if (setrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur < needed) {
-    log_message(fmt::format("warning: -c needs {} file descriptors, but `ulimit -Hn` allows {}",
-                            needed, limit.rlim_max));
+    log.warn(fmt::format("warning: -c needs {} file descriptors, but `ulimit -Hn` allows {}",
+                         needed, limit.rlim_max));
   }
 }
 
-void allow_core_dumps() {
+void allow_core_dumps(const Log& log) {
   rlimit limit{};
   getrlimit(RLIMIT_CORE, &limit);
   limit.rlim_cur = limit.rlim_max;
   if (setrlimit(RLIMIT_CORE, &limit) != 0 || limit.rlim_max == 0) {
-    log_message("warning: -r has no effect, since `ulimit -Hc` forbids core files");
+    log.warn("warning: -r has no effect, since `ulimit -Hc` forbids core files");
   }
 }
 
-void lock_mapped_memory() {
+void lock_mapped_memory(const Log& log) {
   if (mlockall(MCL_CURRENT | MCL_ONFAULT) != 0) {
-    log_message(fmt::format("warning: {}; raise `ulimit -l`", failed_to("lock memory").what()));
+    log.warn(fmt::format("warning: {}; raise `ulimit -l`", failed_to("lock memory").what()));
   }
 }
 

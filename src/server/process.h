@@ -2,11 +2,14 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
+
+#include "server/log.h"
 
 // What makes a Unix process a service. Failures throw std::runtime_error with one line for the
 // user; what the server can run without is only logged.
@@ -17,19 +20,19 @@ namespace leasehold::server {
 class Daemon {
  public:
   Daemon();
-  void detach(bool keep_log);
+  void detach(bool keep_log, const Log& log);
 
  private:
   int readiness_pipe_ = -1;
 };
 
 // Replaces a file in one step, so that whoever waits for it reads it whole. False if it could not.
-bool publish_file(const std::string& path, const std::string& text);
+bool publish_file(const std::string& path, const std::string& text, const Log& log);
 
 // Holds this process's id for as long as it lives.
 class PidFile {
  public:
-  explicit PidFile(std::string path);
+  PidFile(std::string path, const Log& log);
   ~PidFile();
   PidFile(const PidFile&) = delete;
   PidFile& operator=(const PidFile&) = delete;
@@ -54,18 +57,18 @@ class Account {
 // Takes over the signals that concern a server. Make it before any thread.
 class Signals {
  public:
-  enum class Order : std::uint8_t { reload, stop };
+  enum class Order : std::uint8_t { none, reload, stop };
 
   Signals();
-  [[nodiscard]] Order wait() const;
+  [[nodiscard]] Order wait(std::chrono::seconds timeout) const;
 
  private:
   sigset_t awaited_{};
 };
 
-void allow_descriptors(std::size_t needed);
-void allow_core_dumps();
+void allow_descriptors(std::size_t needed, const Log& log);
+void allow_core_dumps(const Log& log);
 // Keeps what is mapped now out of swap, from when each page is first touched.
-void lock_mapped_memory();
+void lock_mapped_memory(const Log& log);
 
 }  // namespace leasehold::server

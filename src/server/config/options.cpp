@@ -17,6 +17,9 @@
 namespace leasehold::server {
 namespace {
 
+// So that probes and scrapes are answered when clients have taken every other descriptor.
+constexpr std::size_t kSpareForAdminPort = 4;
+
 // Options, with the parts that only make sense once every flag has been read.
 struct OptionsDraft : Options {
   std::optional<std::uint16_t> port;
@@ -25,6 +28,7 @@ struct OptionsDraft : Options {
   bool tls_enabled = false;
   TlsSettings tls;
   bool admin_host_given = false;
+  LogFormat log_format = LogFormat::text;
 };
 
 struct Flag {
@@ -142,6 +146,8 @@ FlagGroup policy_flags(OptionsDraft& draft) {
   }
   group.flags.push_back({0, "config", "FILE", "these settings by key prefix or pattern, in TOML",
                          reads(draft.policy_file, absolute_path)});
+  group.flags.push_back({0, "watch-config", nullptr, "reload that file whenever it changes",
+                         sets(draft.watch_policy_file, true)});
   group.flags.push_back({0, "flush-after-stall", "TIME",
                          "flush everything after being frozen this long (never)",
                          reads(draft.flush_after_stall, stall_time)});
@@ -169,7 +175,7 @@ FlagGroup access_flags(OptionsDraft& draft) {
 FlagGroup process_flags(OptionsDraft& draft) {
   return {
       "Running",
-      {{0, "admin-port", "PORT", "serve the dashboard, /metrics and /healthz over HTTP",
+      {{0, "admin-port", "PORT", "serve the dashboard, /metrics, /healthz and /readyz",
         reads(draft.admin_port, port_number)},
        {0, "admin-listen", "HOST", "the address for that (127.0.0.1)",
         [&](std::string_view host) {
@@ -188,6 +194,11 @@ FlagGroup process_flags(OptionsDraft& draft) {
         sets(draft.core_dumps, true)},
        {'v', "verbose", nullptr, "log more, and with -d keep logging",
         [&](std::string_view) { ++draft.settings.verbosity; }},
+       {0, "log-format", "NAME", "text, or json for one object a line (text)",
+        [&](std::string_view name) {
+          using enum LogFormat;
+          draft.log_format = one_of<LogFormat>(name, {{"text", text}, {"json", json}});
+        }},
        {'V', "version", nullptr, "print the version", sets(draft.action, Options::Action::version)},
        {'h', "help", nullptr, "print this", sets(draft.action, Options::Action::help)}}};
 }
@@ -224,7 +235,8 @@ std::vector<FlagGroup> flag_groups(OptionsDraft& draft) {
 }
 
 // getopt_long, as in memcached, so that `-vv`, `-m64` and shortened long names mean the same.
-void read_flags(std::span<char*> arguments, OptionsDraft& draft) {
+// Reads on past a bad flag, and returns what was wrong with each.
+std::vector<std::string> read_flags(std::span<char*> arguments, OptionsDraft& draft) {
   constexpr int kFirstLongCode = 256;
   std::vector<Flag> flags;
   for (const FlagGroup& group : flag_groups(draft)) {
@@ -243,15 +255,17 @@ void read_flags(std::span<char*> arguments, OptionsDraft& draft) {
   names.emplace_back();
 
   const int count = static_cast<int>(arguments.size());
+  std::vector<std::string> faults;
   optind = 0;
   for (int code = 0; (code = getopt_long(count, arguments.data(), letters.c_str(), names.data(),
                                          nullptr)) != -1;) {
     if (code == '?' || code == ':') {
       const bool is_letter = optopt != 0 && optopt < kFirstLongCode;
-      throw std::runtime_error(fmt::format(
+      faults.push_back(fmt::format(
           "{} {}; see --help",
           is_letter ? std::string{'-', static_cast<char>(optopt)} : arguments[optind - 1],
           code == ':' ? "needs a value" : "is not an option"));
+      continue;
     }
     const bool is_long = code >= kFirstLongCode;
     const Flag& flag =
@@ -263,14 +277,15 @@ void read_flags(std::span<char*> arguments, OptionsDraft& draft) {
     try {
       // Helm charts pass "-m 8192" as one argument, which leaves a blank before the value.
       flag.apply(trim_blanks(optarg == nullptr ? "" : optarg));
-    } catch (const std::invalid_argument& error) {
-      throw std::runtime_error(fmt::format(
+    } catch (const std::exception& error) {
+      faults.push_back(fmt::format(
           "{}: {}", is_long ? std::string{"--"} + flag.name : flag.spelling(), error.what()));
     }
   }
   if (optind < count) {
-    throw std::runtime_error(fmt::format("unexpected '{}'; see --help", arguments[optind]));
+    faults.push_back(fmt::format("unexpected '{}'; see --help", arguments[optind]));
   }
+  return faults;
 }
 
 // One for each host. A host that is listed twice gets the stricter of its TLS settings.
@@ -339,12 +354,21 @@ void settle_access(OptionsDraft& draft) {
   draft.settings.tls = tls;
 }
 
+void require_file_to_watch(const std::string& path) {
+  if (path.empty()) throw std::runtime_error("--watch-config needs --config");
+  if (std::error_code ignored; std::filesystem::is_other(path, ignored)) {
+    throw std::runtime_error(fmt::format("--watch-config: {} is not a regular file", path));
+  }
+}
+
 }  // namespace
 
 Options parse_options(std::span<char*> arguments) {
   OptionsDraft draft;
   draft.named_memcached = std::filesystem::path{arguments.front()}.filename() == "memcached";
-  read_flags(arguments, draft);
+  if (const auto faults = read_flags(arguments, draft); !faults.empty()) {
+    throw std::runtime_error(faults.front());
+  }
   if (draft.action != Options::Action::serve) return static_cast<const Options&>(draft);
   settle_addresses(draft);
   settle_access(draft);
@@ -356,7 +380,15 @@ Options parse_options(std::span<char*> arguments) {
   if (draft.admin_host_given && !draft.admin_port) {
     throw std::runtime_error("--admin-listen needs --admin-port");
   }
+  if (draft.admin_port) draft.settings.spare_descriptors = kSpareForAdminPort;
+  if (draft.watch_policy_file) require_file_to_watch(draft.policy_file);
   return static_cast<const Options&>(draft);
+}
+
+LogFormat log_format_in(std::vector<char*> arguments) {
+  OptionsDraft draft;
+  read_flags(arguments, draft);
+  return draft.log_format;
 }
 
 std::string options_help() {

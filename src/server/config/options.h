@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/log.h"
 #include "server/config/policy_settings.h"
 #include "server/config/settings.h"
 
@@ -22,6 +23,7 @@ struct Options {
 
   PolicyChanges policy;
   std::string policy_file;
+  bool watch_policy_file = false;
   Duration flush_after_stall{0};  // Zero for never.
   bool sasl = false;
   std::string auth_file;  // Empty for no login.
@@ -42,6 +44,9 @@ struct Options {
 // Reads a command line as memcached does, the program's name included. Throws std::runtime_error
 // with one line for the user. Not thread-safe.
 [[nodiscard]] Options parse_options(std::span<char*> arguments);
+
+// What --log-format says, even in a command line that parse_options refuses. Not thread-safe.
+[[nodiscard]] LogFormat log_format_in(std::vector<char*> arguments);
 
 [[nodiscard]] std::string options_help();
 

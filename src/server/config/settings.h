@@ -51,6 +51,7 @@ struct Settings {
 
   unsigned threads = 4;                  // -t
   std::size_t max_connections = 1024;    // -c
+  std::size_t spare_descriptors = 0;     // Clients wait rather than take the last so many.
   std::chrono::seconds idle_timeout{0};  // 0 for none.
   IoBackend io = IoBackend::automatic;
   WireProtocol protocol = WireProtocol::automatic;

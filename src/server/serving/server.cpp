@@ -94,6 +94,8 @@ struct Server::Parts {
   void stop_workers();
   void admit(Descriptor socket, const net::Endpoint& peer, std::size_t listener);
   [[nodiscard]] std::size_t session_count() const;
+  [[nodiscard]] bool is_full() const { return session_count() >= shared.settings.max_connections; }
+  [[nodiscard]] std::string why_full() const;
   [[nodiscard]] ServerStats totals() const;
 
   const std::uint64_t run_id = draw_run_id();
@@ -103,6 +105,7 @@ struct Server::Parts {
   std::vector<ListenerRules> rules;  // By listener.
   std::vector<std::unique_ptr<Worker>> workers;
   net::Backend backend = net::Backend::epoll;
+  Published<bool> stopping;
 
   mutable std::mutex mutex;
   TlsContexts tls;                                // Guarded by mutex.
@@ -177,13 +180,12 @@ void Server::Parts::stop_workers() {
 
 void Server::Parts::admit(Descriptor socket, const net::Endpoint& peer, std::size_t listener) {
   const ListenerRules& rule = rules[listener];
-  if (session_count() >= shared.settings.max_connections) {
+  if (is_full()) {
     rejected.add();
     const std::string_view refusal = rule.is_redis() ? "-ERR max number of clients reached\r\n"
                                                      : "ERROR Too many open connections\r\n";
     if (!rule.encrypted()) send(socket.get(), refusal.data(), refusal.size(), MSG_NOSIGNAL);
-    return full.raise("refusing connections: all " +
-                      std::to_string(shared.settings.max_connections) + " are in use; raise -c");
+    return full.raise(why_full());
   }
   std::shared_ptr<const net::TlsContext> context;
   if (rule.encrypted()) {
@@ -204,6 +206,11 @@ std::size_t Server::Parts::session_count() const {
   std::size_t count = 0;
   for (const auto& worker : workers) count += worker->session_count();
   return count;
+}
+
+std::string Server::Parts::why_full() const {
+  return "refusing connections: all " + std::to_string(shared.settings.max_connections) +
+         " are in use; raise -c";
 }
 
 ServerStats Server::Parts::totals() const {
@@ -293,12 +300,14 @@ void Server::start(Hooks hooks) {
     parts.pauses.add();
     parts.paused.raise("new connections must wait: " + cause.message());
   };
-  parts.acceptor.emplace(parts.listeners, net::Acceptor::Handlers{admit, note_pause});
+  parts.acceptor.emplace(parts.listeners, chosen.spare_descriptors,
+                         net::Acceptor::Handlers{admit, note_pause});
 }
 
 void Server::stop() {
   Parts& parts = *parts_;
   if (!parts.acceptor) return;
+  parts.stopping.set(true);
   parts.acceptor.reset();
   // Newcomers are refused from here on, instead of waiting in a backlog that nobody reads.
   for (const net::Listener& listener : parts.listeners) shutdown(listener.socket.get(), SHUT_RDWR);
@@ -312,6 +321,13 @@ void Server::reload_tls() {
   const std::scoped_lock lock(parts_->mutex);
   parts_->tls = std::move(fresh);
   parts_->tls_loaded_at = parts_->shared.clock.now().at;
+}
+
+std::string Server::why_not_ready() const {
+  if (parts_->stopping.get()) return "stopping";
+  if (!parts_->accepting.get())
+    return "new connections must wait: out of file descriptors or memory";
+  return parts_->is_full() ? parts_->why_full() : "";
 }
 
 const Settings& Server::settings() const { return parts_->shared.settings; }

@@ -81,10 +81,13 @@ class Server {
   // Answers parked readers, sends what is pending (for a second at most) and joins the workers.
   void stop();
 
-  // The rest is thread-safe once start() has returned, and inside hooks.
+  // The rest is thread-safe once start() has returned, inside hooks, and during stop().
 
   // Reads the TLS files again, for new connections. If it throws, the old ones stay in force.
   void reload_tls();
+
+  // Why a new client would not be served now. Empty if it would.
+  [[nodiscard]] std::string why_not_ready() const;
 
   [[nodiscard]] const Settings& settings() const;
   // What was bound for each protocol, for people: `127.0.0.1:11211`, `[::1]:11211`,

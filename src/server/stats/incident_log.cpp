@@ -2,24 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <ctime>
 #include <utility>
 
+#include "base/utc_timestamp.h"
 #include "monitor/escape.h"
 
 namespace leasehold::server {
 namespace {
 
 constexpr int kIncidentLinesPerMinute = 10;
-
-std::string utc_timestamp(Duration unix_time) {
-  const std::time_t seconds = unix_time.count() / 1000;
-  std::tm parts{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%FT%T", gmtime_r(&seconds, &parts));
-  return fmt::format("{}.{:03}Z", text.data(), unix_time.count() % 1000);
-}
 
 std::string key_for_log(const Incident& incident) {
   constexpr std::size_t kLongest = 250;
