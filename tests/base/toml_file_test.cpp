@@ -26,9 +26,9 @@ std::string fault_of(const std::string& text) {
 TEST(TomlFile, ATableWrittenTwiceIsNamedAsWritten) {
   for (const std::string name : {R"(prefix."user:")", "pattern.':*:user:'", "plain", R"(p."a")",
                                  R"(p."é]=\", saw")", R"("a" . 'b\')"}) {
+    const std::string twice = ("[" + name).append("]\na = 1\n  [ ").append(name).append(" ]");
     for (const char* const ending : {"", "\r\n", " # [x]\n[next]\n"}) {
-      EXPECT_EQ(fault_of("[" + name + "]\na = 1\n  [ " + name + " ]" + ending),
-                "3: cannot redefine existing table '" + name + "'");
+      EXPECT_EQ(fault_of(twice + ending), "3: cannot redefine existing table '" + name + "'");
     }
   }
 }
