@@ -131,6 +131,7 @@ void Cache::reset_stats() {
   groups_.clear();
   usage_groups_.clear();
   for (const auto& shard : shards_) {
+    shard->watch.reset();
     shard->statistics = lease::Statistics{groups_};
     shard->usage.reset();
     shard->items.store().reset_stats();

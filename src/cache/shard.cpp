@@ -20,6 +20,7 @@ Shard::Shard(const Parts& parts, lease::Sequence numbering)
       leases(sequence, bulk, fences, statistics, lease_share),
       guard(sequence, bulk, parts.prefixes.recent, statistics, observing_share, record_share),
       repeats(record_share, 8),
+      watch(parts.shards),
       usage(parts.usage_groups, policies) {
   items.store().set_eviction_listener(
       [this](std::string_view key, Instant at) { usage.count_eviction(key, at); });

@@ -15,6 +15,7 @@
 #include "cache/record_share.h"
 #include "cache/requests.h"
 #include "cache/shard_mutex.h"
+#include "cache/traffic_watch.h"
 #include "cache/transfers.h"
 #include "cache/usage_counts.h"
 #include "lease/bulk_invalidations.h"
@@ -111,6 +112,7 @@ struct alignas(64) Shard {
   lease::Leases leases;
   lease::Guard guard;
   lease::Repeats repeats;
+  TrafficWatch watch;
   std::shared_ptr<const Policies> policies;
   UsageCounts usage;
   std::size_t parked_readers = 0;

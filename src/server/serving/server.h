@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "advice/evidence.h"
 #include "cache/cache.h"
 #include "model/clock.h"
 #include "model/report.h"
@@ -81,10 +82,13 @@ class Server {
   // Answers parked readers, sends what is pending (for a second at most) and joins the workers.
   void stop();
 
-  // The rest is thread-safe once start() has returned, and inside hooks.
+  // The rest is thread-safe once start() has returned, inside hooks, and during stop().
 
   // Reads the TLS files again, for new connections. If it throws, the old ones stay in force.
   void reload_tls();
+
+  // Why a new client would not be served now. Empty if it would.
+  [[nodiscard]] std::string why_not_ready() const;
 
   [[nodiscard]] const Settings& settings() const;
   // What was bound for each protocol, for people: `127.0.0.1:11211`, `[::1]:11211`,
@@ -97,6 +101,7 @@ class Server {
   [[nodiscard]] unsigned verbosity() const;
   [[nodiscard]] ServerStats stats() const;
   [[nodiscard]] redis::Totals redis_stats() const;
+  [[nodiscard]] std::vector<advice::Notice> shortages() const;
   [[nodiscard]] std::vector<ConnectionInfo> connections() const;  // Listeners first.
 
   // How many file descriptors a server with these settings may need.
