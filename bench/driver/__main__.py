@@ -87,10 +87,11 @@ def server_names(text: str) -> list[str]:
 
 def parse_arguments() -> argparse.Namespace:
     listing = "".join(f"\n  {name:18}{scenario.__doc__}" for name, scenario in SCENARIOS.items())
+    listing += f"\n  {'all':18}Each of them; trace and prediction only with a trace."
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description="Measures Leasehold beside its peers and prints Markdown tables.",
-        epilog=f"scenarios:{listing}\n  {'all':18}Each of them; trace and prediction only with a trace.",
+        epilog=f"scenarios:{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

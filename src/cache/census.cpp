@@ -62,6 +62,7 @@ class Stratum {
     };
     for (const auto& [name, amount] : groups_) {
       GroupUsage& total = totals[name];
+      total.items_seen += amount.items;
       total.items += scale(amount.items, met_.items, whole.items);
       total.bytes += scale(amount.bytes, met_.bytes, whole.bytes);
     }

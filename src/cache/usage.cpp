@@ -28,6 +28,7 @@ void add_census(const UsageByGroup& census, const Policies& policies, lease::Gro
     const bool large = group.items * kBusyOneIn > all.items || group.bytes * kBusyOneIn > all.bytes;
     const auto claim = policies.match(name).prefix == name ? rule : large ? busy : seen;
     GroupUsage& total = totals[list.join(name, claim) ? name : std::string{}];
+    total.items_seen += group.items_seen;
     total.items += group.items;
     total.bytes += group.bytes;
   }

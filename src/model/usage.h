@@ -14,6 +14,7 @@ struct GroupUsage {
   std::uint64_t hits = 0;
   std::uint64_t misses = 0;
   std::uint64_t evictions = 0;
+  std::uint64_t items_seen = 0;  // Where `items` is an estimate, the few that it was scaled from.
 };
 
 // The share of recent reads that would have missed with this many times the memory.

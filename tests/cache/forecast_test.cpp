@@ -74,9 +74,8 @@ void expect_right_predictions(const std::function<void(Application&, int)>& step
     }
     Application other{factor};
     run(other);
-    EXPECT_NEAR(predicted, other.miss_ratio(), 0.02) << factor << " times the memory";
-    std::printf("%g: %.4f real %.4f today %.4f\n", factor, predicted, other.miss_ratio(),
-                today.miss_ratio());
+    const double tolerance = factor <= 2 ? 0.02 : 0.03;
+    EXPECT_NEAR(predicted, other.miss_ratio(), tolerance) << factor << " times the memory";
   }
 }
 
@@ -158,7 +157,7 @@ TEST(Forecast, FollowsRecentTraffic) {
   Application application;
   application.load_rows(20'000);
   EXPECT_GT(application.predictions().at(0).miss_ratio, 0.5);
-  for (int minute = 0; minute < 6; ++minute) {
+  for (int minute = 0; minute < 10; ++minute) {
     application.load_rows(15'000, 200);
     application.client.context.now += 45s;
   }

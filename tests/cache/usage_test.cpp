@@ -1,5 +1,8 @@
+#include <atomic>
 #include <map>
+#include <thread>
 #include <tuple>
+#include <vector>
 
 #include "cache/census.h"
 #include "direct.h"
@@ -91,7 +94,9 @@ TEST_F(GroupsUsage, IsEstimatedInLargeFastUseAndMissesNoFewLargeValues) {
   EXPECT_NEAR(static_cast<double>(all.at("user:").items), 30'000, 1000);
   EXPECT_NEAR(static_cast<double>(all.at("cart:").bytes), 10'000 * (kHeaderBytes + 12 + 200),
               100'000);
+  EXPECT_LT(all.at("user:").items_seen + all.at("cart:").items_seen, kCensusItems + 500);
   EXPECT_EQ(all.at("page:").items, 3);
+  EXPECT_EQ(all.at("page:").items_seen, 3);
   EXPECT_EQ(all.at("page:").bytes, 3 * (kLargeHeaderBytes + 12 + 1'000'000));
   EXPECT_NEAR(static_cast<double>(all.at("user:").hits), 75'000, 4000);
   EXPECT_NEAR(static_cast<double>(all.at("cart:").hits), 25'000, 4000);
@@ -158,6 +163,33 @@ TEST_F(GroupsUsage, QuietGroupsMakeWayButNotOneThatHoldsItems) {
   const std::string last = key_of_own_shape(shapes - 1);
   EXPECT_TRUE(groups().contains(last.substr(0, last.size() - 1)));
   EXPECT_EQ(groups().at("kept:").items, 500);
+}
+
+TEST(UsageBesideTraffic, IsReadWhileThreadsEvictAndTheLimitChanges) {
+  constexpr std::size_t kBytes = 8 << 20;
+  Cache cache{{.memory_bytes = kBytes, .threads = 2}, {}, kStart};
+  std::atomic<int> running = 2;
+  const auto load = [&](CallerId id) {
+    Direct client{cache, id};
+    for (int step = 0; step < 6000; ++step) {
+      client.context.now += 2ms;
+      const int number = step % 2 == 0 ? step : step % 100;
+      const std::string key = "row:" + std::to_string(number);
+      if (holds<Hit>(client.ask(cache.key(key), Get{}))) continue;
+      client.put(cache.key(key), std::string(number % 10 == 0 ? 20'000 : 2000, 'v'));
+    }
+    --running;
+  };
+  const std::jthread ana{load, 1};
+  const std::jthread ben{load, 2};
+  for (std::size_t round = 0; running > 0; ++round) {
+    EXPECT_LE(cache.usage().groups.size(), 1);
+    if (round < 4) std::ignore = cache.set_memory_limit(kBytes - (round << 20));
+  }
+  const store::StoreStats all = cache.stats().store;
+  const GroupUsage rows = cache.usage().groups.at(0);
+  EXPECT_GT(rows.evictions, 0);
+  EXPECT_EQ(std::pair(rows.items, rows.bytes), std::pair(all.items, all.item_bytes));
 }
 
 }  // namespace leasehold::cache

@@ -88,6 +88,13 @@ def test_a_replay_that_fits_misses_each_key_once_despite_pipelining(tmp_path):
     assert {(row["Misses"], row["Miss ratio"]) for row in rows} == {("100", "0.1000")}
 
 
+def test_predictions_are_set_beside_real_runs(tmp_path):
+    trace = tmp_path / "trace"
+    trace.write_bytes(struct.pack(">12000I", *(number % 1200 for number in range(12000))))
+    rows = tables("prediction", trace, "--rounds", "1")
+    assert {(row["Predicted"], row["Real"]) for row in rows} == {("10.00%", "10.00%")}
+
+
 def test_zipf_keys_are_as_skewed_as_asked(start_server):
     plan = "order=zipf zipf=1.2 keys=1000 gets=100 connections=1 rate=20000 seconds=0.5".split()
     server = start_server()

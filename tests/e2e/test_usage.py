@@ -1,7 +1,13 @@
-"""Each group's usage and the predicted misses, in `stats` and /metrics."""
+"""Each group's usage and the predicted misses, in `stats`, /metrics and the dashboard."""
 
-from harness import check_with_promtool, free_port, metrics
+import json
+
+from harness import check_with_promtool, fetch, free_port, metrics
 from resp import RedisConnection
+
+
+def dashboard(port):
+    return json.loads(fetch(port, "/dashboard.json")[1])
 
 
 def test_a_groups_usage_counts_both_protocols_and_every_kind_of_read(start_server):
@@ -26,6 +32,8 @@ def test_a_groups_usage_counts_both_protocols_and_every_kind_of_read(start_serve
     for name, value in expected.items():
         suffix = "" if name in ("items", "bytes") else "_total"
         assert exported[f'leasehold_group_{name}{suffix}{{prefix="user:"}}'] == value
+    shown = {group["prefix"]: group for group in dashboard(admin)["groups"]}
+    assert {name: shown["user:"][name] for name in expected} == expected
 
 
 def test_misses_are_predicted_once_there_are_enough_reads(start_server):
@@ -42,3 +50,34 @@ def test_misses_are_predicted_once_there_are_enough_reads(start_server):
     exported = metrics(admin)
     for factor in factors:
         assert exported[f'leasehold_predicted_miss_ratio{{memory="{factor}"}}'] == 0.75
+    assert [row["misses"] for row in dashboard(admin)["predictions"]] == [0.75] * 4
+
+
+def test_without_key_listing_only_rules_are_named(start_server, tmp_path):
+    policy = tmp_path / "policy.toml"
+    policy.write_text('[prefix."user:"]\n')
+    admin = free_port()
+    with start_server("-X", "--admin-port", admin, "--config", policy).connect() as client:
+        for key in ("user:1", "ana@example.com:cart", "zoltan:cart"):
+            client.set(key, "v")
+            client.get(key)
+        stats = client.stats("groups")
+
+    assert {name.rsplit(":", 1)[0] for name in stats} == {"*", "user:*"}
+    assert [stats[name] for name in ("*:items", "*:hits", "user:*:items")] == ["2", "2", "1"]
+    for page in ("/metrics", "/dashboard.json"):
+        text = fetch(admin, page)[1]
+        assert "user:" in text and "zoltan" not in text and "ana@" not in text
+
+
+def test_without_key_listing_an_estimate_does_not_pass_one_key_for_many(start_server):
+    """In a cache this large, each item that a census sees stands for a dozen."""
+    admin = free_port()
+    with start_server("-X", "--admin-port", admin).connect() as client:
+        letters = "abcdefghijklmnopqrstuvwxyz"
+        people = [f"zoltan{first}{second}:cart" for first in letters for second in letters]
+        keys = [f"row:{number}" for number in range(200_000)] + people
+        assert client.ask(*(f"ms {key} 1 q\r\nv" for key in keys), "mn") == "MN"
+
+    groups = {group["prefix"]: group["items"] for group in dashboard(admin)["groups"]}
+    assert set(groups) == {"", "row:"}

@@ -1,9 +1,9 @@
 #include "server/stats/dashboard_data.h"
 
-#include <algorithm>
 #include <set>
 #include <utility>
 
+#include "server/stats/hidden_names.h"
 #include "server/stats/redis_info.h"
 
 namespace leasehold::server {
@@ -28,27 +28,13 @@ advice::Evidence whole_evidence(const Observed& observed, const Findings& findin
   return evidence;
 }
 
-// Adds the rows that may not be named to the one with the empty name.
-template <class Row>
-void hide_names(std::vector<Row>& rows, const std::set<std::string>& shown, const auto& counts) {
-  const auto is_hidden = [&](const Row& row) { return !shown.contains(row.prefix); };
-  if (std::ranges::none_of(rows, is_hidden)) return;
-  if (!rows.front().prefix.empty()) rows.emplace(rows.begin());
-  for (const Row& row : rows) {
-    for (const auto count : counts) rows.front().*count += is_hidden(row) ? row.*count : 0;
-  }
-  std::erase_if(rows, is_hidden);
-}
-
 void hide_keys(monitor::Details& details) {
   constexpr std::string_view kHidden = "(hidden by -X)";
-  constexpr std::array kUsageCounts{&GroupUsage::items, &GroupUsage::bytes, &GroupUsage::hits,
-                                    &GroupUsage::misses, &GroupUsage::evictions};
   for (ContendedKey& hot : details.findings.contended) hot.key = kHidden;
   for (Incident& incident : details.findings.incidents) incident.key = kHidden;
   std::set<std::string> shown = advice::hide_keys(details.evidence);
   for (const GroupUsage& group : details.usage.groups) {
-    if (group.items >= advice::kFewestKeysToName) shown.insert(group.prefix);
+    if (group.items_seen >= advice::kFewestKeysToName) shown.insert(group.prefix);
   }
   hide_names(details.findings.prefixes, shown, kPrefixCounts);
   hide_names(details.usage.groups, shown, kUsageCounts);
@@ -85,6 +71,7 @@ monitor::Snapshot snapshot_of(const Observed& observed) {
 
 monitor::Details details_of(const Observed& observed) {
   monitor::Details details{.findings = observed.cache.findings(),
+                           .usage = observed.cache.usage(),
                            .refused_commands = unsupported_commands(observed.server.redis_stats())};
   details.evidence = whole_evidence(observed, details.findings);
   if (!observed.options.settings.dump_enabled) hide_keys(details);

@@ -310,8 +310,8 @@ std::optional<StatPairs> stats_group(const Observed& observed, std::string_view 
       {"contended", write_contention_stats},
       {"unsupported", write_unsupported_stats},
   }};
-  if (group == "groups") return group_stats(usage_to_show(observed));
-  if (group == "memory") return memory_stats(usage_to_show(observed));
+  if (group == "groups") return group_stats(usage_to_export(observed));
+  if (group == "memory") return memory_stats(usage_to_export(observed));
   if (group == "evidence") return advice::to_stats(evidence_of(observed));
   const bool lists_keys = group == "incidents" || group == "contended";
   if (lists_keys && !observed.options.settings.dump_enabled) return std::nullopt;

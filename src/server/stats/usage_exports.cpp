@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <set>
 #include <string>
 
 #include "monitor/escape.h"
+#include "server/stats/hidden_names.h"
 
 namespace leasehold::server {
 namespace {
@@ -33,7 +35,16 @@ std::string factor_text(const MissPrediction& prediction) {
 
 }  // namespace
 
-Usage usage_to_show(const Observed& observed) { return observed.cache.usage(); }
+// To show a shape only while it has many keys would make the counters of the unnamed rest fall.
+Usage usage_to_export(const Observed& observed) {
+  Usage usage = observed.cache.usage();
+  if (observed.options.settings.dump_enabled) return usage;
+  const auto policies = observed.cache.policies();
+  std::set<std::string> rules;
+  for (const PrefixPolicy& rule : policies->rules()) rules.insert(rule.prefix);
+  hide_names(usage.groups, rules, kUsageCounts);
+  return usage;
+}
 
 StatPairs group_stats(const Usage& usage) {
   StatPairs pairs;

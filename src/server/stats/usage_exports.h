@@ -6,8 +6,8 @@
 
 namespace leasehold::server {
 
-// The usage as anyone outside may see it. All that shows it gets it here.
-[[nodiscard]] Usage usage_to_show(const Observed& observed);
+// With -X it names only the policy's rules, since a shape may hold a person's name.
+[[nodiscard]] Usage usage_to_export(const Observed& observed);
 
 // `stats groups` and `stats memory`.
 [[nodiscard]] StatPairs group_stats(const Usage& usage);
