@@ -100,6 +100,12 @@ std::vector<std::string> blind_spots(const Evidence& evidence, const std::vector
   }
   if (!off.empty())
     spots.push_back(fmt::format("Stale sets on {}: the guard is off.", listed(off)));
+  if (evidence.refused_scripts > 0) {
+    spots.push_back(fmt::format(
+        "What clients did about {}. django-redis then counts with a read and a write, and loses "
+        "counts.",
+        counted(evidence.refused_scripts, "refused EVAL", "refused EVALs")));
+  }
   spots.emplace_back(
       "A write that never deletes its key, a delete before the commit, and a load from a lagging "
       "replica. “leasehold probe” finds what those leave.");

@@ -26,6 +26,7 @@ Evidence merged(const std::vector<Evidence>& servers) {
     all.has_policy_file &= server.has_policy_file;
     all.hits += server.hits;
     all.misses += server.misses;
+    all.refused_scripts += server.refused_scripts;
     for (const auto& [name, traffic] : server.traffic.kinds) all.traffic.kinds[name] += traffic;
     all.traffic.leftovers.insert(all.traffic.leftovers.end(), server.traffic.leftovers.begin(),
                                  server.traffic.leftovers.end());

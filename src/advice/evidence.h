@@ -32,6 +32,7 @@ struct Evidence {
   bool has_policy_file = false;
   std::uint64_t hits = 0;
   std::uint64_t misses = 0;
+  std::uint64_t refused_scripts = 0;  // Redis's EVAL.
   TrafficReport traffic;
   std::map<std::string, Protection> groups;
   std::vector<Notice> notices;

@@ -72,6 +72,7 @@ constexpr auto kWholeFields = [](auto& field, auto& evidence) {
   field("has_policy_file", evidence.has_policy_file);
   field("hits", evidence.hits);
   field("misses", evidence.misses);
+  field("refused_scripts", evidence.refused_scripts);
 };
 constexpr auto kRuleFields = [](auto& field, auto& rule) {
   field("text", rule.prefix);

@@ -51,12 +51,13 @@ class KeyJudge {
     std::vector<std::string> sentences;
     if (advised.guard != policy_.guard) {
       sentences.push_back(fmt::format("The policy below sets “{}”.", to_string(advised.guard)));
+      const bool said_above = verdict.kind == herd && stale_sets().is_present();
+      if (!proposal_.cost.empty() && !said_above) sentences.push_back(proposal_.cost);
     } else if (verdict.kind == herd && advised.guard_wait != policy_.guard_wait) {
       sentences.push_back(fmt::format("The policy below raises guard-wait to {}. {}",
                                       duration_text(advised.guard_wait),
                                       proposal_.reasons.at("guard-wait")));
     }
-    if (!proposal_.cost.empty()) sentences.push_back(proposal_.cost);
     if (sentences.empty() || verdict.kind == herd) {
       sentences.insert(sentences.end(), proposal_.options.begin(), proposal_.options.end());
     }
@@ -196,8 +197,8 @@ class KeyJudge {
          fmt::format("{} missed a key that others were already loading, most recently {}. Each of "
                      "them queries your database.",
                      counted(episode.count, "reader", "readers"), ago(episode.age))},
-        "Reads of several keys, and reads that share a connection, cannot wait for each other: "
-        "those need a client with leases.");
+        "A reader waits at most guard-wait, and not at all if it reads several keys or shares "
+        "its connection. A client with leases spares those queries too.");
   }
 
   [[nodiscard]] std::optional<Verdict> on_harm() const {

@@ -63,19 +63,18 @@ std::string reason_for_mode(const KeySet& set) {
 }
 
 std::string cost_of(const Policy& policy, const Policy& in_force, const Traffic& traffic) {
-  const std::string mode{to_string(policy.guard)};
   const std::string of_all = counted(traffic.fills, "fill", "fills");
   const auto number = [](std::uint64_t count) { return counted(count, "", "") + "of"; };
   if (policy.guard == GuardMode::exclusive) {
-    return fmt::format("“{}” would have dropped {} {}.", mode, number(traffic.overtaken), of_all);
+    return fmt::format("It would have dropped {} {}.", number(traffic.overtaken), of_all);
   }
   if (policy.guard == GuardMode::pooled) {
-    return fmt::format("“{}” would have shortened {} {}.", mode, number(traffic.suspect), of_all);
+    return fmt::format("It would have shortened {} {}.", number(traffic.suspect), of_all);
   }
   const std::uint64_t dropped =
       policy.guard_hold > in_force.guard_hold ? traffic.raced : traffic.raced_in_hold;
-  return fmt::format("“{}” would have dropped about {} {}, and shortened {}.", mode,
-                     number(dropped), of_all,
+  return fmt::format("It would have dropped about {} {}, and shortened {}.", number(dropped),
+                     of_all,
                      counted(traffic.suspect - std::min(traffic.suspect, dropped), "more", "more"));
 }
 

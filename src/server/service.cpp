@@ -114,11 +114,13 @@ class Service {
     });
   }
 
-  void reload_or_keep(std::string_view what, const std::function<void()>& load) const {
+  void reload_or_keep(const std::string& what, const std::function<void()>& load) {
     try {
       load();
+      failed_reloads_.note_success(what);
       log_.info(fmt::format("reloaded the {}", what));
     } catch (const std::exception& error) {
+      failed_reloads_.note_failure(what, error.what());
       log_.error(fmt::format("{}; keeping the old {}", error.what(), what));
     }
   }

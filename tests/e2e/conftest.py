@@ -1,4 +1,6 @@
 import contextlib
+import os
+import shutil
 import signal
 
 import pytest
@@ -8,6 +10,7 @@ from application import require_unharmed
 from pooler import Pooler
 from postgres import Postgres
 from resp import RedisConnection
+from selenium import webdriver
 from twemproxy import start_twemproxy
 
 
@@ -48,6 +51,19 @@ def start_redis_server(start_server):
         service.redis_url = f"redis://127.0.0.1:{port}"
         service.redis = lambda: RedisConnection(port)
         return service
+
+    return start
+
+
+@pytest.fixture
+def watched(start_redis_server):
+    """Likewise, with an `admin_port` too."""
+
+    def start(*arguments):
+        port = free_port()
+        server = start_redis_server("--admin-port", port, *arguments)
+        server.admin_port = port
+        return server
 
     return start
 
@@ -94,6 +110,19 @@ def stock_redis():
     service = Service(["redis-server", "--bind", "127.0.0.1", "--save", "", "--port", port], port)
     yield service
     service.kill()
+
+
+@pytest.fixture
+def browser():
+    options = webdriver.ChromeOptions()
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync disable-dev-shm-usage window-size=1280,1200"
+    for flag in flags.split() + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    options.binary_location = shutil.which("chromium")
+    service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
+    with webdriver.Chrome(service=service, options=options) as driver:
+        yield driver
 
 
 @pytest.fixture

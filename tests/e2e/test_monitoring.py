@@ -1,49 +1,14 @@
-"""`stats`, /metrics, the alert rules and the dashboard, the last in headless Chromium."""
+"""`stats`, /metrics and the alert rules."""
 
-import contextlib
-import os
 import re
-import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import packets
-import pytest
-from harness import ROOT, check_with_promtool, eventually, fetch, free_port, metrics
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
+from bugs import MARKUP, stale_set
+from harness import ROOT, check_with_promtool, fetch, metrics
 
-MARKUP = '<img/src=x/onerror=document.title="run">\\'
 RULES = ROOT / "examples/prometheus"
-
-
-@pytest.fixture
-def watched(start_server):
-    def start(*arguments):
-        port = free_port()
-        server = start_server("--admin-port", port, *arguments)
-        server.admin_port = port
-        return server
-
-    return start
-
-
-def stale_set(server, key):
-    with server.connect() as reader, server.connect() as writer:
-        assert reader.get(key) is None
-        writer.ask(f"delete {key}")
-        reader.set(key, "a-secret-value")
-
-
-def herd(server, key, size=20):
-    with contextlib.ExitStack() as stack:
-        readers = [stack.enter_context(server.connect()) for _ in range(size)]
-        readers[0].set(key, "a-secret-value")
-        readers[0].ask(f"delete {key}")
-        for reader in readers:
-            assert reader.get(key) is None
-        for reader in readers:
-            reader.set(key, "a-secret-value")
 
 
 def test_stats_count_the_four_answers_and_the_fills(client):
@@ -108,45 +73,3 @@ def test_the_alert_rules_fire_and_use_only_real_metrics(watched):
     real = {name.split("{")[0] for name in metrics(server.admin_port)}
     used = set(re.findall(r"leasehold_\w+", (RULES / "alerts.yml").read_text()))
     assert {name for name in used if not re.match("leasehold_(probe|follow)_", name)} <= real
-
-
-@pytest.fixture
-def browser():
-    options = webdriver.ChromeOptions()
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync disable-dev-shm-usage window-size=1280,1200"
-    for flag in flags.split() + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    options.binary_location = shutil.which("chromium")
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        yield driver
-
-
-@pytest.mark.release_only
-def test_the_dashboard_names_each_bug_and_its_cure(watched, browser):
-    def shown(selector):
-        return browser.execute_script(f"return document.querySelector('{selector}').innerText")
-
-    server = watched()
-    origin = f"http://127.0.0.1:{server.admin_port}/"
-    browser.get(origin)
-    eventually(lambda: "Nothing to judge yet" in shown("#verdicts"))
-
-    herd(server, "feed:1")
-    eventually(lambda: "thundering herd on “feed:”" in shown("#verdicts"))
-    assert "stale sets" not in shown("#verdicts")
-    assert "feed:1" in shown("#contended")
-
-    stale_set(server, "user:" + MARKUP)
-    eventually(lambda: "stale sets on “user:”" in shown("#verdicts"))
-    assert '[prefix."user:"]\nguard = "exclusive"' in shown("#verdicts")
-    assert "user:<img/src=x" in shown("#incidents")
-    assert browser.execute_script("return document.images.length") == 0
-    assert "secret" not in browser.page_source + fetch(server.admin_port, "/dashboard.json")[1]
-
-    loaded = browser.execute_script("return performance.getEntriesByType('resource')")
-    assert loaded and all(each["name"].startswith(origin) for each in loaded)
-    assert browser.get_log("browser") == []
-
-    server.stop()
-    eventually(lambda: "does not answer" in shown("#status"))

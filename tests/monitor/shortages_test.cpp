@@ -19,7 +19,7 @@ TEST(Shortages, AreLoggedEveryTenMinutesAndOverAMinuteAfterTheyEnd) {
   pass(900, 2);
   EXPECT_EQ(lines, 2);
   pass(59, 0);
-  EXPECT_EQ(shortages.current().at(0).count, 1800);
+  EXPECT_EQ(shortages.current().at(0).evidence, "1,800 widened, some in the last minute.");
   pass(1, 0);
   EXPECT_TRUE(shortages.current().empty());
   counters = {};

@@ -24,7 +24,13 @@ advice::Evidence whole_evidence(const Observed& observed, const Findings& findin
         group.queries_spared,
         group.stale_sets_stopped + group.presumed_stale_sets + group.fills_refused};
   }
+  for (const auto& [command, count] : unsupported_commands(observed.server.redis_stats())) {
+    if (command == "eval") evidence.refused_scripts = count;
+  }
   observed.failed_reloads.add_to(evidence.notices);
+  if (const std::string reason = observed.server.why_not_ready(); !reason.empty()) {
+    evidence.notices.push_back({"New clients are not served", "The server says: " + reason + '.'});
+  }
   return evidence;
 }
 

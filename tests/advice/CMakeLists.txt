@@ -1,0 +1,1 @@
+leasehold_test(advice fake_server leasehold_advice leasehold_server_config)

@@ -1,0 +1,176 @@
+#include "advised.h"
+
+namespace leasehold::advice {
+namespace {
+
+using Verdicts = Advised;
+using Kind = Verdict::Kind;
+
+TEST_F(Verdicts, NothingIsJudgedBeforeARead) {
+  put(writer, "user:1");
+  EXPECT_EQ(worst().kind, Kind::unknown);
+  ana.get("user:1");
+  EXPECT_THAT(titles(), ElementsAre("Every read is a hit"));
+  load("user:1");
+  EXPECT_THAT(titles(), ElementsAre("No herd and no stale set"));
+}
+
+TEST_F(Verdicts, AFillOnAnotherConnectionIsNeverGreen) {
+  for (const GuardMode mode : {GuardMode::observe, GuardMode::exclusive}) {
+    use({.guard = mode});
+    stale_set("user:1", first_of_pool, second_of_pool);
+    EXPECT_EQ(worst().title, "You probably have stale sets on “user:”");
+    EXPECT_THAT(worst().advice, HasSubstr("sets “pooled-strict”"));
+    EXPECT_THAT(advice().blind_spots.front(), HasSubstr("“user:”"));
+  }
+}
+
+TEST_F(Verdicts, UntracedFillsAreNamedBeforeAnyRace) {
+  for (int round = 0; round < 3; ++round) {
+    writer.remove("user:1");
+    first_of_pool.get("user:1");
+    pass(20ms);
+    put(second_of_pool, "user:1");
+  }
+  EXPECT_THAT(titles(), ElementsAre("Fills cannot be traced on “user:”"));
+  EXPECT_EQ(advised_for("user:2").guard, GuardMode::pooled_strict);
+}
+
+TEST_F(Verdicts, FillsFromAnotherAddressNeedPooled) {
+  stale_set("user:1", ana, ben);
+  EXPECT_TRUE(worst().is_amiss());
+  EXPECT_EQ(advised_for("user:2").guard, GuardMode::pooled);
+}
+
+TEST_F(Verdicts, CallersThatShareOneSocketAreNoticed) {
+  ana.get("user:1");
+  ana.get("user:1");
+  pass(10ms);
+  put(ana, "user:1");
+  writer.remove("user:1");
+  put(ana, "user:1");
+  EXPECT_EQ(worst().kind, Kind::stale_set);
+  EXPECT_EQ(advised_for("user:2").guard, GuardMode::pooled_strict);
+}
+
+TEST_F(Verdicts, PooledCountsWhatItLetsIn) {
+  use({.guard = GuardMode::pooled});
+  load("user:1");
+  EXPECT_EQ(counted(Counter::guard_possible_stale_sets), 0);
+  stale_set("user:1", first_of_pool, second_of_pool);
+  EXPECT_EQ(counted(Counter::guard_possible_stale_sets), 1);
+  EXPECT_EQ(worst().title, "Old values may be served for 1s on “user:”");
+}
+
+TEST_F(Verdicts, AStaleSetGoesIntoThePastAndThenAway) {
+  stale_set("user:1");
+  EXPECT_EQ(worst().title, "You have stale sets on “user:”");
+  load("user:1");
+  pass(11min);
+  EXPECT_THAT(titles(),
+              ElementsAre("No herd and no stale set", "There were stale sets on “user:”"));
+  pass(20min);
+  EXPECT_THAT(titles(), ElementsAre("No herd and no stale set"));
+}
+
+TEST_F(Verdicts, FollowingTheAdviceEndsItAtOnce) {
+  stale_set("user:1");
+  load("user:1");
+  follow_advice();
+  EXPECT_FALSE(worst().is_amiss());
+  EXPECT_FALSE(advice().policy_changes);
+}
+
+TEST_F(Verdicts, ValuesThatStaleSetsLeftAreNamedUntilTheyAreGone) {
+  for (int user = 0; user < 40; ++user) stale_set("user:" + std::to_string(user));
+  follow_advice();
+  pass(31min);
+  EXPECT_EQ(worst().title, "Old values are still served on “user:”");
+  EXPECT_THAT(worst().evidence, HasSubstr("40 values"));
+  EXPECT_EQ(worst().command, "leasehold invalidate -s cache:11211 --prefix=user:");
+  writer.meta({.op = Op::remove_prefix, .key = "user:"});
+  EXPECT_FALSE(worst().is_amiss());
+}
+
+TEST_F(Verdicts, APrefixThatHoldsCountersIsNotToBeInvalidatedWhole) {
+  for (int user = 0; user < 40; ++user) stale_set("user:" + std::to_string(user));
+  count("user:1:visits");
+  follow_advice();
+  EXPECT_THAT(worst().command, HasSubstr(" user:39"));
+  EXPECT_THAT(worst().command, Not(HasSubstr("--prefix")));
+}
+
+TEST_F(Verdicts, AKeyInACommandStaysOneWord) {
+  stale_set("user:$(id)'");
+  follow_advice();
+  EXPECT_THAT(worst().command, testing::EndsWith(R"x( -- 'user:$(id)'\''')x"));
+}
+
+TEST_F(Verdicts, EightReadersAreAHerdAndTwoAreNot) {
+  for (int key = 0; key < 40; ++key) herd("cart:" + std::to_string(key), 2);
+  EXPECT_EQ(worst().kind, Kind::clean);
+  for (int round = 0; round < 15; ++round) herd("feed:1", 8);
+  EXPECT_THAT(titles(), ElementsAre("You have a thundering herd on “feed:”"));
+  EXPECT_THAT(worst().evidence, HasSubstr("105 readers"));
+}
+
+TEST_F(Verdicts, ARateLimiterRaisesNoAlarm) {
+  for (int window = 0; window < 20; ++window) count("rate:" + std::to_string(window));
+  EXPECT_THAT(titles(), ElementsAre("No herd and no stale set"));
+  EXPECT_FALSE(advice().policy_changes);
+}
+
+TEST_F(Verdicts, AGuardOnSessionsIsAWarning) {
+  use({.guard = GuardMode::pooled_strict});
+  put(ana, "session:1f3a");
+  put(ana, "session:1f3a");
+  EXPECT_EQ(worst().title, "The guard may lose data on “session:”");
+  EXPECT_EQ(advised_for("session:77").guard, GuardMode::off);
+}
+
+TEST_F(Verdicts, AGuardThatIsOffIsNamed) {
+  use({.guard = GuardMode::off});
+  ana.get("user:1");
+  EXPECT_EQ(worst().title, "The guard is off, so stale sets go unseen");
+  use({}, {{"user:", {.guard = GuardMode::off}}});
+  load("user:1");
+  load("user:1");
+  EXPECT_EQ(worst().title, "The guard is off on “user:”");
+}
+
+TEST_F(Verdicts, AFindingKeepsItsNameAndAgeAmongHundredsOfShapes) {
+  stale_set("user:1");
+  pass(3min);
+  for (int number = 0; number < 500; ++number) {
+    const std::string word{static_cast<char>('a' + number / 26),
+                           static_cast<char>('a' + number % 26)};
+    for (const std::string& key : {std::to_string(number) + ":profile", "shop" + word + ":1"}) {
+      ana.get(key);
+      put(ana, key);
+    }
+  }
+  EXPECT_THAT(titles(), ElementsAre("You have stale sets on “user:”"));
+  EXPECT_THAT(worst().evidence, HasSubstr("3 minutes ago"));
+}
+
+TEST_F(Verdicts, AKeyThatIsWrittenTooFastForPooledStrictIsNamedMeanwhile) {
+  use({}, {{"user:", {.guard = GuardMode::pooled_strict}}});
+  for (int write = 0; write < 10; ++write) stale_set("user:1");
+  EXPECT_FALSE(worst().is_amiss());
+  for (int write = 0; write < 200; ++write) stale_set("user:1");
+  EXPECT_THAT(worst().evidence, HasSubstr("most reads of a key"));
+  pass(Episode::kOverAfter);
+  EXPECT_FALSE(worst().is_amiss());
+}
+
+TEST_F(Verdicts, ARuleThatMissesDjangosKeysIsNamed) {
+  use({}, {{"user:", {.guard = GuardMode::exclusive}}});
+  Evidence seen = evidence();
+  seen.groups[":1:user:"] = {};
+  const Verdict verdict = advise(seen).verdicts.front();
+  EXPECT_EQ(verdict.title, "The rule for “user:” matches no key");
+  EXPECT_THAT(verdict.advice, HasSubstr(":*:user:"));
+}
+
+}  // namespace
+}  // namespace leasehold::advice
