@@ -5,13 +5,13 @@ import {duration, html, short, svg, update} from './dom.js';
 const PLOTS = [
   {
     title: 'Reads',
-    note: 'A second, from every client.',
+    note: 'Per second, from every client.',
     always: true,
     series: [['hits', 'Hits', 'green'], ['misses', 'Misses', 'grey']],
   },
   {
     title: 'Outdated fills',
-    note: 'A second: those that came after an invalidation, or may have.',
+    note: 'Per second. They came after an invalidation.',
     series: [
       ['letIn', 'Let in', 'red'],
       ['possiblyStale', 'In doubt', 'amber'],
@@ -22,12 +22,12 @@ const PLOTS = [
   },
   {
     title: 'Misses during a load',
-    note: 'A second: those that waited or took a copy, and those that did not.',
+    note: 'Per second. Each could wait, or take a copy.',
     series: [['spared', 'Spared a query', 'green'], ['herd', 'Repeated it', 'amber']],
   },
   {
     title: 'Answers to leased reads',
-    note: 'A second, on a log scale.',
+    note: 'Per second, on a log scale.',
     logarithmic: true,
     series: [
       ['leaseHits', 'Hit', 'green'],
