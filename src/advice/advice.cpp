@@ -88,8 +88,12 @@ std::vector<std::string> blind_spots(const Evidence& evidence, const std::vector
     if (rule.policy.guard == GuardMode::off && !rule.prefix.empty()) off.push_back(rule.prefix);
   }
   std::vector<std::string> untraced;
+  std::vector<std::string> in_place;
   for (const KeySet& set : sets) {
     if (set.use.role == Role::copy && set.use.fills != Fills::traced) untraced.push_back(set.name);
+    if (set.use.role == Role::state && set.traffic.fills > 0 && set.traffic.overwrites > 0) {
+      in_place.push_back(set.name);
+    }
   }
   std::vector<std::string> spots;
   if (!untraced.empty()) {
@@ -97,6 +101,17 @@ std::vector<std::string> blind_spots(const Evidence& evidence, const std::vector
         "Which fills are stale on {}, where a fill cannot be traced to its miss. Under a pooled "
         "mode, one that is let in lives at most guard-ttl.",
         listed(untraced)));
+  }
+  if (!in_place.empty()) {
+    spots.push_back(fmt::format(
+        "A fill that overwrites a writer's newer value on {}, if a pool or a shared socket carries "
+        "both. Writers that delete can be seen.",
+        listed(in_place)));
+  }
+  if (evidence.traffic.overrun) {
+    spots.emplace_back(
+        "Some herds, and some stale sets behind a pool: misses have come too fast to trace them "
+        "all.");
   }
   if (!off.empty())
     spots.push_back(fmt::format("Stale sets on {}: the guard is off.", listed(off)));
@@ -115,7 +130,8 @@ std::vector<std::string> blind_spots(const Evidence& evidence, const std::vector
 }  // namespace
 
 Advice advise(const Evidence& evidence) {
-  constexpr std::array kRoleNames{"", "copies", "counters", "locks", "sessions", "mailboxes"};
+  constexpr std::array kRoleNames{"",         "copies", "counters", "locks",
+                                  "sessions", "state",  "mailboxes"};
   const std::vector<KeySet> sets = key_sets(evidence.traffic, evidence.policies);
   const Plan advised = plan(sets, evidence.policies);
   Advice advice{.blind_spots = blind_spots(evidence, sets),

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "advice/key_use.h"
+
 namespace leasehold::advice {
 namespace {
 
@@ -13,6 +15,14 @@ bool have_same_rules(const Policies& one, const Policies& other) {
     return left.prefix == right.prefix && left.is_pattern == right.is_pattern &&
            left.policy == right.policy;
   });
+}
+
+std::string narrowest_around(std::string_view stem, const std::set<std::string>& names) {
+  std::string narrowest;
+  for (const std::string& name : names) {
+    if (text_after(name, true, stem) && name.size() > narrowest.size()) narrowest = name;
+  }
+  return narrowest;
 }
 
 }  // namespace
@@ -28,6 +38,7 @@ Evidence merged(const std::vector<Evidence>& servers) {
     all.misses += server.misses;
     all.refused_scripts += server.refused_scripts;
     for (const auto& [name, traffic] : server.traffic.kinds) all.traffic.kinds[name] += traffic;
+    all.traffic.overrun |= server.traffic.overrun;
     all.traffic.leftovers.insert(all.traffic.leftovers.end(), server.traffic.leftovers.begin(),
                                  server.traffic.leftovers.end());
     for (const auto& [name, protection] : server.groups) {
@@ -52,7 +63,7 @@ std::set<std::string> hide_keys(Evidence& evidence) {
   const auto are_many = [](std::uint64_t key_bits) {
     return std::popcount(key_bits) >= kFewestKeysToName;
   };
-  auto& [kinds, leftovers] = evidence.traffic;
+  auto& kinds = evidence.traffic.kinds;
   std::map<std::string, std::uint64_t> keys_of_stem;
   for (const auto& [name, traffic] : kinds) keys_of_stem[name.stem] |= traffic.key_bits;
   std::set<std::string> shown;
@@ -61,15 +72,21 @@ std::set<std::string> hide_keys(Evidence& evidence) {
     if (are_many(key_bits)) shown.insert(stem);
   }
   const auto shown_name = [&](const KindName& name) -> KindName {
-    if (!shown.contains(name.stem)) return {evidence.policies.match(name.stem).prefix, ""};
+    if (!shown.contains(name.stem)) return {narrowest_around(name.stem, shown), ""};
     const auto kind = kinds.find(name);
     const bool shared =
         kind != kinds.end() && name.ending.starts_with('*') && are_many(kind->second.key_bits);
     return {name.stem, shared ? name.ending : ""};
   };
-  for (Leftover& leftover : leftovers) leftover = {shown_name(leftover.kind)};
+  for (Leftover& leftover : evidence.traffic.leftovers) leftover = {shown_name(leftover.kind)};
   std::map<KindName, Traffic> renamed;
-  for (const auto& [name, traffic] : kinds) renamed[shown_name(name)] += traffic;
+  for (const auto& [name, traffic] : kinds) {
+    const KindName shown_as = shown_name(name);
+    Traffic& total = renamed[shown_as] += traffic;
+    if (shown_as != name && use_of(name.stem + name.ending, traffic).is_fragile()) {
+      ++total.hidden_state;
+    }
+  }
   kinds = std::move(renamed);
 
   for (const auto& [name, protection] : std::exchange(evidence.groups, {})) {

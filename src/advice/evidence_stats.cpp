@@ -72,6 +72,7 @@ constexpr auto kWholeFields = [](auto& field, auto& evidence) {
   field("has_policy_file", evidence.has_policy_file);
   field("hits", evidence.hits);
   field("misses", evidence.misses);
+  field("overrun", evidence.traffic.overrun);
   field("refused_scripts", evidence.refused_scripts);
 };
 constexpr auto kRuleFields = [](auto& field, auto& rule) {
@@ -150,8 +151,8 @@ Evidence from_stats(const StatLines& stats) {
   if (rules.empty()) throw std::invalid_argument("it names no policy");
   evidence.policies = Policies{{}, std::move(rules)};
   const auto kinds = read_list<std::pair<KindName, Traffic>>(reader, "kind", kKindFields);
-  evidence.traffic = {{kinds.begin(), kinds.end()},
-                      read_list<Leftover>(reader, "leftover", kLeftoverFields)};
+  evidence.traffic.kinds = {kinds.begin(), kinds.end()};
+  evidence.traffic.leftovers = read_list<Leftover>(reader, "leftover", kLeftoverFields);
   const auto groups = read_list<std::pair<std::string, Protection>>(reader, "group", kGroupFields);
   evidence.groups = {groups.begin(), groups.end()};
   evidence.notices = read_list<Notice>(reader, "notice", kNoticeFields);

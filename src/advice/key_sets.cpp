@@ -45,8 +45,10 @@ bool stands_apart(const KindName& name, const Traffic& traffic, const StemFacts&
   if (stem.is_namespace) return true;
   const bool follows_number = name.ending.starts_with('*');
   if (is_fragile(name, traffic) && stem.fragile_endings <= kMostEndings) {
-    return follows_number || stem.has_plain_keys;
+    return follows_number || stem.has_plain_keys || stem.fragile_endings < stem.endings;
   }
+  const bool written_once = traffic.creations > 0 && traffic.reloads == 0;  // As tokens are.
+  if (follows_number && written_once && stem.endings <= kMostEndings) return true;
   return follows_number && !stem.has_plain_keys && stem.endings <= kMostEndings;
 }
 

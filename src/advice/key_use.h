@@ -13,7 +13,8 @@ enum class Role : std::uint8_t {
   copy,     // Of a database.
   counter,
   lock,
-  session,  // Or any other value that is written in place.
+  session,
+  state,    // Any other value that is written in place, or computed from nothing.
   mailbox,  // Polled by one client until another writes it.
 };
 
@@ -28,7 +29,7 @@ struct KeyUse {
   Role role = Role::unknown;
   Fills fills = Fills::traced;
   std::string_view sign;         // Why it is no copy. Follows "they".
-  bool may_hold_copies = false;  // Beside that, since fills have raced deletes there.
+  bool may_hold_copies = false;  // Beside that, since some are loaded as copies are.
 
   // Whether the guard could lose what no database has.
   [[nodiscard]] bool is_fragile() const { return role != Role::copy && role != Role::unknown; }
@@ -37,7 +38,7 @@ struct KeyUse {
 // When in doubt, it is no copy. docs/advice.md has the rules.
 [[nodiscard]] KeyUse use_of(std::string_view name, const Traffic& traffic);
 
-// Whether most fills are adds that come too soon after their miss to have loaded anything.
-[[nodiscard]] bool adds_within(const Traffic& traffic, Duration time);
+// Of copies: whether a lock that is read before it is taken would look much the same.
+[[nodiscard]] bool may_be_locks(const Traffic& traffic);
 
 }  // namespace leasehold::advice

@@ -40,7 +40,7 @@ class KeyJudge {
 
   // Behind a pool the guard's own count is wrong in both directions, and so it is for counters.
   [[nodiscard]] const Episode& stale_sets() const {
-    const bool exact = is_traced() && (is_copy() || set_.use.role == Role::session);
+    const bool exact = is_traced() && set_.use.role != Role::counter;
     const Episode& race = set_.traffic[Trouble::race];
     const Episode& known = set_.traffic[Trouble::stale_set];
     return exact && (known.is_present() || !race.is_present()) ? known : race;
@@ -81,9 +81,10 @@ class KeyJudge {
   [[nodiscard]] std::optional<Verdict> on_freshness() const {
     if (!is_copy() && !set_.use.may_hold_copies) return std::nullopt;
     if (policy_.guard == GuardMode::off) {
+      if (!is_copy() || !has_had_a_bug(set_.traffic)) return std::nullopt;
       return with_remedy({unknown, set_.traffic.fills, "The guard is off on " + keys_,
-                          "Those keys are loaded again after a miss, as copies of a database are, "
-                          "and their stale sets go unseen."},
+                          "Those keys are loaded as copies of a database are, and their loads have "
+                          "raced deletes or each other."},
                          "Set “observe”, which changes no answer.");
     }
     const Episode& episode = stale_sets();
@@ -130,30 +131,35 @@ class KeyJudge {
   }
 
   [[nodiscard]] bool may_invalidate_whole() const {
-    return is_copy() && !set_.too_wide && is_readable(set_.name) &&
-           set_.name.find('*') == std::string::npos &&
+    return !set_.too_wide && is_readable(set_.name) && set_.name.find('*') == std::string::npos &&
            std::ranges::none_of(all_sets_, [&](const KeySet& other) {
-             return other.use.role != Role::copy && other.name.starts_with(set_.name);
+             return other.name.starts_with(set_.name) &&
+                    (other.use.role != Role::copy || other.traffic.creations > 0);
            });
   }
 
   [[nodiscard]] Verdict on_leftovers() const {
     constexpr std::size_t kFewKeys = 5;
     constexpr std::size_t kMostKeys = 50;
+    constexpr std::size_t kLongestKey = 186;  // That `invalidate` takes, whatever its bytes.
     const std::vector<Leftover>& leftovers = set_.leftovers;
     Verdict verdict{
         leftover, leftovers.size(),
-        fmt::format("Old values {} still served on {}", is_copy() && is_traced() ? "are" : "may be",
-                    keys_),
+        fmt::format("Old values {} served on {}",
+                    is_copy() && is_traced() ? "are still" : "may still be", keys_),
         fmt::format("Stale sets there have stopped, but they left at least {}. A change of policy "
                     "removes none.",
                     counted(leftovers.size(), "value", "values"))};
+    if (!is_copy()) {
+      verdict.advice = "If they copy a database, “leasehold probe” finds them.";
+      return verdict;
+    }
     const auto in_memcached_keyspace = [](const Leftover& left) { return left.database == 0; };
     std::string keys;
     std::size_t named = 0;
     for (const Leftover& left : leftovers) {
-      if (named == kMostKeys || left.key.empty() || !is_readable(left.key) ||
-          !in_memcached_keyspace(left)) {
+      if (named == kMostKeys || left.key.empty() || left.key.size() > kLongestKey ||
+          !is_readable(left.key) || !in_memcached_keyspace(left)) {
         continue;
       }
       keys += " " + shell_word(left.key);
@@ -167,7 +173,7 @@ class KeyJudge {
           "Invalidate the prefix to be rid of them. All its keys are then loaded again.";
       verdict.command = command + " --prefix=" + shell_word(set_.name);
     } else if (named > 0) {
-      verdict.advice = "Invalidate them to be rid of them. “leasehold probe” finds any older ones.";
+      verdict.advice = "Invalidate them to be rid of them. “leasehold probe” finds any others.";
       verdict.command = command + " --" + keys;
     } else {
       verdict.advice = "Delete them from your application. “leasehold probe” finds them.";
@@ -176,7 +182,9 @@ class KeyJudge {
   }
 
   [[nodiscard]] std::optional<Verdict> on_queries() const {
-    if (!is_copy()) return std::nullopt;
+    const bool loaded_too = set_.use.may_hold_copies && set_.use.role != Role::mailbox &&
+                            set_.traffic.arithmetic * 2 < set_.traffic.fills;
+    if (!is_copy() && !loaded_too) return std::nullopt;
     if (const Episode& refusals = set_.traffic[Trouble::refusals]; refusals.is_present()) {
       return Verdict{
           herd, refusals.count, "Keys are written too fast to be cached on " + keys_,
@@ -204,15 +212,23 @@ class KeyJudge {
   [[nodiscard]] std::optional<Verdict> on_harm() const {
     const bool covered = enforces(policy_.guard) || policy_.repeats_invalidations();
     if (!covered || !set_.use.is_fragile()) return std::nullopt;
+    // Rows that a writer keeps up to date look like state, so a rule for them alone is trusted.
+    const bool may_be_rows = set_.use.role == Role::state && !proposal_.is_needed;
+    if (may_be_rows && has_rule_to_itself()) return std::nullopt;
     const bool mixed = set_.use.may_hold_copies;
-    if (mixed ? set_.use.role == Role::session
-              : !proposal_.is_needed && proposal_.options.empty()) {
-      return std::nullopt;
-    }
     return with_remedy({warning, set_.traffic.fills, "The guard may lose data on " + keys_,
                         fmt::format("{} {}, and it may drop a write or cut its life short.",
                                     mixed ? "Some of them" : "They", set_.use.sign)},
-                       "Give those a prefix of their own, with the guard off.");
+                       may_be_rows ? "Give them a rule of their own: with guard = \"off\", unless "
+                                     "they copy a database."
+                                   : "Give those a prefix of their own, with the guard off.");
+  }
+
+  [[nodiscard]] bool has_rule_to_itself() const {
+    const PrefixPolicy& rule = evidence_.policies.match(set_.name);
+    return !rule.prefix.empty() && std::ranges::none_of(all_sets_, [&](const KeySet& other) {
+      return &other != &set_ && &evidence_.policies.match(other.name) == &rule;
+    });
   }
 
   [[nodiscard]] Verdict in_the_past(const std::string& title, const Episode& episode) const {

@@ -116,7 +116,7 @@ void fit_pooled_mode_to_loads(const LoadTimes& loads, Proposal& proposal) {
 // A repeat would take a lock that is read before it is added.
 void cover_deletes_before_commits(const Traffic& traffic, Proposal& proposal) {
   const std::string reason = "Django's post_save deletes before the commit, which no server sees.";
-  if (adds_within(traffic, Duration{1})) {
+  if (may_be_locks(traffic)) {
     proposal.options.push_back(
         fmt::format("{} If these keys are no locks, set delete-again-after = \"{}\".", reason,
                     duration_text(kDjangoRepeat)));
@@ -128,22 +128,34 @@ void cover_deletes_before_commits(const Traffic& traffic, Proposal& proposal) {
 
 bool needs_other_mode(const KeySet& set, GuardMode mode) {
   const Fills fills = set.use.fills;
-  if (mode == GuardMode::observe) {
-    return fills != Fills::traced || set.traffic.overtaken > 0 ||
-           set.traffic.herd_queries >= kFewestHerdQueries;
-  }
+  if (mode == GuardMode::observe) return fills != Fills::traced || has_had_a_bug(set.traffic);
   if (mode == GuardMode::exclusive) return fills != Fills::traced;
   return mode == GuardMode::pooled_strict && fills == Fills::foreign;
+}
+
+void begin_observing(Proposal& proposal) {
+  proposal.policy.guard = GuardMode::observe;
+  proposal.reasons["guard"] = "They look like copies of a database. Observing changes nothing.";
+  if (!proposal.policy.repeats_invalidations()) return;
+  proposal.policy.delete_again_after = {};
+  proposal.reasons["delete-again-after"] = "It does not apply while the guard is off.";
 }
 
 void propose_for_copies(const KeySet& set, const Policy& in_force, Proposal& proposal) {
   Policy& policy = proposal.policy;
   if (policy.guard == GuardMode::off) {
-    policy.guard = GuardMode::observe;
-    proposal.reasons["guard"] = "They look like copies of a database. Observing changes nothing.";
+    if (has_had_a_bug(set.traffic)) begin_observing(proposal);
     return;
   }
   if (needs_other_mode(set, policy.guard)) {
+    // One-time codes look just like rows that have not raced yet, and a pooled mode loses them.
+    if (!has_had_a_bug(set.traffic)) {
+      proposal.options.push_back(fmt::format(
+          "None has raced a delete yet. If they copy a database, set guard = \"{}\", and otherwise "
+          "\"off\".",
+          to_string(mode_for(set.use.fills))));
+      return;
+    }
     policy.guard = mode_for(set.use.fills);
     proposal.reasons["guard"] = reason_for_mode(set);
     if (policy.guard == GuardMode::exclusive && has_django_version(set.name) &&
@@ -160,8 +172,9 @@ void propose_for_copies(const KeySet& set, const Policy& in_force, Proposal& pro
 
 void propose_for_fragile_keys(const KeySet& set, Proposal& proposal) {
   Policy& policy = proposal.policy;
+  if (policy.guard == GuardMode::off) return;
   if (set.use.may_hold_copies) {
-    if (enforces(policy.guard)) return;
+    if (enforces(policy.guard) || !has_had_a_bug(set.traffic)) return;
     proposal.options.push_back(fmt::format(
         "They {}, so they are left unguarded. If all of them copy a database, set guard = \"{}\". "
         "If only some do, give those a prefix of their own.",
@@ -169,14 +182,17 @@ void propose_for_fragile_keys(const KeySet& set, Proposal& proposal) {
     return;
   }
   // Rows that a writer keeps up to date are written in place too, but are also loaded again.
-  const bool may_be_rows = set.use.role == Role::session && set.traffic.reloads > 0;
-  if (policy.guard == GuardMode::off || may_be_rows) return;
+  if (set.use.role == Role::state && set.traffic.reloads > 0) return;
   proposal.is_needed = enforces(policy.guard) || policy.repeats_invalidations();
   policy.guard = GuardMode::off;
   proposal.reasons["guard"] = fmt::format("They {}.", set.use.sign);
 }
 
 }  // namespace
+
+bool has_had_a_bug(const Traffic& traffic) {
+  return traffic.raced > 0 || traffic.overtaken > 0 || traffic.herd_queries >= kFewestHerdQueries;
+}
 
 GuardMode mode_for(Fills fills) {
   if (fills == Fills::traced) return GuardMode::exclusive;

@@ -26,6 +26,8 @@ struct Proposal {
 
 [[nodiscard]] Proposal propose(const KeySet& set, const Policies& in_force);
 
+// A stale set, a race that may have been one, or a herd.
+[[nodiscard]] bool has_had_a_bug(const Traffic& traffic);
 [[nodiscard]] GuardMode mode_for(Fills fills);
 
 }  // namespace leasehold::advice

@@ -21,9 +21,11 @@ void trace_blind_write(const Call& call, WriteVerb verb) {
   if (verb != WriteVerb::set) {
     ++traffic_row(call).traffic.claims;
   } else if (const auto weight = call.shard.watch.blind_writes.weigh(call.now())) {
-    const bool overwrites = call.find().current();
-    traffic_row(call, overwrites ? TrafficEvent::telling : TrafficEvent::ordinary)
-        .traffic.overwrites += overwrites ? weight : 0;
+    if (call.find().current()) {
+      traffic_row(call).traffic.overwrites += weight;
+    } else {
+      traffic_row(call, TrafficEvent::ordinary).traffic.creations += weight;
+    }
   }
 }
 
@@ -45,6 +47,7 @@ void count_fill(Traffic& traffic, const lease::WriteTrace& trace) {
 
 // Of a fill that is stored, and that the guard does not know to be overtaken.
 bool may_be_stale(GuardMode mode, const lease::WriteTrace& trace, Verdict verdict) {
+  if (mode == GuardMode::off) return false;
   if (mode == GuardMode::pooled_strict) return verdict == Verdict::unproven;
   return trace.raced && (trace.untraced || mode == GuardMode::pooled);
 }
@@ -52,22 +55,22 @@ bool may_be_stale(GuardMode mode, const lease::WriteTrace& trace, Verdict verdic
 [[gnu::noinline]] bool trace_possible_fill(const Call& call, const SpentMiss& spent,
                                            Verdict verdict, WriteVerb verb) {
   const Policy& policy = call.policy();
-  lease::MissTracer::Write write{{call.caller.id, call.caller.peer}, verb == WriteVerb::add};
+  const bool stored = verb != WriteVerb::refused_add && !guard_stops(call, verdict);
+  lease::MissTracer::Write write{{call.caller.id, call.caller.peer}, stored};
   if (spent.was_miss()) write.own_miss = spent.miss().at;
-  const lease::WriteTrace trace =
-      call.shard.watch.tracer.trace(call.key.hash, write, policy, call.now());
+  lease::WriteTrace trace = call.shard.watch.tracer.trace(call.key.hash, write, policy, call.now());
   if (!trace.fill) {
     trace_blind_write(call, verb);
     return false;
   }
-  const bool stored = verb != WriteVerb::refused_add && !guard_stops(call, verdict);
+  trace.reload |= verdict == Verdict::overtaken;
   const bool stale = stored && verdict == Verdict::overtaken;
   const bool doubtful = stored && !stale && may_be_stale(policy.guard, trace, verdict);
   const bool telling = stale || doubtful || trace.herd_queries > 0;
   auto& row = traffic_row(call, telling ? TrafficEvent::telling : TrafficEvent::ordinary);
   count_fill(row.traffic, trace);
   if (verb != WriteVerb::set) ++row.traffic.adds;
-  if (write.is_stored_add) ++row.traffic.adds_stored;
+  if (verb == WriteVerb::add) ++row.traffic.adds_stored;
   if (verdict == Verdict::overtaken) ++row.traffic.overtaken;
   if (doubtful) call.count(Counter::guard_possible_stale_sets);
 
@@ -138,6 +141,8 @@ TrafficReport Cache::traffic() const {
   for (const auto& shard : shards_) {
     const std::lock_guard lock{shard->mutex};
     shard->watch.table.add_to(report, *shard->policies, shard->now.at);
+    const auto overrun_at = shard->watch.tracer.overrun_at();
+    report.overrun |= overrun_at && shard->now.at < *overrun_at + Episode::kOverAfter;
     auto& values = shard->watch.doubtful_values;
     std::erase_if(values, [&](const auto& value) { return !is_still_served(*shard, value); });
     for (const auto& value : values) report.leftovers.push_back(value.leftover);

@@ -12,6 +12,9 @@ namespace {
 // A miss that has had no fill for so long will have none.
 constexpr Duration kLongestTracedLoad = std::chrono::seconds{10};
 
+constexpr Duration kUsualLoad{100};
+
+std::uint32_t bit_of_caller(CallerId caller) { return 1U << caller % 32; }
 std::uint16_t bit_of_peer(PeerId peer) { return static_cast<std::uint16_t>(1U << peer % 16); }
 
 void count_up(std::uint16_t& count) {
@@ -53,6 +56,7 @@ MissTracer::KeyTrace& MissTracer::obtain(std::uint64_t hash, Instant now) {
   const std::size_t row = row_of(hash);
   const std::span ways{&keys_[row * kWays], kWays};
   const auto oldest = std::ranges::min_element(ways, {}, &KeyTrace::kept_until);
+  if (oldest->owed > 0 && now < oldest->last_miss + kUsualLoad) overrun_at_ = now;
   fingerprints_[row][oldest - ways.begin()] = fingerprint_of(hash);
   return *oldest = {};
 }
@@ -63,10 +67,12 @@ void MissTracer::note_miss(std::uint64_t hash, Client client, Instant now) {
   if (key.owed == 0) {
     key.owed_since = now;
     key.untraced = key.peers = key.raced_peers = 0;
+    key.callers = 0;
   }
   count_up(key.owed);
   count_up(key.round.misses);
-  key.round.callers |= 1U << client.caller % 32;
+  key.round.callers |= bit_of_caller(client.caller);
+  key.callers |= bit_of_caller(client.caller);
   key.peers |= bit_of_peer(client.peer);
   key.last_miss = now;
 }
@@ -82,7 +88,7 @@ bool MissTracer::note_delete(std::uint64_t hash, CallerId caller, const Policy& 
   if (now < key->last_miss + policy.lease_lifetime)
     key->suspect_until = now + policy.lease_lifetime;
   key->was_loaded = key->round.ended = true;
-  return std::exchange(key->adder, 0) == static_cast<std::uint32_t>(caller + 1);
+  return std::exchange(key->filler, 0) == static_cast<std::uint32_t>(caller + 1);
 }
 
 void MissTracer::KeyTrace::count_fill(const Write& write, Instant now, WriteTrace& trace) {
@@ -105,7 +111,7 @@ void MissTracer::KeyTrace::count_fill(const Write& write, Instant now, WriteTrac
   trace.reload = was_loaded || (trace.herd_queries > 0 && !trace.untraced);
   was_reloaded |= trace.reload;
   was_loaded = true;
-  if (write.is_stored_add) adder = static_cast<std::uint32_t>(write.client.caller + 1);
+  if (write.is_stored) filler = static_cast<std::uint32_t>(write.client.caller + 1);
 }
 
 WriteTrace MissTracer::trace(std::uint64_t hash, const Write& write, const Policy& policy,
@@ -117,13 +123,16 @@ WriteTrace MissTracer::trace(std::uint64_t hash, const Write& write, const Polic
   trace.suspect = now < key->suspect_until;
   key->round.ended = true;
   if (key->owed == 0) {
+    trace.reload = trace.fill && key->was_loaded;
     trace.shows_mistake = trace.fill && key->untraced > 0;
     if (trace.shows_mistake) --key->untraced;
     return trace;
   }
   const std::uint16_t peer = bit_of_peer(write.client.peer);
   trace.fill = true;
-  trace.untraced = !write.own_miss && policy.guard != GuardMode::off;
+  trace.untraced = policy.guard == GuardMode::off  // Then the guard knows no miss.
+                       ? (key->callers & bit_of_caller(write.client.caller)) == 0
+                       : !write.own_miss;
   trace.foreign = trace.untraced && (key->peers & peer) == 0;
   trace.raced = (trace.foreign ? key->raced_peers : key->raced_peers & peer) != 0 &&
                 now < key->last_raced_miss + kLongestTracedLoad;

@@ -42,19 +42,21 @@ class MissTracer {
   };
   struct Write {
     Client client;
-    bool is_stored_add = false;
+    bool is_stored = false;
     std::optional<Instant> own_miss;  // As the guard knows it.
   };
 
   explicit MissTracer(std::size_t keys) : fingerprints_(keys / kWays), keys_(keys) {}
 
   void note_miss(std::uint64_t hash, Client client, Instant now);
-  // True if the caller's own `add` had filled the key.
+  // True if the caller itself had filled the key.
   [[nodiscard]] bool note_delete(std::uint64_t hash, CallerId caller, const Policy& policy,
                                  Instant now);
   [[nodiscard]] bool knows(std::uint64_t hash) const { return place_of(hash).has_value(); }
   [[nodiscard]] WriteTrace trace(std::uint64_t hash, const Write& write, const Policy& policy,
                                  Instant now);
+  // When it last forgot a key whose fill was probably still to come.
+  [[nodiscard]] std::optional<Instant> overrun_at() const { return overrun_at_; }
 
  private:
   static constexpr std::size_t kWays = 4;
@@ -74,7 +76,8 @@ class MissTracer {
     Instant owed_since;
     Instant last_raced_miss;
     Instant suspect_until;
-    std::uint32_t adder = 0;     // One more than its CallerId.
+    std::uint32_t filler = 0;    // One more than its CallerId.
+    std::uint32_t callers = 0;   // A bit for each that owes a fill.
     std::uint16_t owed = 0;      // Misses less fills.
     std::uint16_t untraced = 0;  // Of the fills since none was owed.
     std::uint16_t peers = 0;     // A bit for each that owes one.
@@ -106,6 +109,7 @@ class MissTracer {
 
   std::vector<std::array<std::uint32_t, kWays>> fingerprints_;  // Apart, since every write asks.
   std::vector<KeyTrace> keys_;
+  std::optional<Instant> overrun_at_;
 };
 
 }  // namespace leasehold::lease

@@ -14,6 +14,8 @@ namespace leasehold {
 // It borrows the rule, and does not allocate.
 class GroupName {
  public:
+  static constexpr std::size_t kLongestShape = 96;
+
   GroupName(std::string_view key, const PrefixPolicy& rule) : rule_(rule.prefix) {
     if (rule_.empty()) find_shape(key);
   }
@@ -29,7 +31,7 @@ class GroupName {
 
   std::string_view rule_;
   std::size_t shape_bytes_ = 0;
-  std::array<char, 96> shape_;
+  std::array<char, kLongestShape> shape_;
 };
 
 }  // namespace leasehold

@@ -17,10 +17,26 @@ bool is_closing_name(std::string_view text) {
          });
 }
 
+// The `user_` of `user_7`. After a shape that stops amid words, also the `cache_user:` of
+// `cache_user:7`. A random token must not pass for one.
+std::string_view model_name(std::string_view shape, std::string_view rest) {
+  constexpr std::size_t kLongest = 31;
+  const std::string_view field{rest.begin(), std::ranges::find_if(rest, is_separator)};
+  const std::string_view words = field.substr(0, field.find_last_not_of("0123456789") + 1);
+  if (words.size() > kLongest || !is_closing_name(words)) return {};
+  if (words.size() < field.size()) return is_joiner(words.back()) ? words : "";
+  const bool amid_words = !shape.empty() && is_joiner(shape.back());
+  return amid_words && field.size() < rest.size() ? rest.substr(0, field.size() + 1) : "";
+}
+
 }  // namespace
 
-KeyKind::KeyKind(std::string_view key, const PrefixPolicy& rule)
-    : shape_(key), stem_(shape_.text()) {
+KeyKind::KeyKind(std::string_view key, const PrefixPolicy& rule) {
+  const GroupName shape{key};
+  const std::string_view model =
+      model_name(shape.text(), text_after(shape.text(), true, key).value_or(""));
+  char* const after_shape = std::ranges::copy(shape.text(), long_shape_.data()).out;
+  stem_ = {long_shape_.data(), std::ranges::copy(model, after_shape).out};
   const bool by_shape =
       rule.prefix.empty() || (literal_bytes(stem_) > rule.literal_bytes() && rule.matches(stem_));
   if (!by_shape) {

@@ -19,7 +19,8 @@ class KeyKind {
   KeyKind(const KeyKind&) = delete;
   KeyKind& operator=(const KeyKind&) = delete;
 
-  // The key's shape if that lies within its rule, or else the rule.
+  // The key's shape if that lies within its rule, or else the rule. A shape that is only a
+  // namespace goes on to the model's name, as in `myapp:user_`.
   [[nodiscard]] std::string_view stem() const { return stem_; }
   // Follows the stem if the key closes with a word: `*:visits`, `*.lock` or `homepage`.
   [[nodiscard]] std::string_view ending() const { return {ending_.data(), ending_bytes_}; }
@@ -27,8 +28,8 @@ class KeyKind {
  private:
   void find_ending(std::string_view rest);
 
-  GroupName shape_;
   std::string_view stem_;
+  std::array<char, GroupName::kLongestShape + 32> long_shape_;
   std::size_t ending_bytes_ = 0;
   std::array<char, 48> ending_;
 };

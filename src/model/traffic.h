@@ -72,10 +72,12 @@ struct Traffic {
   std::uint64_t overtaken = 0;      // Stale sets, stopped or not.
   std::uint64_t herd_queries = 0;   // That a herd repeated.
   std::uint64_t overwrites = 0;     // Of a value, with no miss before. Sampled.
+  std::uint64_t creations = 0;      // Likewise, where there was none.
   std::uint64_t claims = 0;         // Adds with no miss before.
-  std::uint64_t releases = 0;       // Deletes by the connection whose `add` filled the key.
+  std::uint64_t releases = 0;       // Deletes by the connection whose fill was stored last.
   std::uint64_t arithmetic = 0;
-  std::uint64_t key_bits = 0;  // One of 64 for each key, to tell few keys from many.
+  std::uint64_t hidden_state = 0;  // Kinds of counters, locks or sessions that -X has added in.
+  std::uint64_t key_bits = 0;      // One of 64 for each key, to tell few keys from many.
   LoadTimes loads;
   std::array<Episode, kTroubleNames.size()> episodes;
 
@@ -102,9 +104,11 @@ inline constexpr auto kTrafficCounts =
         {"overtaken", &Traffic::overtaken},
         {"herd_queries", &Traffic::herd_queries},
         {"overwrites", &Traffic::overwrites},
+        {"creations", &Traffic::creations},
         {"claims", &Traffic::claims},
         {"releases", &Traffic::releases},
         {"arithmetic", &Traffic::arithmetic},
+        {"hidden_state", &Traffic::hidden_state},
     });
 
 // The two parts of a KeyKind.
@@ -125,6 +129,7 @@ struct Leftover {
 struct TrafficReport {
   std::map<KindName, Traffic> kinds;
   std::vector<Leftover> leftovers;  // The latest few dozen of each shard.
+  bool overrun = false;             // Misses have lately come too fast to be traced to their fills.
 };
 
 }  // namespace leasehold

@@ -23,8 +23,8 @@ constexpr std::array<Shortage, Shortages::kKinds> kShortages{{
     {Counter::leases_forgotten, "Leases do not fit in memory", "forgotten",
      "Their fills are refused, so those keys are loaded again."},
     {Counter::guard_forgotten, "The guard cannot keep every unfilled miss", "forgotten",
-     "A stale set that follows one of them is neither seen nor stopped. Lookups that never fill "
-     "are the usual cause: set guard = \"off\" for their prefix."},
+     "A stale set that follows one of them is neither seen nor stopped. The usual causes are a "
+     "pool, which needs a pooled mode, and lookups that never fill, which need guard = \"off\"."},
     {Counter::guard_approximated, "The guard keeps some misses only approximately", "approximated",
      "They are covered for a minute, and under one unrelated write in 1,000 may be taken for a "
      "stale set. Lookups that never fill are the usual cause: set guard = \"off\" for their "

@@ -60,6 +60,15 @@ TEST_F(GatheredEvidence, WithKeysHiddenNamesOnlyWhatManyKeysShare) {
   EXPECT_EQ(advise(hidden).verdicts.front().title, "You have stale sets on “user:”");
 }
 
+TEST_F(GatheredEvidence, WithKeysHiddenStillKeepsTheGuardFromSessions) {
+  for (int user = 0; user < 40; ++user) stale_set("user:" + std::to_string(user));
+  put(ana, "user:session:1");
+  Evidence hidden = evidence();
+  hide_keys(hidden);
+  EXPECT_FALSE(advise(hidden).policy_changes);
+  EXPECT_THAT(advise(hidden).verdicts.front().advice, HasSubstr("whose names -X hides"));
+}
+
 TEST(KeyKinds, TellAClosingWordFromData) {
   const auto kind_of = [](std::string_view key) {
     const PrefixPolicy no_rule;
@@ -71,6 +80,8 @@ TEST(KeyKinds, TellAClosingWordFromData) {
   EXPECT_EQ(kind_of("user:7.lock"), "user: *.lock");
   EXPECT_EQ(kind_of("app:users/7/lock"), "app:users/ */lock");
   EXPECT_EQ(kind_of("user:7:9f86d081"), "user: ");
+  EXPECT_EQ(kind_of("myapp:user_7:lock"), "myapp:user_ *:lock");
+  EXPECT_EQ(kind_of("sess:abc_7Zq"), "sess: ");
 }
 
 TEST(Wording, EscapesOnlyWhatCannotBeRead) {

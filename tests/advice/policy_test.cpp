@@ -103,16 +103,50 @@ TEST_F(AdvisedPolicy, GuardsNoLockThatIsReadBeforeItIsTaken) {
 }
 
 TEST_F(AdvisedPolicy, GuardsNoKeyThatOneClientPollsUntilAnotherWritesIt) {
-  for (int round = 0; round < 3; ++round) {
+  for (const GuardMode mode : {GuardMode::off, GuardMode::observe}) {
+    use({}, {{"result:", {.guard = mode}}});
+    const std::string key = fmt::format("result:{}", static_cast<int>(mode));
     for (int poll = 0; poll < 10; ++poll) {
-      first_of_pool.get("result:1");
+      first_of_pool.get(key);
       pass(100ms);
     }
-    put(second_of_pool, "result:1");
-    first_of_pool.remove("result:1");
+    put(second_of_pool, key);
+    first_of_pool.remove(key);
+    EXPECT_EQ(advice().roles.at("result:"), "mailboxes");
+    EXPECT_FALSE(advice().policy_changes || worst().is_amiss());
   }
+}
+
+TEST_F(AdvisedPolicy, GuardsNoFlagThatIsSetForAJobAndThenDeleted) {
+  const std::string key = ":1:sync_running:7";
+  for (int job = 0; job < 10; ++job) {
+    ana.get(key);
+    put(ana, key);
+    pass(100ms);
+    ana.remove(key);
+  }
+  stale_set(key);
   EXPECT_FALSE(advice().policy_changes);
-  EXPECT_FALSE(worst().is_amiss());
+}
+
+TEST_F(AdvisedPolicy, GuardsNothingBehindAPoolThatTakesNoTimeToLoad) {
+  for (int request = 0; request < 10; ++request) {
+    writer.remove("throttle:1");
+    first_of_pool.get("throttle:1");
+    put(second_of_pool, "throttle:1");
+  }
+  stale_set("throttle:1", first_of_pool, second_of_pool);
+  EXPECT_FALSE(advice().policy_changes);
+  EXPECT_TRUE(worst().is_amiss());
+}
+
+TEST_F(AdvisedPolicy, TakesAFewFillsByWritersForNoPool) {
+  for (int user = 0; user < 100; ++user) load("user:1");
+  for (const std::string key : {"user:2", "user:3", "user:4", "user:5"}) {
+    ana.get(key);
+    put(writer, key);
+  }
+  EXPECT_FALSE(advice().policy_changes || worst().is_amiss());
 }
 
 TEST_F(AdvisedPolicy, LeavesRowsUnguardedThatCannotBeToldFromCounters) {
@@ -126,6 +160,12 @@ TEST_F(AdvisedPolicy, LeavesRowsUnguardedThatCannotBeToldFromCounters) {
 TEST_F(AdvisedPolicy, NeverCoversAWholeNamespace) {
   stale_set(":1:homepage");
   stale_set("4711");
+  stale_set("myapp:user_7");
+  stale_set("laravel_database_laravel_cache_user:7");
+  EXPECT_EQ(advised_for("myapp:user_8").guard, GuardMode::exclusive);
+  EXPECT_EQ(advised_for("myapp:Zk81x"), Policy{});
+  EXPECT_EQ(advised_for("laravel_database_laravel_cache_user:8").guard, GuardMode::exclusive);
+  EXPECT_EQ(advised_for("laravel_database_laravel_cache_Zk81x"), Policy{});
   EXPECT_EQ(advised_for(":1:homepage").guard, GuardMode::exclusive);
   EXPECT_EQ(advised_for(":1:unseen"), Policy{});
   EXPECT_EQ(advised_for("4712"), Policy{});

@@ -33,7 +33,53 @@ TEST_F(Verdicts, UntracedFillsAreNamedBeforeAnyRace) {
     put(second_of_pool, "user:1");
   }
   EXPECT_THAT(titles(), ElementsAre("Fills cannot be traced on “user:”"));
+  EXPECT_THAT(worst().advice, HasSubstr("set guard = \"pooled-strict\""));
+  EXPECT_FALSE(advice().policy_changes);
+}
+
+TEST_F(Verdicts, LoadsThatOneCallerMakesForSeveralAreNoPolling) {
+  for (int round = 0; round < 10; ++round) {
+    for (int caller = 0; caller < 5; ++caller) first_of_pool.get("user:1");
+    stale_set("user:1", first_of_pool, round < 8 ? first_of_pool : second_of_pool);
+    writer.remove("user:1");
+  }
+  EXPECT_EQ(worst().kind, Kind::stale_set);
   EXPECT_EQ(advised_for("user:2").guard, GuardMode::pooled_strict);
+}
+
+TEST_F(Verdicts, AStaleSetCountsHoweverSlowItsLoadOrWideItsInvalidation) {
+  ana.get("report:1");
+  ana.get("price:1");
+  writer.remove("report:1");
+  writer.meta({.op = Op::remove_prefix, .key = "price:"});
+  pass(11s);
+  put(ana, "report:1");
+  put(ana, "price:1");
+  EXPECT_THAT(titles(),
+              ElementsAre("You have stale sets on “price:”", "You have stale sets on “report:”"));
+}
+
+TEST_F(Verdicts, RowsThatAreNamedLikeLocksAreUnguardedButNotGreen) {
+  stale_set("door_lock:1");
+  EXPECT_EQ(worst().title, "You may have stale sets on “door_lock:”");
+  EXPECT_FALSE(advice().policy_changes);
+  pass(6min);
+  EXPECT_EQ(worst().kind, Kind::leftover);
+  EXPECT_THAT(worst().command, IsEmpty());
+}
+
+TEST_F(Verdicts, AHerdIsNamedOnRowsThatWritersRefresh) {
+  for (int write = 0; write < 50; ++write) put(writer, "product:2");
+  herd("product:1", 8);
+  EXPECT_THAT(titles(), ElementsAre("You have a thundering herd on “product:”"));
+  EXPECT_THAT(advice().blind_spots.front(), HasSubstr("a writer's newer value on “product:”"));
+}
+
+TEST_F(Verdicts, MissesTooManyToTraceAreABlindSpotMeanwhile) {
+  for (int key = 0; key < 10'000; ++key) ana.get("item:" + std::to_string(key));
+  EXPECT_THAT(advice().blind_spots.front(), HasSubstr("too fast to trace"));
+  pass(Episode::kOverAfter + 1s);
+  EXPECT_THAT(advice().blind_spots.front(), Not(HasSubstr("too fast to trace")));
 }
 
 TEST_F(Verdicts, FillsFromAnotherAddressNeedPooled) {
@@ -100,6 +146,14 @@ TEST_F(Verdicts, APrefixThatHoldsCountersIsNotToBeInvalidatedWhole) {
   EXPECT_THAT(worst().command, Not(HasSubstr("--prefix")));
 }
 
+TEST_F(Verdicts, NorIsOneThatHoldsValuesThatWereNeverLoaded) {
+  for (int user = 0; user < 40; ++user) stale_set("user:" + std::to_string(user));
+  put(writer, "user:1:refresh_token");
+  follow_advice();
+  EXPECT_THAT(worst().command, HasSubstr(" user:39"));
+  EXPECT_EQ(advised_for("user:2:refresh_token").guard, GuardMode::observe);
+}
+
 TEST_F(Verdicts, AKeyInACommandStaysOneWord) {
   stale_set("user:$(id)'");
   follow_advice();
@@ -122,20 +176,34 @@ TEST_F(Verdicts, ARateLimiterRaisesNoAlarm) {
 
 TEST_F(Verdicts, AGuardOnSessionsIsAWarning) {
   use({.guard = GuardMode::pooled_strict});
-  put(ana, "session:1f3a");
-  put(ana, "session:1f3a");
+  load("session:1f3a");
+  for (int request = 0; request < 3; ++request) put(ana, "session:1f3a");
   EXPECT_EQ(worst().title, "The guard may lose data on “session:”");
   EXPECT_EQ(advised_for("session:77").guard, GuardMode::off);
+}
+
+TEST_F(Verdicts, SoIsOneOnWhatIsWrittenInPlaceUnlessARuleIsForThatAlone) {
+  load("cart:1");
+  load("cart:1");
+  for (int request = 0; request < 9; ++request) put(ana, "cart:1");
+  use({.guard = GuardMode::exclusive});
+  EXPECT_EQ(worst().title, "The guard may lose data on “cart:”");
+  use({}, {{"cart:", {.guard = GuardMode::exclusive}}});
+  EXPECT_FALSE(worst().is_amiss());
 }
 
 TEST_F(Verdicts, AGuardThatIsOffIsNamed) {
   use({.guard = GuardMode::off});
   ana.get("user:1");
   EXPECT_EQ(worst().title, "The guard is off, so stale sets go unseen");
-  use({}, {{"user:", {.guard = GuardMode::off}}});
+  use({}, {{"user:", {.guard = GuardMode::off, .delete_again_after = 1s}}});
   load("user:1");
-  load("user:1");
+  EXPECT_THAT(advice().blind_spots.front(), HasSubstr("“user:”: the guard is off"));
+  pass(11s);
+  stale_set("user:1");
   EXPECT_EQ(worst().title, "The guard is off on “user:”");
+  EXPECT_EQ(advised_for("user:1"), Policy{});
+  EXPECT_EQ(counted(Counter::guard_possible_stale_sets), 0);
 }
 
 TEST_F(Verdicts, AFindingKeepsItsNameAndAgeAmongHundredsOfShapes) {
