@@ -1,5 +1,6 @@
 """Checks the predicted miss ratios against real servers of each size. No time is measured."""
 
+import itertools
 import socket
 import statistics
 import tempfile
@@ -19,23 +20,23 @@ class Run:
     predictions: dict[float, float]  # By the factor of memory.
 
 
-def _predictions(port: int) -> dict[float, float]:
+def _stats(port: int, group: str = "") -> dict[str, str]:
     with socket.create_connection(("127.0.0.1", port), timeout=30) as connection:
-        connection.sendall(b"stats memory\r\n")
-        predictions = {}
-        for line in connection.makefile("r"):
-            if not line.startswith("STAT "):
-                break
-            _, name, ratio = line.split()
-            predictions[float(name.split(":")[0])] = float(ratio)
-        return predictions
+        connection.sendall(f"stats {group}\r\n".encode())
+        lines = itertools.takewhile(lambda line: line.startswith("STAT "), connection.makefile("r"))
+        return {name: value for _, name, value in (line.split(maxsplit=2) for line in lines)}
 
 
 def _replay(lab: Lab, megabytes: int, keys: str) -> Run:
     plan: Plan = {"order": "trace", "trace": keys, "value_bytes": 273, **LOOK_ASIDE}
     with lab.programs.start("leasehold", Setup(megabytes=megabytes)) as server:
-        tally = server.run({**plan, "connections": 1, "depth": 32})
-        return Run(tally.miss_ratio, _predictions(server.port))
+        server.run({**plan, "connections": 1, "depth": 32})
+        counts, memory = _stats(server.port), _stats(server.port, "memory")
+    # What is predicted is the server's own count. The generator's leaves out a key's repeated
+    # misses within one pipeline.
+    hits, misses = int(counts["get_hits"]), int(counts["get_misses"])
+    predictions = {float(name.split(":")[0]): float(ratio) for name, ratio in memory.items()}
+    return Run(misses / (hits + misses), predictions)
 
 
 def _compare(megabytes: int, factor: float, runs: dict[int, list[Run]]) -> Row:
