@@ -59,6 +59,12 @@ void add_protection(const Evidence& evidence, const std::set<std::string>& in_do
 }
 
 Verdict quiet_verdict(const Evidence& evidence) {
+  if (evidence.traffic.overrun) {
+    return {unknown, 0, "Misses come too fast to be traced",
+            "No herd or stale set has been seen, but most keys were forgotten before their fills "
+            "were due.",
+            "“leasehold probe” checks the values themselves."};
+  }
   if (evidence.misses > 0) {
     return {clean, 0, "No herd and no stale set",
             "Neither has been seen in the last five minutes under the present policy."};

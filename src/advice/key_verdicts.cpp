@@ -91,7 +91,16 @@ class KeyJudge {
     if (episode.is_present() && policy_.guard != GuardMode::pooled_strict) {
       return on_present_stale_sets(episode);
     }
-    if (!set_.leftovers.empty()) return on_leftovers();
+    if (!set_.leftovers.empty() && (is_traced() || set_.traffic.raced > 0)) return on_leftovers();
+    if (set_.use.role == Role::state && policy_.guard == GuardMode::observe &&
+        set_.traffic[Trouble::untraced].is_present()) {
+      return with_remedy(
+          {unknown, set_.traffic.fills, "Fills cannot be told from writes on " + keys_,
+           "Those keys are both loaded and written in place, so behind a pool or a shared socket "
+           "a fill may overwrite a newer value unseen."},
+          "If they copy a database, let writers delete them instead. Otherwise set guard = "
+          "\"off\".");
+    }
     if (is_copy() && !is_traced() && !is_pooled(policy_.guard) &&
         set_.traffic[Trouble::untraced].is_present()) {
       return with_remedy(

@@ -60,6 +60,9 @@ bool may_be_stale(GuardMode mode, const lease::WriteTrace& trace, Verdict verdic
   if (spent.was_miss()) write.own_miss = spent.miss().at;
   lease::WriteTrace trace = call.shard.watch.tracer.trace(call.key.hash, write, policy, call.now());
   if (!trace.fill) {
+    if (trace.follows_fill && verb == WriteVerb::set) {
+      traffic_row(call).note(Trouble::untraced, 1, policy, call.now());
+    }
     trace_blind_write(call, verb);
     return false;
   }

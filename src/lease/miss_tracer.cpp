@@ -12,8 +12,6 @@ namespace {
 // A miss that has had no fill for so long will have none.
 constexpr Duration kLongestTracedLoad = std::chrono::seconds{10};
 
-constexpr Duration kUsualLoad{100};
-
 std::uint32_t bit_of_caller(CallerId caller) { return 1U << caller % 32; }
 std::uint16_t bit_of_peer(PeerId peer) { return static_cast<std::uint16_t>(1U << peer % 16); }
 
@@ -51,12 +49,21 @@ MissTracer::KeyTrace* MissTracer::find(std::uint64_t hash, Instant now) {
   return &keys_[*place];
 }
 
+void MissTracer::note_forgetting(const KeyTrace& key, Instant now) {
+  constexpr Duration kUsualLoad{100};
+  constexpr int kBatch = 256;
+  if (key.owed > 0 && now < key.last_miss + kUsualLoad) ++forgotten_early_;
+  if (++forgotten_ < kBatch) return;
+  if (forgotten_early_ >= kBatch / 2) overrun_at_ = now;
+  forgotten_ = forgotten_early_ = 0;
+}
+
 MissTracer::KeyTrace& MissTracer::obtain(std::uint64_t hash, Instant now) {
   if (KeyTrace* const known = find(hash, now)) return *known;
   const std::size_t row = row_of(hash);
   const std::span ways{&keys_[row * kWays], kWays};
   const auto oldest = std::ranges::min_element(ways, {}, &KeyTrace::kept_until);
-  if (oldest->owed > 0 && now < oldest->last_miss + kUsualLoad) overrun_at_ = now;
+  note_forgetting(*oldest, now);
   fingerprints_[row][oldest - ways.begin()] = fingerprint_of(hash);
   return *oldest = {};
 }
@@ -124,6 +131,8 @@ WriteTrace MissTracer::trace(std::uint64_t hash, const Write& write, const Polic
   key->round.ended = true;
   if (key->owed == 0) {
     trace.reload = trace.fill && key->was_loaded;
+    trace.follows_fill = !trace.fill && now < key->last_miss + policy.guard_hold &&
+                         (key->callers & bit_of_caller(write.client.caller)) != 0;
     trace.shows_mistake = trace.fill && key->untraced > 0;
     if (trace.shows_mistake) --key->untraced;
     return trace;

@@ -20,6 +20,7 @@ struct WriteTrace {
   bool untraced = false;
   bool foreign = false;
   bool shows_mistake = false;
+  bool follows_fill = false;  // No fill, but so soon after one that it may be the real one.
   bool raced = false;
   bool in_hold = false;
   bool suspect = false;
@@ -55,7 +56,7 @@ class MissTracer {
   [[nodiscard]] bool knows(std::uint64_t hash) const { return place_of(hash).has_value(); }
   [[nodiscard]] WriteTrace trace(std::uint64_t hash, const Write& write, const Policy& policy,
                                  Instant now);
-  // When it last forgot a key whose fill was probably still to come.
+  // When it last forgot many keys whose fills were probably still to come.
   [[nodiscard]] std::optional<Instant> overrun_at() const { return overrun_at_; }
 
  private:
@@ -106,9 +107,12 @@ class MissTracer {
   }
   [[nodiscard]] KeyTrace* find(std::uint64_t hash, Instant now);
   [[nodiscard]] KeyTrace& obtain(std::uint64_t hash, Instant now);
+  void note_forgetting(const KeyTrace& key, Instant now);
 
   std::vector<std::array<std::uint32_t, kWays>> fingerprints_;  // Apart, since every write asks.
   std::vector<KeyTrace> keys_;
+  int forgotten_ = 0;
+  int forgotten_early_ = 0;  // Of those.
   std::optional<Instant> overrun_at_;
 };
 

@@ -75,8 +75,24 @@ TEST_F(Verdicts, AHerdIsNamedOnRowsThatWritersRefresh) {
   EXPECT_THAT(advice().blind_spots.front(), HasSubstr("a writer's newer value on “product:”"));
 }
 
+TEST_F(Verdicts, WritersThatSetBehindAPoolOrOnOneSocketAreNotGreen) {
+  for (Actor* const other : {&first_of_pool, &second_of_pool}) {
+    const std::string key = other == &first_of_pool ? "socket:1" : "pool:1";
+    for (int round = 0; round < 2; ++round) {
+      writer.remove(key);
+      first_of_pool.get(key);
+      pass(10ms);
+      put(*other, key);
+      put(*other, key);
+    }
+  }
+  EXPECT_THAT(titles(), ElementsAre("Fills cannot be told from writes on “pool:”",
+                                    "Fills cannot be told from writes on “socket:”"));
+}
+
 TEST_F(Verdicts, MissesTooManyToTraceAreABlindSpotMeanwhile) {
-  for (int key = 0; key < 10'000; ++key) ana.get("item:" + std::to_string(key));
+  for (int key = 0; key < 30'000; ++key) ana.get("item:" + std::to_string(key));
+  EXPECT_EQ(worst().title, "Misses come too fast to be traced");
   EXPECT_THAT(advice().blind_spots.front(), HasSubstr("too fast to trace"));
   pass(Episode::kOverAfter + 1s);
   EXPECT_THAT(advice().blind_spots.front(), Not(HasSubstr("too fast to trace")));
