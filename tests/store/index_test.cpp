@@ -82,7 +82,7 @@ TEST(Index, HintsNeedNoLockAndStoresShareAnArena) {
   Rig rig{kMegabyte};
   std::atomic<bool> done = false;
   std::thread neighbour{[&] {
-    Store other{rig.arena, rig.hasher, rig.age_ratio, true};
+    Store other{rig.arena, rig.hasher, rig.age_ratio, rig.forecast, true};
     for (std::size_t n = 0; !done; ++n) {
       const std::string text = name(n % 5000);
       const Key key = rig.hasher(text);
