@@ -44,12 +44,22 @@ set(CPACK_INSTALL_CMAKE_PROJECTS
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "The Leasehold maintainers")
-set(CPACK_PACKAGE_DESCRIPTION "The cache server, the leasehold tool and the C++ client library.")
+set(CPACK_PACKAGE_CONTACT "The Leasehold maintainers <>")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY
+  "memcached replacement with leases against stale sets and thundering herds")
+set(CPACK_PACKAGE_DESCRIPTION [[
+Leasehold serves memcached's protocols and the string commands of Redis.
+A reader that misses takes a lease, so one query serves a crowd, and a value
+that was loaded before an invalidation is not cached after it.
+
+This package holds the server, the leasehold tool and the C++ client library.]])
+set(CPACK_LIBRARY_ARCHITECTURE ${CMAKE_LIBRARY_ARCHITECTURE})
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/debian/arrange.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS init-system-helpers)
+# The first is for the maintainer scripts. The second has the kill that the unit reloads with.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "init-system-helpers (>= 1.54), procps")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libhiredis-dev, libssl-dev, pkg-config")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm postrm)

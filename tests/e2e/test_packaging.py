@@ -6,11 +6,19 @@ import re
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, Service, free_port
 
 pytestmark = [pytest.mark.release_only, pytest.mark.timeout(600)]
+
+# The project has no licence yet, and its maintainers no address.
+AWAITING_THE_OWNER = {
+    "no-copyright-file",
+    "malformed-contact",
+    "bogus-mail-host-in-debian-changelog",
+}
 
 
 def run(*command, **options):
@@ -65,17 +73,43 @@ def check_unit(root):
     assert verdict.returncode == 0 and "leasehold" not in verdict.stderr, verdict.stderr
 
 
+def check_dependencies(package, root):
+    """Each program of the unit and the scripts is in the package, or in one that it names."""
+    depends = re.findall(r"(?:^|, )([^\s,]+)", run("dpkg-deb", "--field", package, "Depends"))
+    assert {"libc6", "libssl3", "liburing2", "libpq5", "libsqlite3-0"} <= set(depends)
+
+    unit = (root / "usr/lib/systemd/system/leasehold.service").read_text()
+    programs = set(re.findall(r"(?m)^Exec\w+=(\S+)", unit))
+    for name in ("postinst", "prerm", "postrm"):
+        script = (root / "DEBIAN" / name).read_text()
+        assert script == (ROOT / "packaging/debian" / name).read_text()
+        programs |= set(re.findall(r"deb-systemd-\w+", script))
+    provided = run("dpkg-query", "--listfiles", *depends).split() + list(root.glob("usr/bin/*"))
+    assert programs <= {Path(path).name for path in provided if Path(path).parent.name == "bin"}
+
+
+def check_lintian(package):
+    report = run("lintian", "--no-cfg", "--fail-on=none", package)
+    assert set(re.findall(r"(?m)^[EW]: leasehold: (\S+)", report)) == AWAITING_THE_OWNER, report
+
+
+def check_pkg_config_paths(root):
+    (description,) = root.rglob("leasehold.pc")
+    for variable, held in (("libdir", "libleasehold_client.a"), ("includedir", "leasehold")):
+        assert Path(run("pkg-config", "--variable", variable, description).strip(), held).exists()
+
+
 def test_the_debian_package_works_where_it_is_unpacked(tmp_path):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, cwd=tmp_path)
     (package,) = tmp_path.glob("leasehold_*.deb")
-    depends = run("dpkg-deb", "--field", package, "Depends")
-    for library in ("libc6", "libssl3", "liburing2", "libpq5", "libsqlite3-0"):
-        assert library in depends
+    check_lintian(package)
 
     root = tmp_path / "root"
     run("dpkg-deb", "--raw-extract", package, root)
     settings = {f"/{path.relative_to(root)}" for path in root.glob("etc/*/*")}
     assert settings == set((root / "DEBIAN/conffiles").read_text().split())
+    check_dependencies(package, root)
+    check_pkg_config_paths(root)
     check_server_and_drill(root)
     check_manual_pages(root)
     check_unit(root)
