@@ -24,6 +24,16 @@ groups:
         annotations:
           summary: "Old values were cached under '{{ $labels.prefix }}': turn on the guard there."
 
+      # The pooled modes count these too, but cut each one's life to guard-ttl, so only a surplus
+      # over such cuts is news. Where modes are mixed, a server's own page is the finer judge.
+      - alert: LeaseholdPossibleStaleSets
+        expr: >
+          increase(leasehold_guard_possible_stale_sets_total[15m])
+            > increase(leasehold_guard_short_lived_total[15m])
+        labels: {severity: ticket}
+        annotations:
+          summary: "Old values may have been cached behind a pool: run leasehold advise."
+
       - alert: LeaseholdHerd
         expr: rate(leasehold_prefix_herd_misses_total[5m]) > 10
         for: 10m
@@ -62,6 +72,12 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "Over a fifth of reads miss while items are evicted: raise -m."
+
+      - alert: LeaseholdRefusesWrites
+        expr: increase(leasehold_store_no_memory_total[5m]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "Writes are refused for want of memory: raise -m, or drop -M."
 
       - alert: LeaseholdRefusesConnections
         expr: >

@@ -57,3 +57,27 @@ tests:
               summary: "The probe compares no key, or cannot compare some: see its checks."
       - {eval_time: 40m, alertname: LeaseholdProbeFindsStaleKeys, exp_alerts: []}
       - {eval_time: 40m, alertname: LeaseholdFollowerBehind, exp_alerts: []}
+
+  - interval: 1m
+    input_series:
+      - {series: 'leasehold_guard_possible_stale_sets_total{instance="open"}', values: 0+0x9 1+0x50}
+      - {series: 'leasehold_guard_short_lived_total{instance="open"}', values: 0+0x60}
+      - {series: 'leasehold_guard_possible_stale_sets_total{instance="pooled"}', values: 0+5x60}
+      - {series: 'leasehold_guard_short_lived_total{instance="pooled"}', values: 0+5x60}
+      - {series: 'leasehold_store_no_memory_total{instance="full"}', values: 0+0x9 3+0x50}
+      - {series: 'leasehold_store_no_memory_total{instance="once full"}', values: 7+0x60}
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: LeaseholdPossibleStaleSets
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: open}
+            exp_annotations:
+              summary: "Old values may have been cached behind a pool: run leasehold advise."
+      - eval_time: 12m
+        alertname: LeaseholdRefusesWrites
+        exp_alerts:
+          - exp_labels: {severity: page, instance: full}
+            exp_annotations:
+              summary: "Writes are refused for want of memory: raise -m, or drop -M."
+      - {eval_time: 30m, alertname: LeaseholdPossibleStaleSets, exp_alerts: []}
+      - {eval_time: 30m, alertname: LeaseholdRefusesWrites, exp_alerts: []}
