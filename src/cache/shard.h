@@ -17,6 +17,7 @@
 #include "cache/shard_mutex.h"
 #include "cache/traffic_watch.h"
 #include "cache/transfers.h"
+#include "cache/usage_counts.h"
 #include "lease/bulk_invalidations.h"
 #include "lease/fences.h"
 #include "lease/guard.h"
@@ -33,11 +34,13 @@ struct alignas(64) Shard {
   struct Parts {
     store::Arena& arena;
     store::AgeRatio& age_ratio;
+    store::Forecast& forecast;
     const Hasher& hasher;
     const Prefixes& prefixes;
     Transfers& transfers;
     lease::Share& older_misses;
     lease::GroupList& groups;
+    lease::GroupList& usage_groups;
     const MemoryPlan& plan;
     std::size_t shards;
     bool evict;
@@ -96,6 +99,7 @@ struct alignas(64) Shard {
   mutable ShardMutex mutex;
   Moment now;
   lease::Sequence sequence;
+  store::Forecast& forecast;
   Transfers& transfers;
   lease::Share& older_misses;
   Items items;
@@ -110,6 +114,7 @@ struct alignas(64) Shard {
   lease::Repeats repeats;
   TrafficWatch watch;
   std::shared_ptr<const Policies> policies;
+  UsageCounts usage;
   std::size_t parked_readers = 0;
   Instant flush_at = kNever;  // Of database 0.
   lease::Address flush_by;
@@ -121,6 +126,7 @@ struct alignas(64) Shard {
 
  private:
   [[nodiscard]] Found find_outdated(Key key, const Found& found);
+  void retire_item(Key key, const Found& found, Instant since);
   void repeat_invalidation(Key key, Instant due, Context& context);
 };
 

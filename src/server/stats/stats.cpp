@@ -17,6 +17,7 @@
 #include "server/stats/counter_names.h"
 #include "server/stats/dashboard_data.h"
 #include "server/stats/redis_info.h"
+#include "server/stats/usage_exports.h"
 
 namespace leasehold::server {
 namespace {
@@ -309,6 +310,8 @@ std::optional<StatPairs> stats_group(const Observed& observed, std::string_view 
       {"contended", write_contention_stats},
       {"unsupported", write_unsupported_stats},
   }};
+  if (group == "groups") return group_stats(usage_to_show(observed));
+  if (group == "memory") return memory_stats(usage_to_show(observed));
   if (group == "evidence") return advice::to_stats(evidence_of(observed));
   const bool lists_keys = group == "incidents" || group == "contended";
   if (lists_keys && !observed.options.settings.dump_enabled) return std::nullopt;
