@@ -24,12 +24,12 @@ groups:
         annotations:
           summary: "Old values were cached under '{{ $labels.prefix }}': turn on the guard there."
 
-      # The pooled modes count these too, but cut each one's life to guard-ttl, so only a surplus
-      # over such cuts is news. Where modes are mixed, a server's own page is the finer judge.
+      # Behind a pool, and under "pooled", the count above stays at zero. The unproven fills of
+      # "pooled-strict" are left out, since there is no stricter mode to turn on.
       - alert: LeaseholdPossibleStaleSets
         expr: >
           increase(leasehold_guard_possible_stale_sets_total[15m])
-            > increase(leasehold_guard_short_lived_total[15m])
+            > increase(leasehold_guard_unproven_fills_total[15m])
         labels: {severity: ticket}
         annotations:
           summary: "Old values may have been cached behind a pool: run leasehold advise."

@@ -60,17 +60,22 @@ tests:
 
   - interval: 1m
     input_series:
-      - {series: 'leasehold_guard_possible_stale_sets_total{instance="open"}', values: 0+0x9 1+0x50}
-      - {series: 'leasehold_guard_short_lived_total{instance="open"}', values: 0+0x60}
-      - {series: 'leasehold_guard_possible_stale_sets_total{instance="pooled"}', values: 0+5x60}
-      - {series: 'leasehold_guard_short_lived_total{instance="pooled"}', values: 0+5x60}
+      - {series: 'leasehold_guard_possible_stale_sets_total{instance="pool"}', values: 0+0x9 1+0x50}
+      - {series: 'leasehold_guard_unproven_fills_total{instance="pool"}', values: 0+0x60}
+      - {series: 'leasehold_guard_possible_stale_sets_total{instance="strict"}', values: 0+5x60}
+      - {series: 'leasehold_guard_unproven_fills_total{instance="strict"}', values: 0+5x60}
+      - {series: 'leasehold_guard_possible_stale_sets_total{instance="mix"}', values: 0+5x9 51+5x50}
+      - {series: 'leasehold_guard_unproven_fills_total{instance="mix"}', values: 0+5x60}
       - {series: 'leasehold_store_no_memory_total{instance="full"}', values: 0+0x9 3+0x50}
       - {series: 'leasehold_store_no_memory_total{instance="once full"}', values: 7+0x60}
     alert_rule_test:
       - eval_time: 12m
         alertname: LeaseholdPossibleStaleSets
         exp_alerts:
-          - exp_labels: {severity: ticket, instance: open}
+          - exp_labels: {severity: ticket, instance: pool}
+            exp_annotations:
+              summary: "Old values may have been cached behind a pool: run leasehold advise."
+          - exp_labels: {severity: ticket, instance: mix}
             exp_annotations:
               summary: "Old values may have been cached behind a pool: run leasehold advise."
       - eval_time: 12m
