@@ -20,7 +20,8 @@ kind: Deployment
 metadata:
   name: leasehold-follow
 spec:
-  # In an update the new follower waits as a spare, and takes over when the old one stops.
+  # In an update the new follower waits as a spare, and takes over when the old one stops. A
+  # standing spare would count as unhealthy, and set off the alert LeaseholdFollowerBehind.
   replicas: 1
   selector:
     matchLabels: {app.kubernetes.io/name: leasehold-follow}
@@ -55,8 +56,8 @@ spec:
             httpGet: {path: /readyz, port: admin}
             periodSeconds: 5
             timeoutSeconds: 3
-          # Not /healthz, which fails while a server or the database is down. A restart mends
-          # neither, and turns the keys that a server is owed into whole prefixes.
+          # Not /healthz, which fails on a spare, and while a server or the database is down. A
+          # restart mends none of these, and turns the keys that a server is owed into prefixes.
           livenessProbe:
             httpGet: {path: /metrics, port: admin}
             periodSeconds: 10

@@ -151,8 +151,9 @@ def test_the_follower_reaches_every_server_through_an_update_and_an_outage(start
     catch_up(old, postgres)
     check_a_change_reaches(servers)
 
-    # A rolling update stops the old one only once the new one is ready.
+    # A rolling update stops the old one only once the new one is ready, as a spare.
     new = start_pod(FOLLOWER, edits)
+    assert fetch(new.port, "/healthz")[0] != 200 and new.passes("livenessProbe")
     old.stop()
     catch_up(new, postgres)
 
