@@ -1,4 +1,4 @@
-# buildah build --tag leasehold .    See docs/install.md.
+# buildah build --tag leasehold:0.1.0 .    See docs/install.md.
 
 # Any image of Debian 12.
 ARG BASE=debian:12-slim
