@@ -69,7 +69,6 @@ class Pod(Service):
             environment[variable["name"]] = SECRETS[secret["name"]][secret["key"]]
         port = self.ports.get("memcached", self.ports["admin"])
         super().__init__([BUILD / program, *words, *arguments.split()], port, env=environment)
-        eventually(lambda: self.passes("readinessProbe"), f"{program} to be ready")
 
     def project(self, edits):
         """Writes the files as the kubelet does: into a new folder, then swapping a link to it."""
@@ -84,7 +83,10 @@ class Pod(Service):
 
     def passes(self, probe):
         request = self.container[probe]["httpGet"]
-        return fetch(self.ports[request["port"]], request["path"])[0] == 200
+        try:
+            return fetch(self.ports[request["port"]], request["path"])[0] == 200
+        except OSError:  # The admin port is bound after the cache's.
+            return False
 
 
 @pytest.fixture
@@ -94,6 +96,7 @@ def start_pod(tmp_path):
 
     def start(workload, edits=None):
         pods.append(Pod(workload, tmp_path / str(len(pods)), edits or {}))
+        eventually(lambda: pods[-1].passes("readinessProbe"), "the pod to be ready")
         return pods[-1]
 
     yield start
