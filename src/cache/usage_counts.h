@@ -50,7 +50,7 @@ class UsageCounts {
 
  private:
   struct Samplers {
-    Sampler hits;
+    Sampler hits{512};  // They are the most frequent, and otherwise the cheapest.
     Sampler misses;
     Sampler evictions;
   };

@@ -12,6 +12,10 @@ class Sampler {
  public:
   static constexpr std::uint32_t kExactEachSecond = 1024;
 
+  Sampler() = default;
+  // Beyond the exact ones, it takes about two in that many.
+  explicit Sampler(std::uint32_t longest_gap) : longest_gap_(longest_gap) {}
+
   // Zero for an event to pass over. Otherwise how many it stands for, so that sums are unbiased.
   [[nodiscard]] std::uint32_t weigh(Instant now) {
     if (--countdown_ != 0) [[likely]] {
@@ -22,19 +26,19 @@ class Sampler {
 
  private:
   [[gnu::noinline]] std::uint32_t take(Instant now) {
-    constexpr std::uint32_t kLongestGap = 128;
     const std::uint32_t weight = gap_;
     if (now >= second_ends_) {
       second_ends_ = now + std::chrono::seconds{1};
       taken_ = 0;
     }
     random_ = random_ * 1664525 + 1013904223;
-    countdown_ = gap_ = ++taken_ < kExactEachSecond ? 1 : 1 + (random_ >> 16) % kLongestGap;
+    countdown_ = gap_ = ++taken_ < kExactEachSecond ? 1 : 1 + (random_ >> 16) % longest_gap_;
     return weight;
   }
 
   std::uint32_t countdown_ = 1;
   std::uint32_t gap_ = 1;
+  std::uint32_t longest_gap_ = 128;
   std::uint32_t taken_ = 0;
   std::uint32_t random_ = 0;
   Instant second_ends_;

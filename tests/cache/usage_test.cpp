@@ -87,7 +87,7 @@ TEST_F(GroupsUsage, IsEstimatedInLargeFastUseAndMissesNoFewLargeValues) {
   put("user:", 30'000, 20);
   put("cart:", 10'000, 200);
   put("page:", 3, 1'000'000);
-  for (int number = 0; number < 100'000; ++number) {
+  for (int number = 0; number < 400'000; ++number) {
     get(numbered(number % 4 == 0 ? "cart:" : "user:", number % 10'000));
   }
   const auto all = groups();
@@ -98,8 +98,8 @@ TEST_F(GroupsUsage, IsEstimatedInLargeFastUseAndMissesNoFewLargeValues) {
   EXPECT_EQ(all.at("page:").items, 3);
   EXPECT_EQ(all.at("page:").items_seen, 3);
   EXPECT_EQ(all.at("page:").bytes, 3 * (kLargeHeaderBytes + 12 + 1'000'000));
-  EXPECT_NEAR(static_cast<double>(all.at("user:").hits), 75'000, 4000);
-  EXPECT_NEAR(static_cast<double>(all.at("cart:").hits), 25'000, 4000);
+  EXPECT_NEAR(static_cast<double>(all.at("user:").hits), 300'000, 15'000);
+  EXPECT_NEAR(static_cast<double>(all.at("cart:").hits), 100'000, 15'000);
 }
 
 TEST(ManyLargeValues, AreSampledEvenlyThoughGroupsTakeTurns) {
@@ -142,7 +142,7 @@ TEST_F(GroupsUsage, AFloodOfShapesIsBoundedAndTakesNoNameFromFindings) {
     hits += group.hits;
   }
   EXPECT_EQ(items, 2001);
-  EXPECT_NEAR(static_cast<double>(hits), 2000, 128);
+  EXPECT_NEAR(static_cast<double>(hits), 2000, 512);
   EXPECT_EQ(groups().size(), lease::GroupList::kFirstCome + 2);
   EXPECT_EQ(groups().at("late:").items, 1);
   ASSERT_EQ(cache.findings().prefixes.size(), 1);
