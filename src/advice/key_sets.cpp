@@ -11,6 +11,7 @@ constexpr std::size_t kMostEndings = 4;
 
 struct StemFacts {
   bool has_plain_keys = false;  // With no ending, or with one that found no room.
+  bool plain_keys_are_fragile = false;
   std::size_t endings = 0;
   std::size_t fragile_endings = 0;
   bool is_namespace = false;
@@ -25,8 +26,11 @@ std::map<std::string, StemFacts> stems_of(const TrafficReport& report) {
   std::map<std::string, StemFacts> stems;
   for (const auto& [name, traffic] : report.kinds) {
     StemFacts& stem = stems[name.stem];
-    stem.has_plain_keys |= name.ending.empty();
-    if (name.ending.empty()) continue;
+    if (name.ending.empty()) {
+      stem.has_plain_keys = true;
+      stem.plain_keys_are_fragile = is_fragile(name, traffic);
+      continue;
+    }
     ++stem.endings;
     if (is_fragile(name, traffic)) ++stem.fragile_endings;
   }
@@ -44,6 +48,7 @@ std::map<std::string, StemFacts> stems_of(const TrafficReport& report) {
 bool stands_apart(const KindName& name, const Traffic& traffic, const StemFacts& stem) {
   if (stem.is_namespace) return true;
   const bool follows_number = name.ending.starts_with('*');
+  if (stem.plain_keys_are_fragile && !follows_number && is_fragile(name, traffic)) return false;
   if (is_fragile(name, traffic) && stem.fragile_endings <= kMostEndings) {
     return follows_number || stem.has_plain_keys || stem.fragile_endings < stem.endings;
   }

@@ -91,6 +91,13 @@ class KeyJudge {
     if (episode.is_present() && policy_.guard != GuardMode::pooled_strict) {
       return on_present_stale_sets(episode);
     }
+    if (episode.is_present() && proposal_.policy.guard_hold > policy_.guard_hold) {
+      return with_remedy(
+          {unknown, episode.count, "Loads outlast guard-hold on " + keys_,
+           "“pooled-strict” lets in such a fill for guard-ttl, though it may be stale. " +
+               proposal_.reasons.at("guard-hold")},
+          "The policy below raises guard-hold.");
+    }
     if (!set_.leftovers.empty() && (is_traced() || set_.traffic.raced > 0)) return on_leftovers();
     if (set_.use.role == Role::state && policy_.guard == GuardMode::observe &&
         set_.traffic[Trouble::untraced].is_present()) {

@@ -81,7 +81,10 @@ TEST(KeyKinds, TellAClosingWordFromData) {
   EXPECT_EQ(kind_of("app:users/7/lock"), "app:users/ */lock");
   EXPECT_EQ(kind_of("user:7:9f86d081"), "user: ");
   EXPECT_EQ(kind_of("myapp:user_7:lock"), "myapp:user_ *:lock");
-  EXPECT_EQ(kind_of("sess:abc_7Zq"), "sess: ");
+  EXPECT_EQ(kind_of("user:7:lastSeenAt"), "user: *:lastSeenAt");
+  for (const std::string token : {"abc_7Zq", "ahCzQSCNra-msKMy_7", "ahCzQSCNraMsKMyJyrRb"}) {
+    EXPECT_EQ(kind_of("sess:" + token), "sess: ");
+  }
 }
 
 TEST(Wording, EscapesOnlyWhatCannotBeRead) {

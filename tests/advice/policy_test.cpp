@@ -62,10 +62,12 @@ TEST_F(AdvisedPolicy, OnlySuggestsAWaitThatSomeClientsWouldNotSurvive) {
 }
 
 TEST_F(AdvisedPolicy, HoldsAsLongAsAPoolsLoadsTake) {
+  use({}, {{"user:", {.guard = GuardMode::pooled_strict}}});
   first_of_pool.get("user:1");
   writer.remove("user:1");
   pass(600ms);
   put(second_of_pool, "user:1");
+  EXPECT_EQ(worst().title, "Loads outlast guard-hold on “user:”");
   EXPECT_EQ(advised_for("user:1").guard_hold, 1s);
 }
 
@@ -169,6 +171,12 @@ TEST_F(AdvisedPolicy, NeverCoversAWholeNamespace) {
   EXPECT_EQ(advised_for(":1:homepage").guard, GuardMode::exclusive);
   EXPECT_EQ(advised_for(":1:unseen"), Policy{});
   EXPECT_EQ(advised_for("4712"), Policy{});
+}
+
+TEST_F(AdvisedPolicy, NamesNoSingleSession) {
+  stale_set("user:1");
+  for (const std::string token : {"k3x9q71z", "kqxzvwyb"}) put(ana, "sess:" + token);
+  EXPECT_THAT(advice().policy, Not(HasSubstr("kqxzvwyb")));
 }
 
 TEST_F(AdvisedPolicy, LoadsWhateverTheKeys) {

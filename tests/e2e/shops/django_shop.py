@@ -84,7 +84,7 @@ class Visitor:
 
 def visit(closed):
     visitor = Visitor()
-    while not closed.wait(0.001):
+    while not closed.wait(0.015):
         visitor.request()
     return visitor.score
 

@@ -76,7 +76,7 @@ async function cachedRevision(user) {
 
 async function visit(isOpen) {
   const visitor = {};
-  while (await sleep(1, isOpen())) {
+  while (await sleep(15, isOpen())) {
     const user = pick(USERS);
     await keepSession(visitor);
     await limitRate(pick([`rl:${Math.floor(Date.now() / 1000)}`, `user:${user}:requests`]));

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
-# A shop on one of Rails' stock stores, with a pool of five. __init__.py says what it does.
+# A shop on one of Rails' stock stores, with five connections for twelve threads.
+# __init__.py says what it does.
 
 require 'action_dispatch'
 require 'active_record'
@@ -9,14 +10,19 @@ require 'json'
 
 SHOP = JSON.parse(ARGV[0])
 SCHEME, ADDRESS = SHOP['url'].split('://')
-OPTIONS = { namespace: 'app', pool_size: 5, pool_timeout: 20 }.freeze
-CACHE = if SCHEME == 'redis'
-          ActiveSupport::Cache.lookup_store(:redis_cache_store, url: SHOP['url'], timeout: 20,
-                                                                read_timeout: 20, **OPTIONS)
-        else
-          ActiveSupport::Cache.lookup_store(:mem_cache_store, ADDRESS, socket_timeout: 20,
-                                                                       **OPTIONS)
-        end
+
+def store(**pool)
+  options = { namespace: 'app', pool_timeout: 60, **pool }
+  if SCHEME == 'redis'
+    ActiveSupport::Cache::RedisCacheStore.new(url: SHOP['url'], read_timeout: 20, **options)
+  else
+    ActiveSupport::Cache::MemCacheStore.new(ADDRESS, socket_timeout: 20, **options)
+  end
+end
+
+CACHE = store(pool_size: SHOP['visitors'] * 5 / 12)
+# The pool is not fair, and would keep the one editor waiting for seconds.
+EDITORS_CACHE = store(pool_size: 1)
 ActiveRecord::Base.establish_connection(adapter: 'sqlite3', database: SHOP['database'], pool: 500)
 ['pragma journal_mode = wal', 'pragma synchronous = off',
  'create table users (id integer primary key, revision integer default 0)']
@@ -24,7 +30,7 @@ ActiveRecord::Base.establish_connection(adapter: 'sqlite3', database: SHOP['data
 
 # Cached by its number.
 class User < ActiveRecord::Base
-  after_commit { CACHE.delete("users/#{id}") }
+  after_commit { EDITORS_CACHE.delete("users/#{id}") }
 
   def self.cached_revision(id)
     CACHE.fetch("users/#{id}", expires_in: 3600) do
@@ -103,7 +109,7 @@ end
 
 def serve(visitors)
   closed = Concurrent::Event.new
-  threads = visitors.map { |visitor| Thread.new { visitor.request until closed.wait(0.001) } }
+  threads = visitors.map { |visitor| Thread.new { visitor.request until closed.wait(0.015) } }
   yield
   closed.set
   threads.each(&:join)
