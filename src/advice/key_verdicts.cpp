@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "advice/leftover_verdict.h"
 #include "advice/policy_text.h"
 #include "advice/wording.h"
 #include "base/parse.h"
@@ -98,7 +99,9 @@ class KeyJudge {
                proposal_.reasons.at("guard-hold")},
           "The policy below raises guard-hold.");
     }
-    if (!set_.leftovers.empty() && (is_traced() || set_.traffic.raced > 0)) return on_leftovers();
+    if (!set_.leftovers.empty() && (is_traced() || set_.traffic.raced > 0)) {
+      return leftover_verdict(set_, all_sets_, evidence_.servers);
+    }
     if (set_.use.role == Role::state && policy_.guard == GuardMode::observe &&
         set_.traffic[Trouble::untraced].is_present()) {
       return with_remedy(
@@ -144,57 +147,6 @@ class KeyJudge {
          behind_pool ? raced + " " + why_untraced() : raced},
         "They had no miss on their own connection, as after a reconnect. A client "
         "with leases is safe from that.");
-  }
-
-  [[nodiscard]] bool may_invalidate_whole() const {
-    return !set_.too_wide && is_readable(set_.name) && set_.name.find('*') == std::string::npos &&
-           std::ranges::none_of(all_sets_, [&](const KeySet& other) {
-             return other.name.starts_with(set_.name) &&
-                    (other.use.role != Role::copy || other.traffic.creations > 0);
-           });
-  }
-
-  [[nodiscard]] Verdict on_leftovers() const {
-    constexpr std::size_t kFewKeys = 5;
-    constexpr std::size_t kMostKeys = 50;
-    constexpr std::size_t kLongestKey = 186;  // That `invalidate` takes, whatever its bytes.
-    const std::vector<Leftover>& leftovers = set_.leftovers;
-    Verdict verdict{
-        leftover, leftovers.size(),
-        fmt::format("Old values {} served on {}",
-                    is_copy() && is_traced() ? "are still" : "may still be", keys_),
-        fmt::format("Stale sets there have stopped, but they left at least {}. A change of policy "
-                    "removes none.",
-                    counted(leftovers.size(), "value", "values"))};
-    if (!is_copy()) {
-      verdict.advice = "If they copy a database, “leasehold probe” finds them.";
-      return verdict;
-    }
-    const auto in_memcached_keyspace = [](const Leftover& left) { return left.database == 0; };
-    std::string keys;
-    std::size_t named = 0;
-    for (const Leftover& left : leftovers) {
-      if (named == kMostKeys || left.key.empty() || left.key.size() > kLongestKey ||
-          !is_readable(left.key) || !in_memcached_keyspace(left)) {
-        continue;
-      }
-      keys += " " + shell_word(left.key);
-      ++named;
-    }
-    std::string command = "leasehold invalidate";
-    for (const std::string& server : evidence_.servers) command += " -s " + shell_word(server);
-    if ((named == 0 || named > kFewKeys) && may_invalidate_whole() &&
-        std::ranges::all_of(leftovers, in_memcached_keyspace)) {
-      verdict.advice =
-          "Invalidate the prefix to be rid of them. All its keys are then loaded again.";
-      verdict.command = command + " --prefix=" + shell_word(set_.name);
-    } else if (named > 0) {
-      verdict.advice = "Invalidate them to be rid of them. “leasehold probe” finds any others.";
-      verdict.command = command + " --" + keys;
-    } else {
-      verdict.advice = "Delete them from your application. “leasehold probe” finds them.";
-    }
-    return verdict;
   }
 
   [[nodiscard]] std::optional<Verdict> on_queries() const {

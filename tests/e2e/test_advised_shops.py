@@ -45,4 +45,5 @@ def test_stale_reads_fall_and_nothing_else_changes(watched, tmp_path, framework,
     assert after.stale_reads / after.reads <= before.stale_reads / before.reads / 20
     assert after.locks >= 20
     assert (after.wrong_sessions, after.wrong_locks, after.wrong_counters) == (0, 0, 0)
-    assert not {"stale-set", "shortage"} & {verdict["kind"] for verdict in page()["verdicts"]}
+    for verdict in page()["verdicts"]:
+        assert verdict["kind"] != "stale-set" and "may lose data" not in verdict["title"]
