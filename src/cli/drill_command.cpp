@@ -60,6 +60,7 @@ class DrillCommand final : public Command {
                                .progress = std::cerr,
                                .redraw = isatty(STDERR_FILENO) != 0});
     std::cout << (json_ ? drill::render_json(outcome) : drill::render_text(outcome)) << std::flush;
+    if (json_) std::cerr << drill::render_warnings(outcome);
     if (!report_.empty()) {
       std::ofstream file{report_};
       if (!(file << drill::render_html(outcome) << std::flush)) fail_to_write();

@@ -7,14 +7,14 @@
 
 namespace leasehold::drill {
 
-struct ChartSize {
-  int width;
-  int height;
+struct Curve {
+  const Measurement* measurement;
+  std::string_view css_class;
 };
 
-// An inline SVG of the source's load over time under each of `shown`. All charts of one outcome
-// have the same axes. Each curve's CSS class is its strategy's name.
-[[nodiscard]] std::string load_chart(const Outcome& outcome,
-                                     const std::vector<const Measurement*>& shown, ChartSize size);
+// An inline SVG of the source's load over time. All charts of one outcome have the same axes. The
+// curves stretch to whatever box CSS gives it; the labels keep their size, and lie outside that
+// box.
+[[nodiscard]] std::string load_chart(const Outcome& outcome, const std::vector<Curve>& curves);
 
 }  // namespace leasehold::drill

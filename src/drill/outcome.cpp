@@ -56,7 +56,7 @@ Duration Outcome::step() const {
 
 bool Outcome::promise_broken() const {
   const Measurement* const leases = find(client::Strategy::leases);
-  if (leases && leases->stale_reads + leases->keys_left_stale > 0) return true;
+  if (leases && leases->was_stale()) return true;
   return std::ranges::any_of(stories, [](const Story& story) {
     return story.stale && story.strategy == client::Strategy::leases;
   });

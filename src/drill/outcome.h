@@ -36,6 +36,8 @@ struct Measurement {
   std::vector<Micros> queries;  // When each query of the source began, in order.
 
   [[nodiscard]] std::optional<double> queries_per_invalidation() const;
+  [[nodiscard]] bool was_stale() const { return stale_reads + keys_left_stale > 0; }
+  [[nodiscard]] bool herded() const { return queries_per_invalidation().value_or(0) >= 2; }
 };
 
 struct Omission {

@@ -6,8 +6,11 @@
 
 namespace leasehold::drill {
 
-// The table and what follows it. The stories were told as they happened.
+// The table, its verdict and its warnings. The stories were told as they happened.
 [[nodiscard]] std::string render_text(const Outcome& outcome);
+
+// The warnings alone, a line each.
+[[nodiscard]] std::string render_warnings(const Outcome& outcome);
 
 [[nodiscard]] std::string render_json(const Outcome& outcome);
 

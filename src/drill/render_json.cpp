@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "drill/ranking.h"
 #include "drill/render.h"
 
 namespace leasehold::drill {
@@ -62,6 +63,10 @@ std::string render_json(const Outcome& outcome) {
     json["stale_set"][std::string(to_string(story.strategy))] = story.stale;
   }
   json["peak_ratio"] = or_null(outcome.peak_ratio());
+  json["best"] = Json::array();
+  for (const client::Strategy strategy : best_strategies(outcome)) {
+    json["best"].push_back(to_string(strategy));
+  }
   json["cache"] = outcome.cache;
   json["source"] = outcome.source;
   json["workload"] = json_of(outcome.workload);

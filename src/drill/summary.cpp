@@ -2,6 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <functional>
+
+#include "drill/glossary.h"
+#include "drill/ranking.h"
+
 namespace leasehold::drill {
 namespace {
 
@@ -20,19 +26,55 @@ std::string in_milliseconds(Micros time) {
   return fmt::format("{:.1f}", static_cast<double>(time.count()) / 1000);
 }
 
+// "a", "a and b", "a, b and c".
+std::string listed(const std::vector<client::Strategy>& strategies) {
+  std::string text;
+  for (std::size_t index = 0; index < strategies.size(); ++index) {
+    if (index > 0) text += index + 1 == strategies.size() ? " and " : ", ";
+    text += to_string(strategies[index]);
+  }
+  return text;
+}
+
+template <typename Test>
+std::vector<client::Strategy> strategies_where(const Outcome& outcome, Test test) {
+  std::vector<client::Strategy> found;
+  for (const Measurement& measurement : outcome.measurements) {
+    if (std::invoke(test, measurement)) found.push_back(measurement.strategy);
+  }
+  return found;
+}
+
+bool escaped_by_chance(const Measurement& measurement) {
+  return allows_stale_sets(measurement.strategy) && !measurement.was_stale();
+}
+
 }  // namespace
+
+Cell staleness_cell(std::uint64_t count) {
+  return {whole(count), count > 0 ? kStaleMark.name : ""};
+}
 
 Cells cells_of(const Outcome& outcome, const Measurement& measurement) {
   const std::optional<double> each = measurement.queries_per_invalidation();
-  return {std::string(to_string(measurement.strategy)),
-          grouped(outcome.peak(measurement)),
-          whole(measurement.queries.size()),
-          each ? fmt::format("{:.2f}", *each) : "-",
-          whole(measurement.stale_reads),
-          whole(measurement.keys_left_stale),
-          whole(measurement.fallbacks),
-          in_milliseconds(measurement.p50),
-          in_milliseconds(measurement.p99)};
+  return {{{grouped(outcome.peak(measurement))},
+           {whole(measurement.queries.size())},
+           {each ? fmt::format("{:.2f}", *each) : "-", measurement.herded() ? kHerdMark.name : ""},
+           staleness_cell(measurement.stale_reads),
+           staleness_cell(measurement.keys_left_stale),
+           {whole(measurement.fallbacks)},
+           {in_milliseconds(measurement.p50)},
+           {in_milliseconds(measurement.p99)}}};
+}
+
+std::vector<std::string_view> marks_of(const Outcome& outcome, const Measurement& measurement) {
+  std::vector<std::string_view> marks;
+  if (std::ranges::count(best_strategies(outcome), measurement.strategy) > 0)
+    marks.emplace_back("best");
+  if (measurement.was_stale()) marks.push_back(kStaleMark.name);
+  if (measurement.herded()) marks.push_back(kHerdMark.name);
+  if (measurement.cache_errors > 0) marks.emplace_back("errors");
+  return marks;
 }
 
 std::string grouped(double number) {
@@ -72,35 +114,60 @@ std::vector<std::string> describe_workload(const Workload& workload) {
   return lines;
 }
 
-std::vector<std::string> conclusion(const Outcome& outcome) {
-  const std::optional<double> ratio = outcome.peak_ratio();
-  if (!ratio) return {};
-  return {fmt::format("Plain look-aside served {}; leases served {}.",
-                      counted(outcome.find(client::Strategy::plain)->stale_reads, "stale read"),
-                      whole(outcome.find(client::Strategy::leases)->stale_reads)),
-          fmt::format("Its peak load on the source was {:.1f} times theirs. That ratio depends on "
-                      "the workload.",
-                      *ratio)};
-}
-
-std::vector<std::string> caveats(const Outcome& outcome) {
+std::vector<std::string> describe_omissions(const Outcome& outcome) {
   std::vector<std::string> lines;
   lines.reserve(outcome.omissions.size());
   for (const auto& [strategy, reason] : outcome.omissions) {
     lines.push_back(fmt::format("{} was left out: {}.", to_string(strategy), reason));
   }
-  std::vector<std::string_view> disturbed;
+  return lines;
+}
+
+std::optional<std::string> describe_ranking(const Outcome& outcome) {
+  if (outcome.measurements.size() < 2) return std::nullopt;
+  const std::vector<client::Strategy> best = best_strategies(outcome);
+  if (best.empty()) return "None was best: each had stale values or cache errors";
+  return (best.size() == 1 ? "Best in this run: " : "Tied for best in this run: ") + listed(best);
+}
+
+std::vector<std::string> findings(const Outcome& outcome) {
+  const auto stale = strategies_where(outcome, &Measurement::was_stale);
+  const auto lucky = strategies_where(outcome, escaped_by_chance);
+  const auto herded = strategies_where(outcome, &Measurement::herded);
+  std::vector<std::string> lines;
+  lines.push_back(stale.empty() ? "No stale value was seen."
+                                : "Stale values got through under " + listed(stale) + '.');
+  if (!lucky.empty()) {
+    lines.push_back(listed(lucky) + " had none this time, but cannot prevent them.");
+  }
+  lines.push_back(herded.empty() ? "No herd was seen."
+                                 : "Herds reached the source under " + listed(herded) + '.');
+  if (const std::optional<double> ratio = outcome.peak_ratio()) {
+    lines.push_back(
+        fmt::format("The peak load of plain was {:.1f} times that of leases, a ratio that depends "
+                    "on the workload.",
+                    *ratio));
+  }
+  return lines;
+}
+
+std::vector<std::string> caveats(const Outcome& outcome) {
+  std::vector<std::string> lines;
+  if (outcome.promise_broken()) {
+    lines.emplace_back("Leases let a stale value through, which they must never do.");
+  }
+  const auto disturbed = strategies_where(outcome, &Measurement::machine_was_busy);
+  if (!disturbed.empty()) {
+    const bool throughout = disturbed.size() == outcome.measurements.size();
+    lines.push_back(fmt::format(
+        "The machine was too busy to keep time during {}: expect other figures on an idle one.",
+        throughout ? "the whole drill" : listed(disturbed)));
+  }
   for (const Measurement& measurement : outcome.measurements) {
-    if (measurement.machine_was_busy) disturbed.push_back(to_string(measurement.strategy));
     if (measurement.cache_errors == 0) continue;
     lines.push_back(fmt::format(
         "{} met {}, so its row is not a fair one. The first: {}.", to_string(measurement.strategy),
         counted(measurement.cache_errors, "cache error"), measurement.first_cache_error));
-  }
-  if (!disturbed.empty()) {
-    lines.push_back(fmt::format(
-        "The machine was too busy to keep time during {}: expect other figures on an idle one.",
-        fmt::join(disturbed, ", ")));
   }
   return lines;
 }

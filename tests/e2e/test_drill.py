@@ -1,17 +1,22 @@
 """Short drills. They judge what is counted and cleaned up, never how fast anything ran."""
 
 import contextlib
+import itertools
 import json
 import os
+import re
 import shutil
 import signal
 import sqlite3
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from following import direct_only
 from harness import TOOL, eventually
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
 
 STRATEGIES = "plain lock_key version_check versioned_keys redis_token meta_leases leases".split()
 LIGHT = {
@@ -22,6 +27,8 @@ LIGHT = {
     "readers": 8,
     "timeout": "20s",
 }
+# Each fill lands several writes after its query began.
+SLOW_FILLS = {"duration": "1s", "write_every": "20ms", "query_time": "100ms", "readers": 64}
 DRILL_TABLES = "select count(*) from pg_tables where tablename like 'leasehold%%'"
 
 
@@ -40,6 +47,27 @@ def drill(*flags, status=0, env=None, **options):
 
 def measure(**options):
     return json.loads(drill("--json", **options).stdout)
+
+
+def best_by_the_rule(rows):
+    faults = ("stale_reads", "keys_left_stale", "cache_errors")
+    left = [name for name, row in rows.items() if not any(row[fault] for fault in faults)]
+    for column, scale, slack in (("source_queries", 1, 0), ("p99_ms", 1000, 1000)):
+        figures = {name: round(rows[name][column] * scale) for name in left}
+        lowest = min(figures.values(), default=0)
+        left = [name for name in left if figures[name] - lowest <= max(lowest / 10, slack)]
+    return left
+
+
+def text_row(text, strategy):
+    """Its eight figures, and its marks."""
+    words = re.search(rf"^{strategy}  +(.*)", text, re.MULTILINE)[1].split()
+    return words[:8], [word.rstrip(",") for word in words[8:]]
+
+
+def html_row(page, strategy):
+    row = re.search(rf'<th scope="row"><b>{strategy}</b>.*', page)[0]
+    return re.findall(r">([^<]+)</td>", row), re.findall(r">(\w+)</mark>", row)
 
 
 def cached_keys(server):
@@ -96,11 +124,8 @@ def test_a_stalled_filler_leaves_plain_stale_but_not_leases():
 
 
 def test_slow_fills_make_stale_reads_without_leases():
-    """Each fill lands several writes after its query began."""
-    slow = {"duration": "1s", "write_every": "20ms", "query_time": "100ms", "readers": 64}
-
     def plain_reads_stale():
-        rows = measure(strategy="plain,leases", **slow)["strategies"]
+        rows = measure(strategy="plain,leases", **SLOW_FILLS)["strategies"]
         assert rows["leases"]["stale_reads"] == 0
         return rows["plain"]["stale_reads"] > 0
 
@@ -141,10 +166,113 @@ def test_the_story_the_table_and_the_report(tmp_path):
     page = report.read_text()
     for words in ("The cache stores it", "says 11, but readers get 10", "The cache refuses it"):
         assert words in done.stdout and words in page
-    row = next(line for line in done.stdout.splitlines() if line.startswith("leases "))
-    assert "</td><td>".join(row.split()) in page
+    assert html_row(page, "leases") == text_row(done.stdout, "leases")
     assert "<svg" in page and "&#60;b&#62;&#38;shop.db" in page
     assert "src=" not in page and "href=" not in page
+
+
+def test_the_best_follow_from_the_figures_and_every_row_is_explained(tmp_path):
+    report = tmp_path / "report.html"
+    result = measure(report=report)
+    page, best = report.read_text(), result["best"]
+    assert best == best_by_the_rule(result["strategies"])
+    heading = re.search(r'"verdict"><h2>(.*?) in this run: (.*?)</h2>', page)
+    assert heading[1] == ("Best" if len(best) == 1 else "Tied for best")
+    assert re.split(", | and ", heading[2]) == best
+    for name, row in result["strategies"].items():
+        earned = {
+            "best": name in best,
+            "stale": row["stale_reads"] + row["keys_left_stale"] > 0,
+            "herd": row["queries_per_invalidation"] >= 2,
+        }
+        assert html_row(page, name)[1] == [mark for mark in earned if earned[mark]]
+    assert len(set(re.findall(r"<p>([^<]+)</p></th>", page))) == len(STRATEGIES)
+
+
+def test_equal_figures_tie_and_luck_is_not_praised():
+    """Without writes, no strategy queries the source or can go stale."""
+
+    def both_are_best():
+        text = drill(strategy="plain,leases", write_every="0s", kill_every="0s").stdout
+        assert "plain had none this time, but cannot prevent them." in text
+        assert "Best means no stale value" in text and "One reader takes a lock" not in text
+        assert re.search(r"^  plain +Look-aside: every reader", text, re.MULTILINE)
+        return "Tied for best in this run: plain and leases." in text
+
+    eventually(both_are_best, "a tie", timeout=60)
+
+
+def test_one_strategy_alone_is_not_ranked(tmp_path):
+    report = tmp_path / "report.html"
+    assert measure(strategy="leases", duration="100ms", report=report)["best"] == []
+    assert "best" not in report.read_text().partition("</style>")[2].lower()
+
+
+def test_a_lock_is_marked_stale_and_never_best(tmp_path):
+    report = tmp_path / "report.html"
+
+    def both_are_stale():
+        text = drill(strategy="plain,lock_key", report=report, **SLOW_FILLS).stdout
+        return "Stale values got through under plain and lock_key." in text and text
+
+    text, page = eventually(both_are_stale, "stale reads", timeout=60), report.read_text()
+    assert "None was best" in text and "None was best" in page
+    assert text_row(text, "lock_key")[1] == html_row(page, "lock_key")[1] == ["stale"]
+    assert re.search(r'<b>lock_key</b>.*<td data-heading="stale reads" class="stale">', page)
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_busy_machine_is_the_first_thing_on_the_page_and_the_last_in_the_terminal(
+    tmp_path, flags
+):
+    report = tmp_path / "report.html"
+    words = command(*flags, strategy="leases", duration="1s", readers=64, report=report)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(words, **pipes) as process:
+        while process.poll() is None:
+            for how in (signal.SIGSTOP, signal.SIGCONT):
+                process.send_signal(how)
+                time.sleep(0.05)
+        *_, warning, where = process.stdout.read().splitlines()
+    assert warning.startswith("WARNING: The machine was too busy") and str(report) in where
+    assert "too busy" in report.read_text().split("<section")[1]
+
+
+@pytest.fixture
+def browser():
+    options = webdriver.ChromeOptions()
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync disable-dev-shm-usage"
+    for flag in flags.split() + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    options.binary_location = shutil.which("chromium")
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
+
+
+@pytest.mark.release_only
+def test_the_report_is_legible_at_every_width(tmp_path, browser):
+    def boxes(selector):
+        every = f"[...document.querySelectorAll('{selector}')]"
+        return browser.execute_script(
+            f"return {every}.map(e => e.getBoundingClientRect().toJSON())"
+        )
+
+    def overlap(one, other):
+        sides = (("left", "right"), ("top", "bottom"))
+        return all(max(one[a], other[a]) < min(one[b], other[b]) for a, b in sides)
+
+    report = tmp_path / "report.html"
+    drill(report=report)
+    browser.get(report.as_uri())
+    for width in (340, 390, 920, 1280):
+        screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+        labels = boxes("svg text")
+        assert min(label["height"] for label in labels) >= 12, width
+        assert not any(overlap(*pair) for pair in itertools.combinations(labels, 2)), width
+        for box in labels + boxes("section, td, mark"):
+            assert 0 <= box["left"] < box["right"] <= width
 
 
 def test_without_redis_it_says_what_was_left_out():
