@@ -84,3 +84,9 @@ build() {
   fi
   cmake --build "$root/build/$preset" --parallel "$(nproc)" ${1:+--target "$@"} >&2
 }
+
+# build_fuzzers [TARGET...] does likewise for fuzz/, which is a project of its own.
+build_fuzzers() {
+  cmake -S "$root/fuzz" -B "$root/build/fuzz" -DCMAKE_CXX_COMPILER=clang++-19 --log-level=WARNING >&2
+  cmake --build "$root/build/fuzz" --parallel "$(nproc)" ${1:+--target "$@"} >&2
+}
