@@ -43,6 +43,10 @@ function(leasehold_folder)
   endforeach()
   target_include_directories(${target} ${scope} $<BUILD_INTERFACE:${exposed}>)
 
+  # Only the released server needs fmt as headers, which compile anew in every folder that uses them.
+  if(CMAKE_BUILD_TYPE STREQUAL Debug)
+    list(TRANSFORM folder_LIBS REPLACE fmt::fmt-header-only fmt::fmt)
+  endif()
   list(TRANSFORM folder_USES REPLACE / _)
   list(TRANSFORM folder_USES PREPEND leasehold_)
   target_link_libraries(${target} ${scope} ${folder_USES} ${folder_LIBS})
