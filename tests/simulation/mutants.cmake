@@ -1,6 +1,18 @@
 # The simulation must notice each of these broken rules. If the text to replace is no longer in the
 # source, nothing is broken, nothing is noticed, and the test fails.
 
+# A copy of a folder in which nothing is inlined, so that a mutant can replace any of its functions.
+function(add_unoptimised folder)
+  if(TARGET unoptimised_${folder})
+    return()
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
+  add_library(unoptimised_${folder} OBJECT ${sources})
+  leasehold_configure(unoptimised_${folder})
+  target_compile_options(unoptimised_${folder} PRIVATE -O0)
+  target_link_libraries(unoptimised_${folder} PRIVATE leasehold_${folder})
+endfunction()
+
 # mutant(NAME FILE right wrong [right wrong]...) must fail with a message that matches caught_by.
 function(mutant name file)
   set(original ${PROJECT_SOURCE_DIR}/src/${file})
@@ -14,14 +26,14 @@ function(mutant name file)
   set(broken ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
   file(CONFIGURE OUTPUT ${broken} CONTENT "${text}" @ONLY)
 
-  # The whole folder, so that the linker has no need of the sound one.
-  cmake_path(GET original PARENT_PATH folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(REMOVE_ITEM sources ${original})
-  add_executable(mutant_${name} ${broken} ${sources})
+  # The linker takes each function from the broken file, which comes first, or else from the folder.
+  cmake_path(GET file PARENT_PATH folder)
+  add_unoptimised(${folder})
+  add_executable(mutant_${name} ${broken})
   leasehold_configure(mutant_${name})
   target_compile_options(mutant_${name} PRIVATE -O0 -w -fno-access-control)
-  target_link_libraries(mutant_${name} PRIVATE simulation)
+  target_link_libraries(mutant_${name} PRIVATE simulation unoptimised_${folder})
+  target_link_options(mutant_${name} PRIVATE LINKER:--allow-multiple-definition)
   add_test(NAME mutant_${name} COMMAND mutant_${name} 1 3000000)
   set_tests_properties(mutant_${name} PROPERTIES PASS_REGULAR_EXPRESSION "${caught_by}")
 endfunction()
