@@ -10,7 +10,9 @@
 namespace leasehold::drill {
 namespace {
 
-constexpr int kMostStrides = 5;  // More labels than this would touch on a phone.
+constexpr int kMostStrides = 5;   // More labels than this would touch on a phone.
+constexpr double kOverrun = 1.1;  // A run that ends this late keeps the labels of a punctual one.
+constexpr double kFinestSeconds = 0.1;
 
 // Places are percentages of the chart's box, from its top left.
 struct Axes {
@@ -34,10 +36,12 @@ double step_seconds(const Outcome& outcome) {
   return std::chrono::duration<double>{outcome.step()}.count();
 }
 
-Axes axes_of(const Outcome& outcome) {
+Axes axes_of(const Outcome& outcome, const std::vector<Curve>& curves, Scale scale) {
   double highest = 10;
   std::size_t steps = 0;
   for (const Measurement& measurement : outcome.measurements) {
+    const bool drawn = std::ranges::count(curves, &measurement, &Curve::measurement) > 0;
+    if (!drawn && scale == Scale::own) continue;
     const std::vector<double> rates = outcome.load(measurement);
     highest = std::max(highest, std::ranges::max(rates));
     steps = std::max(steps, rates.size());
@@ -54,7 +58,7 @@ std::string grid_and_labels(const Axes& axes) {
                        R"(<text x="-6" y="{0:.2f}%" dy="4" text-anchor="end">{1}</text>)",
                        axes.y(tick * rate_stride), grouped(tick * rate_stride));
   }
-  const double time_stride = tick_stride(axes.seconds);
+  const double time_stride = std::max(tick_stride(axes.seconds / kOverrun), kFinestSeconds);
   for (int tick = 0; tick * time_stride <= axes.seconds; ++tick) {
     svg += fmt::format(R"(<text x="{:.2f}%" y="100%" dy="20" text-anchor="middle">{:g} s</text>)",
                        axes.x(tick * time_stride), tick * time_stride);
@@ -74,8 +78,8 @@ std::string staircase(const std::vector<double>& rates, double step, const Axes&
 
 }  // namespace
 
-std::string load_chart(const Outcome& outcome, const std::vector<Curve>& curves) {
-  const Axes axes = axes_of(outcome);
+std::string load_chart(const Outcome& outcome, const std::vector<Curve>& curves, Scale scale) {
+  const Axes axes = axes_of(outcome, curves, scale);
   std::vector<std::string_view> names;
   std::string drawn;
   for (const auto& [measurement, css_class] : curves) {

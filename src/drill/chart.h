@@ -12,9 +12,12 @@ struct Curve {
   std::string_view css_class;
 };
 
-// An inline SVG of the source's load over time. All charts of one outcome have the same axes. The
-// curves stretch to whatever box CSS gives it; the labels keep their size, and lie outside that
-// box.
-[[nodiscard]] std::string load_chart(const Outcome& outcome, const std::vector<Curve>& curves);
+// What the axes must hold: the chart's own curves, or those of every strategy that ran.
+enum class Scale { own, shared };
+
+// An inline SVG of the source's load over time. The curves stretch to the box that CSS gives it.
+// The labels keep their size, and lie outside that box.
+[[nodiscard]] std::string load_chart(const Outcome& outcome, const std::vector<Curve>& curves,
+                                     Scale scale);
 
 }  // namespace leasehold::drill

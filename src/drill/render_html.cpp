@@ -79,7 +79,8 @@ std::string comparison_section(const Outcome& outcome) {
                {grouped(outcome.peak(*leases))}),
       contrast("Stale reads", staleness_cell(plain->stale_reads),
                staleness_cell(leases->stale_reads)),
-      outcome.step().count(), load_chart(outcome, {{plain, "neutral"}, {leases, "accent"}}));
+      outcome.step().count(),
+      load_chart(outcome, {{plain, "neutral"}, {leases, "accent"}}, Scale::own));
 }
 
 std::string table_row(const Outcome& outcome, const Measurement& measurement) {
@@ -116,9 +117,10 @@ std::string charts_section(const Outcome& outcome) {
       "<section><h2>Load on the source under each strategy</h2>"
       R"(<p>Queries a second, all on one scale</p><div class="many">)";
   for (const Measurement& measurement : outcome.measurements) {
-    html += fmt::format(
-        R"(<figure><figcaption>{}</figcaption><div class="chart">{}</div></figure>)",
-        marked_name(outcome, measurement), load_chart(outcome, {{&measurement, "neutral"}}));
+    html +=
+        fmt::format(R"(<figure><figcaption>{}</figcaption><div class="chart">{}</div></figure>)",
+                    marked_name(outcome, measurement),
+                    load_chart(outcome, {{&measurement, "neutral"}}, Scale::shared));
   }
   return html + "</div></section>\n";
 }

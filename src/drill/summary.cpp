@@ -69,8 +69,9 @@ Cells cells_of(const Outcome& outcome, const Measurement& measurement) {
 
 std::vector<std::string_view> marks_of(const Outcome& outcome, const Measurement& measurement) {
   std::vector<std::string_view> marks;
-  if (std::ranges::count(best_strategies(outcome), measurement.strategy) > 0)
+  if (std::ranges::count(best_strategies(outcome), measurement.strategy) > 0) {
     marks.emplace_back("best");
+  }
   if (measurement.was_stale()) marks.push_back(kStaleMark.name);
   if (measurement.herded()) marks.push_back(kHerdMark.name);
   if (measurement.cache_errors > 0) marks.emplace_back("errors");

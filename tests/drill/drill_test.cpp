@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "drill/chart.h"
 #include "drill/open_loop.h"
 #include "drill/outcome.h"
+#include "drill/ranking.h"
 #include "drill/render.h"
 #include "drill/summary.h"
 #include "drill/workload.h"
@@ -16,6 +18,7 @@ using client::Strategy;
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using ::testing::IsEmpty;
 using ::testing::Not;
 
 TEST(Schedule, OffersEachKeyItsShareOfTheDefaultLoad) {
@@ -86,6 +89,43 @@ TEST(Outcome, OnlyStaleDataUnderLeasesBreaksThePromise) {
   EXPECT_FALSE(broken({.strategy = Strategy::leases}));
   EXPECT_TRUE(broken({.strategy = Strategy::leases, .stale_reads = 1}));
   EXPECT_TRUE(broken({.strategy = Strategy::leases, .keys_left_stale = 1}));
+}
+
+Measurement run_of(Strategy strategy, std::size_t queries, Micros p99) {
+  return {.strategy = strategy, .p99 = p99, .queries = std::vector<Micros>(queries)};
+}
+
+TEST(Ranking, AFaultRulesOutTheCheapest) {
+  for (const auto fault :
+       {&Measurement::stale_reads, &Measurement::keys_left_stale, &Measurement::cache_errors}) {
+    Outcome outcome{
+        .measurements = {run_of(Strategy::leases, 1, 1ms), run_of(Strategy::plain, 100, 50ms)}};
+    outcome.measurements[0].*fault = 1;
+    EXPECT_THAT(best_strategies(outcome), ElementsAre(Strategy::plain));
+    outcome.measurements[1].*fault = 1;
+    EXPECT_THAT(best_strategies(outcome), IsEmpty());
+  }
+}
+
+TEST(Ranking, QueriesComeBeforeLatencyAndCloseFiguresTie) {
+  const auto best = [](Micros p99, std::size_t rival_queries, Micros rival_p99) {
+    return best_strategies({.measurements = {run_of(Strategy::leases, 100, p99),
+                                             run_of(Strategy::plain, rival_queries, rival_p99)}});
+  };
+  EXPECT_THAT(best(50ms, 111, 1ms), ElementsAre(Strategy::leases));
+  EXPECT_THAT(best(50ms, 110, 1ms), ElementsAre(Strategy::plain));
+  EXPECT_THAT(best(50ms, 110, 55ms), ElementsAre(Strategy::leases, Strategy::plain));
+  EXPECT_THAT(best(50ms, 100, 56ms), ElementsAre(Strategy::leases));
+  EXPECT_THAT(best(100us, 100, 1100us), ElementsAre(Strategy::leases, Strategy::plain));
+}
+
+TEST(Chart, OnlyASharedScaleMakesRoomForOtherStrategies) {
+  const Outcome outcome{
+      .measurements = {run_of(Strategy::leases, 5, 1ms), run_of(Strategy::plain, 400, 1ms)}};
+  const std::vector<Curve> leases{{&outcome.measurements[0], "accent"}};
+  EXPECT_THAT(load_chart(outcome, leases, Scale::shared), HasSubstr(">4,000<"));
+  EXPECT_THAT(load_chart(outcome, leases, Scale::own),
+              AllOf(HasSubstr(">50<"), Not(HasSubstr(">4,000<"))));
 }
 
 TEST(Render, GroupsThousands) {
