@@ -59,6 +59,12 @@ void add_protection(const Evidence& evidence, const std::set<std::string>& in_do
 }
 
 Verdict quiet_verdict(const Evidence& evidence) {
+  if (evidence.traffic.overrun) {
+    return {unknown, 0, "Misses come too fast to be traced",
+            "No herd or stale set has been seen, but most keys were forgotten before their fills "
+            "were due.",
+            "“leasehold probe” checks the values themselves."};
+  }
   if (evidence.misses > 0) {
     return {clean, 0, "No herd and no stale set",
             "Neither has been seen in the last five minutes under the present policy."};
@@ -88,8 +94,12 @@ std::vector<std::string> blind_spots(const Evidence& evidence, const std::vector
     if (rule.policy.guard == GuardMode::off && !rule.prefix.empty()) off.push_back(rule.prefix);
   }
   std::vector<std::string> untraced;
+  std::vector<std::string> in_place;
   for (const KeySet& set : sets) {
     if (set.use.role == Role::copy && set.use.fills != Fills::traced) untraced.push_back(set.name);
+    if (set.use.role == Role::state && set.traffic.fills > 0 && set.traffic.overwrites > 0) {
+      in_place.push_back(set.name);
+    }
   }
   std::vector<std::string> spots;
   if (!untraced.empty()) {
@@ -98,8 +108,25 @@ std::vector<std::string> blind_spots(const Evidence& evidence, const std::vector
         "mode, one that is let in lives at most guard-ttl.",
         listed(untraced)));
   }
+  if (!in_place.empty()) {
+    spots.push_back(fmt::format(
+        "A fill that overwrites a writer's newer value on {}, if a pool or a shared socket carries "
+        "both. Writers that delete can be seen.",
+        listed(in_place)));
+  }
+  if (evidence.traffic.overrun) {
+    spots.emplace_back(
+        "Some herds, and some stale sets behind a pool: misses have come too fast to trace them "
+        "all.");
+  }
   if (!off.empty())
     spots.push_back(fmt::format("Stale sets on {}: the guard is off.", listed(off)));
+  if (evidence.refused_scripts > 0) {
+    spots.push_back(fmt::format(
+        "What clients did about {}. django-redis then counts with a read and a write, and loses "
+        "counts.",
+        counted(evidence.refused_scripts, "refused EVAL", "refused EVALs")));
+  }
   spots.emplace_back(
       "A write that never deletes its key, a delete before the commit, and a load from a lagging "
       "replica. “leasehold probe” finds what those leave.");
@@ -109,7 +136,8 @@ std::vector<std::string> blind_spots(const Evidence& evidence, const std::vector
 }  // namespace
 
 Advice advise(const Evidence& evidence) {
-  constexpr std::array kRoleNames{"", "copies", "counters", "locks", "sessions", "mailboxes"};
+  constexpr std::array kRoleNames{"",         "copies", "counters", "locks",
+                                  "sessions", "state",  "mailboxes"};
   const std::vector<KeySet> sets = key_sets(evidence.traffic, evidence.policies);
   const Plan advised = plan(sets, evidence.policies);
   Advice advice{.blind_spots = blind_spots(evidence, sets),
