@@ -157,12 +157,14 @@ std::vector<std::string> caveats(const Outcome& outcome) {
   if (outcome.promise_broken()) {
     lines.emplace_back("Leases let a stale value through, which they must never do.");
   }
+  // A strategy whose readers were all occupied cannot notice a busy machine, so none is cleared.
   const auto disturbed = strategies_where(outcome, &Measurement::machine_was_busy);
   if (!disturbed.empty()) {
     const bool throughout = disturbed.size() == outcome.measurements.size();
-    lines.push_back(fmt::format(
-        "The machine was too busy to keep time during {}: expect other figures on an idle one.",
-        throughout ? "the whole drill" : listed(disturbed)));
+    lines.push_back(
+        fmt::format("The machine was too busy to keep time during {}. Any row may be off: run the "
+                    "drill again on an idle one.",
+                    throughout ? "the whole drill" : listed(disturbed)));
   }
   for (const Measurement& measurement : outcome.measurements) {
     if (measurement.cache_errors == 0) continue;

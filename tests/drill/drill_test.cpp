@@ -136,7 +136,8 @@ TEST(Render, GroupsThousands) {
 TEST(Render, SaysWhichRunsABusyMachineDisturbed) {
   const Outcome outcome{.measurements = {{.strategy = Strategy::plain, .machine_was_busy = true},
                                          {.strategy = Strategy::leases}}};
-  EXPECT_THAT(caveats(outcome), ElementsAre(HasSubstr("too busy to keep time during plain:")));
+  EXPECT_THAT(caveats(outcome),
+              ElementsAre(HasSubstr("too busy to keep time during plain. Any row may be off")));
 }
 
 TEST(Render, OtherPeoplesTextStaysText) {
