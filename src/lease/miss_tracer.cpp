@@ -102,16 +102,16 @@ void MissTracer::KeyTrace::count_fill(const Write& write, Instant now, WriteTrac
   --owed;
   count_up(round.fills);
   const bool first = round.fills == 1;
-  const int callers = std::popcount(round.callers);
+  const int missers = std::popcount(round.callers);
   if (first) trace.filled_misses = round.misses;
 
   // One connection that misses again and again may only be polling, until its fills show otherwise.
-  const bool proven = (first && callers >= kHerdSize) || round.fills >= kHerdSize;
+  const bool proven = (first && missers >= kHerdSize) || round.fills >= kHerdSize;
   if (proven && round.misses >= kHerdSize && !std::exchange(round.herd_counted, true)) {
     trace.herd_queries = round.misses - 1U;
   }
   // Callers that share a socket hide each other's misses from the guard.
-  if (!write.own_miss || (round.misses > 1 && callers == 1)) {
+  if (!write.own_miss || (round.misses > 1 && missers == 1)) {
     trace.load.reset();
     if (first || owed == 0) trace.load = now - (first ? round.began : last_miss);
   }

@@ -15,8 +15,6 @@ from pathlib import Path
 import pytest
 from following import direct_only
 from harness import TOOL, eventually
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 
 STRATEGIES = "plain lock_key version_check versioned_keys redis_token meta_leases leases".split()
 LIGHT = {
@@ -236,18 +234,6 @@ def test_a_busy_machine_is_the_first_thing_on_the_page_and_the_last_in_the_termi
         *_, warning, where = process.stdout.read().splitlines()
     assert warning.startswith("WARNING: The machine was too busy") and str(report) in where
     assert "too busy" in report.read_text().split("<section")[1]
-
-
-@pytest.fixture
-def browser():
-    options = webdriver.ChromeOptions()
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync disable-dev-shm-usage"
-    for flag in flags.split() + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    options.binary_location = shutil.which("chromium")
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        yield driver
 
 
 @pytest.mark.release_only
