@@ -7,14 +7,17 @@
 
 namespace leasehold::drill {
 
-struct ChartSize {
-  int width;
-  int height;
+struct Curve {
+  const Measurement* measurement;
+  std::string_view css_class;
 };
 
-// An inline SVG of the source's load over time under each of `shown`. All charts of one outcome
-// have the same axes. Each curve's CSS class is its strategy's name.
-[[nodiscard]] std::string load_chart(const Outcome& outcome,
-                                     const std::vector<const Measurement*>& shown, ChartSize size);
+// What the axes must hold: the chart's own curves, or those of every strategy that ran.
+enum class Scale { own, shared };
+
+// An inline SVG of the source's load over time. The curves stretch to the box that CSS gives it.
+// The labels keep their size, and lie outside that box.
+[[nodiscard]] std::string load_chart(const Outcome& outcome, const std::vector<Curve>& curves,
+                                     Scale scale);
 
 }  // namespace leasehold::drill
