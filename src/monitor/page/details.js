@@ -56,7 +56,7 @@ function groupTable(groups) {
   return rows.length ? [table(headings, rows)] : [];
 }
 
-function memoryUse({memory, predictions, evictions}) {
+function memoryUse({memory, predictions}) {
   const piece = ([name, , tone]) =>
       styled(html(`i.${tone}`), {width: `${100 * memory[name] / memory.limit}%`});
   const part = ([name, label, tone]) =>
@@ -64,8 +64,7 @@ function memoryUse({memory, predictions, evictions}) {
   const row =
       ({memory: factor,
         misses}) => [`${MEMORY_FACTORS[factor]}, ${bytes(factor * memory.limit)}`, percent(misses)];
-  const unpredicted = evictions ? 'There are too few reads yet to say what more memory would do.' :
-                                  'Nothing has been evicted, so more memory would spare no miss.';
+  const unpredicted = 'What more memory would do is shown after enough reads, but not with -M.';
   return [
     html('div.bar', ...MEMORY_PARTS.map(piece)),
     html('p.legend', ...MEMORY_PARTS.map(part)),
