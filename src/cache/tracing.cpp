@@ -45,6 +45,21 @@ void count_fill(Traffic& traffic, const lease::WriteTrace& trace) {
   if (trace.load) traffic.loads.add(*trace.load);
 }
 
+// Most fills of a cache that misses often are like this. They tell little, so they are sampled.
+bool is_first_and_alone(const lease::WriteTrace& trace) {
+  return trace.load && trace.filled_misses == 1 && !trace.reload && !trace.untraced &&
+         !trace.raced && !trace.suspect;
+}
+
+void sample_first_fill(const Call& call, Duration load) {
+  const std::uint32_t weight = call.shard.watch.first_fills.weigh(call.now());
+  if (weight == 0) return;
+  Traffic& traffic = traffic_row(call, TrafficEvent::ordinary).traffic;
+  traffic.fills += weight;
+  traffic.filled_misses += weight;
+  traffic.loads.add(load, weight);
+}
+
 // Of a fill that is stored, and that the guard does not know to be overtaken.
 bool may_be_stale(GuardMode mode, const lease::WriteTrace& trace, Verdict verdict) {
   if (mode == GuardMode::off) return false;
@@ -67,6 +82,11 @@ bool may_be_stale(GuardMode mode, const lease::WriteTrace& trace, Verdict verdic
     return false;
   }
   trace.reload |= verdict == Verdict::overtaken;
+  if (stored && verb == WriteVerb::set && is_first_and_alone(trace) &&
+      !may_be_stale(policy.guard, trace, verdict)) {
+    sample_first_fill(call, *trace.load);
+    return false;
+  }
   const bool stale = stored && verdict == Verdict::overtaken;
   const bool doubtful = stored && !stale && may_be_stale(policy.guard, trace, verdict);
   const bool telling = stale || doubtful || trace.herd_queries > 0;

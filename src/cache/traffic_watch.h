@@ -33,6 +33,7 @@ struct TrafficWatch {
   }
 
   Sampler blind_writes;
+  Sampler first_fills{32};
   lease::MissTracer tracer;
   lease::TrafficTable table;
   std::deque<DoubtfulValue> doubtful_values;  // Oldest first.

@@ -6,9 +6,9 @@
 
 namespace leasehold {
 
-void LoadTimes::add(Duration time) {
+void LoadTimes::add(Duration time, std::uint64_t count) {
   const auto* const bound = std::ranges::lower_bound(kUpperBoundsMs, time.count());
-  if (bound != kUpperBoundsMs.end()) ++buckets[bound - kUpperBoundsMs.begin()];
+  if (bound != kUpperBoundsMs.end()) buckets[bound - kUpperBoundsMs.begin()] += count;
 }
 
 Duration LoadTimes::within(double share) const {

@@ -22,7 +22,7 @@ struct LoadTimes {
       400, 500, 750, 1000, 1500, 2000, 3000, 5000, 7500, 10000, 30000, 60000};
 
   // A fill later than the last bound was no load.
-  void add(Duration time);
+  void add(Duration time, std::uint64_t count = 1);
   // The bound of the bucket within which that share ended. Zero if there was no load.
   [[nodiscard]] Duration within(double share) const;
   // The next bound above that.

@@ -80,6 +80,16 @@ TEST_F(AdvisedPolicy, SaysWhatTheModeWouldHaveDropped) {
   EXPECT_EQ(counted(Counter::guard_stale_sets_stopped), 3);
 }
 
+TEST_F(AdvisedPolicy, CountsABusyCachesFillsClosely) {
+  for (int user = 0; user < 50'000; ++user) {
+    const std::string key = fmt::format("user:{}", user);
+    ana.get(key);
+    put(ana, key);
+  }
+  const std::uint64_t fills = evidence().traffic.kinds.at({"user:", ""}).fills;
+  EXPECT_NEAR(static_cast<double>(fills), 50'000, 500);
+}
+
 TEST_F(AdvisedPolicy, SparesCountersLocksAndSessionsUnderAGuardedPrefix) {
   stale_set("user:1", first_of_pool, second_of_pool);
   count("user:1:visits");
