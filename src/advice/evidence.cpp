@@ -41,10 +41,7 @@ Evidence merged(const std::vector<Evidence>& servers) {
     all.traffic.overrun |= server.traffic.overrun;
     all.traffic.leftovers.insert(all.traffic.leftovers.end(), server.traffic.leftovers.begin(),
                                  server.traffic.leftovers.end());
-    for (const auto& [name, protection] : server.groups) {
-      all.groups[name].queries_spared += protection.queries_spared;
-      all.groups[name].fills_refused += protection.fills_refused;
-    }
+    for (const auto& [name, protection] : server.groups) all.groups[name] += protection;
     for (Notice notice : server.notices) {
       if (servers.size() > 1) notice.title += " on " + address;
       all.notices.push_back(std::move(notice));
@@ -90,9 +87,7 @@ std::set<std::string> hide_keys(Evidence& evidence) {
   kinds = std::move(renamed);
 
   for (const auto& [name, protection] : std::exchange(evidence.groups, {})) {
-    Protection& total = evidence.groups[shown.contains(name) ? name : ""];
-    total.queries_spared += protection.queries_spared;
-    total.fills_refused += protection.fills_refused;
+    evidence.groups[shown.contains(name) ? name : ""] += protection;
   }
   return shown;
 }

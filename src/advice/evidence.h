@@ -23,6 +23,12 @@ struct Notice {
 struct Protection {
   std::uint64_t queries_spared = 0;
   std::uint64_t fills_refused = 0;
+
+  Protection& operator+=(const Protection& other) {
+    queries_spared += other.queries_spared;
+    fills_refused += other.fills_refused;
+    return *this;
+  }
 };
 
 // All that advice goes by, of one server or of several.

@@ -48,13 +48,13 @@ std::map<std::string, StemFacts> stems_of(const TrafficReport& report) {
 bool stands_apart(const KindName& name, const Traffic& traffic, const StemFacts& stem) {
   if (stem.is_namespace) return true;
   const bool follows_number = name.ending.starts_with('*');
-  if (stem.plain_keys_are_fragile && !follows_number && is_fragile(name, traffic)) return false;
-  if (is_fragile(name, traffic) && stem.fragile_endings <= kMostEndings) {
+  const bool fragile = is_fragile(name, traffic);
+  if (fragile && stem.plain_keys_are_fragile && !follows_number) return false;
+  if (fragile && stem.fragile_endings <= kMostEndings) {
     return follows_number || stem.has_plain_keys || stem.fragile_endings < stem.endings;
   }
   const bool written_once = traffic.creations > 0 && traffic.reloads == 0;  // As tokens are.
-  if (follows_number && written_once && stem.endings <= kMostEndings) return true;
-  return follows_number && !stem.has_plain_keys && stem.endings <= kMostEndings;
+  return follows_number && (written_once || !stem.has_plain_keys) && stem.endings <= kMostEndings;
 }
 
 }  // namespace

@@ -48,6 +48,11 @@ std::string obstacle_to_rule(const KeySet& set, const Policies& policies) {
                                             keys_called(overruled->prefix));
 }
 
+GuardMode mode_for(Fills fills) {
+  if (fills == Fills::traced) return GuardMode::exclusive;
+  return fills == Fills::pooled ? GuardMode::pooled_strict : GuardMode::pooled;
+}
+
 std::string reason_for_mode(const KeySet& set) {
   switch (set.use.fills) {
     case Fills::traced:
@@ -64,18 +69,17 @@ std::string reason_for_mode(const KeySet& set) {
 
 std::string cost_of(const Policy& policy, const Policy& in_force, const Traffic& traffic) {
   const std::string of_all = counted(traffic.fills, "fill", "fills");
-  const auto number = [](std::uint64_t count) { return counted(count, "", "") + "of"; };
   if (policy.guard == GuardMode::exclusive) {
-    return fmt::format("It would have dropped {} {}.", number(traffic.overtaken), of_all);
+    return fmt::format("It would have dropped {} of {}.", number(traffic.overtaken), of_all);
   }
   if (policy.guard == GuardMode::pooled) {
-    return fmt::format("It would have shortened {} {}.", number(traffic.suspect), of_all);
+    return fmt::format("It would have shortened {} of {}.", number(traffic.suspect), of_all);
   }
   const std::uint64_t dropped =
       policy.guard_hold > in_force.guard_hold ? traffic.raced : traffic.raced_in_hold;
-  return fmt::format("It would have dropped about {} {}, and shortened {}.", number(dropped),
-                     of_all,
-                     counted(traffic.suspect - std::min(traffic.suspect, dropped), "more", "more"));
+  return fmt::format("It would have dropped about {} of {}, and shortened {} more.",
+                     number(dropped), of_all,
+                     number(traffic.suspect - std::min(traffic.suspect, dropped)));
 }
 
 void fit_wait_to_loads(const LoadTimes& loads, Proposal& proposal) {
@@ -192,11 +196,6 @@ void propose_for_fragile_keys(const KeySet& set, Proposal& proposal) {
 
 bool has_had_a_bug(const Traffic& traffic) {
   return traffic.raced > 0 || traffic.overtaken > 0 || traffic.herd_queries >= kFewestHerdQueries;
-}
-
-GuardMode mode_for(Fills fills) {
-  if (fills == Fills::traced) return GuardMode::exclusive;
-  return fills == Fills::pooled ? GuardMode::pooled_strict : GuardMode::pooled;
 }
 
 Proposal propose(const KeySet& set, const Policies& in_force) {

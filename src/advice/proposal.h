@@ -28,6 +28,5 @@ struct Proposal {
 
 // A stale set, a race that may have been one, or a herd.
 [[nodiscard]] bool has_had_a_bug(const Traffic& traffic);
-[[nodiscard]] GuardMode mode_for(Fills fills);
 
 }  // namespace leasehold::advice

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/thousands.h"
+
 namespace leasehold::advice {
 
 std::string readable(std::string_view bytes) {
@@ -23,10 +25,10 @@ std::string keys_called(std::string_view name) {
   return name.empty() ? "keys with no listed prefix" : "“" + readable(name) + "”";
 }
 
+std::string number(std::uint64_t count) { return with_commas(std::to_string(count)); }
+
 std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
-  std::string digits = std::to_string(count);
-  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
-  return fmt::format("{} {}", digits, count == 1 ? one : many);
+  return fmt::format("{} {}", number(count), count == 1 ? one : many);
 }
 
 std::string ago(Duration elapsed) {

@@ -14,6 +14,8 @@ namespace leasehold::advice {
 [[nodiscard]] bool is_readable(std::string_view bytes);
 // `“user:”`, or words for the empty name.
 [[nodiscard]] std::string keys_called(std::string_view name);
+// `2,000`.
+[[nodiscard]] std::string number(std::uint64_t count);
 // `1 fill`, `2,000 fills`.
 [[nodiscard]] std::string counted(std::uint64_t count, std::string_view one, std::string_view many);
 [[nodiscard]] std::string ago(Duration elapsed);

@@ -159,6 +159,7 @@ class Cache {
   [[nodiscard]] Findings findings() const;
   // Takes a census, which costs a few milliseconds at most, but holds no lock for long.
   [[nodiscard]] Usage usage() const;
+  [[nodiscard]] std::vector<MissPrediction> predictions() const;  // Those of usage(), alone.
   [[nodiscard]] TrafficReport traffic() const;
   void reset_stats();
 

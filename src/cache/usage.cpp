@@ -36,8 +36,12 @@ void add_census(const UsageByGroup& census, const Policies& policies, lease::Gro
 
 }  // namespace
 
+std::vector<MissPrediction> Cache::predictions() const {
+  return forecast_.predictions(read_totals());
+}
+
 Usage Cache::usage() const {
-  Usage usage{.predictions = forecast_.predictions(read_totals())};
+  Usage usage{.predictions = predictions()};
   for (auto& [name, group] : usage_by_group()) {
     group.prefix = name;
     usage.groups.push_back(std::move(group));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/thousands.h"
 #include "drill/glossary.h"
 #include "drill/ranking.h"
 
@@ -78,11 +79,7 @@ std::vector<std::string_view> marks_of(const Outcome& outcome, const Measurement
   return marks;
 }
 
-std::string grouped(double number) {
-  std::string digits = fmt::format("{:.0f}", number);
-  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
-  return digits;
-}
+std::string grouped(double number) { return with_commas(fmt::format("{:.0f}", number)); }
 
 std::string title_of(const Story& story) {
   return story.strategy == client::Strategy::leases ? "The same steps, with leases"

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/key_characters.h"
+
 namespace leasehold {
 namespace {
 
@@ -10,7 +12,6 @@ constexpr int kMostWords = 2;
 constexpr int kMostFields = 4;
 
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
-bool is_lower(char byte) { return byte >= 'a' && byte <= 'z'; }
 bool is_letter(char byte) { return is_lower(static_cast<char>(byte | 0x20)); }
 bool may_be_in_word(char byte) {
   constexpr std::string_view kPunctuation = "_-.{}$#\\";
@@ -25,8 +26,8 @@ struct Field {
   std::string_view separator;
 
   static Field take(std::string_view& rest) {
-    const auto ends = [](char byte) { return byte == ':' || byte == '/' || byte == '|'; };
-    const auto end = static_cast<std::size_t>(std::ranges::find_if(rest, ends) - rest.begin());
+    const auto end =
+        static_cast<std::size_t>(std::ranges::find_if(rest, is_separator) - rest.begin());
     const Field field{rest.substr(0, end), rest.substr(end, 1)};
     rest.remove_prefix(end + field.separator.size());
     return field;
@@ -57,8 +58,7 @@ std::string_view leading_words(std::string_view text) {
   for (int words = 0; words < kMost; ++words) {
     std::size_t next = end;
     while (next < text.size() && is_lower(text[next])) ++next;
-    const bool joined =
-        next < text.size() && (text[next] == '.' || text[next] == '_' || text[next] == '-');
+    const bool joined = next < text.size() && is_joiner(text[next]);
     if (!joined || next - end < kShortest) break;
     end = next + 1;
   }

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
+#include "model/key_characters.h"
+
 namespace leasehold {
 namespace {
 
-bool is_separator(char byte) { return byte == ':' || byte == '/' || byte == '|'; }
-bool is_joiner(char byte) { return byte == '_' || byte == '-' || byte == '.'; }
-
 bool is_capital(char byte) { return byte >= 'A' && byte <= 'Z'; }
-bool is_small_letter(char byte) { return byte >= 'a' && byte <= 'z'; }
 
 // Such as `visits`, `lastSeenAt` or `LOCK`, but no random token that happens to have no digit.
 bool is_closing_name(std::string_view text) {
@@ -17,12 +15,12 @@ bool is_closing_name(std::string_view text) {
   constexpr std::size_t kLongest = 32;
   constexpr std::ptrdiff_t kMostCapitals = 3;
   const auto may_be_in_name = [](char byte) {
-    return is_small_letter(byte) || is_capital(byte) || is_joiner(byte);
+    return is_lower(byte) || is_capital(byte) || is_joiner(byte);
   };
   return text.size() >= kShortest && text.size() <= kLongest &&
          std::ranges::all_of(text, may_be_in_name) &&
          (std::ranges::count_if(text, is_capital) <= kMostCapitals ||
-          std::ranges::none_of(text, is_small_letter));
+          std::ranges::none_of(text, is_lower));
 }
 
 // The `user_` of `user_7`. After a shape that stops amid words, also the `cache_user:` of

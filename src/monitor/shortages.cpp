@@ -63,7 +63,7 @@ std::vector<advice::Notice> Shortages::current() const {
     const auto& [counter, title, counted, effect] = *episode->shortage;
     notices.push_back(
         {std::string{title},
-         advice::counted(episode->count, counted, counted) + ", some in the last minute.",
+         fmt::format("{} {}, some in the last minute.", advice::number(episode->count), counted),
          std::string{effect}});
   }
   return notices;

@@ -2,18 +2,16 @@
 
 import json
 
-from harness import check_with_promtool, fetch, free_port, metrics
-from resp import RedisConnection
+from harness import check_with_promtool, fetch, metrics
 
 
 def dashboard(port):
     return json.loads(fetch(port, "/dashboard.json")[1])
 
 
-def test_a_groups_usage_counts_both_protocols_and_every_kind_of_read(start_server):
-    admin, redis_port = free_port(), free_port()
-    server = start_server("--admin-port", admin, "--redis-port", redis_port)
-    with server.connect() as client, RedisConnection(redis_port) as redis:
+def test_a_groups_usage_counts_both_protocols_and_every_kind_of_read(watched):
+    server = watched()
+    with server.connect() as client, server.redis() as redis:
         client.set("user:1", "ana")
         client.set("\xff\x01:log:1", "only written")
         redis("SET", "user:2", "ben")
@@ -27,18 +25,18 @@ def test_a_groups_usage_counts_both_protocols_and_every_kind_of_read(start_serve
     expected = {"items": 2, "bytes": 2 * size, "hits": 3, "misses": 3, "evictions": 0}
     assert {name: int(stats[f"user:*:{name}"]) for name in expected} == expected
     assert len(stats) == 2 * len(expected)
-    check_with_promtool(admin)
-    exported = metrics(admin)
+    check_with_promtool(server.admin_port)
+    exported = metrics(server.admin_port)
     for name, value in expected.items():
         suffix = "" if name in ("items", "bytes") else "_total"
         assert exported[f'leasehold_group_{name}{suffix}{{prefix="user:"}}'] == value
-    shown = {group["prefix"]: group for group in dashboard(admin)["groups"]}
+    shown = {group["prefix"]: group for group in dashboard(server.admin_port)["groups"]}
     assert {name: shown["user:"][name] for name in expected} == expected
 
 
-def test_misses_are_predicted_once_there_are_enough_reads(start_server):
-    admin = free_port()
-    with start_server("--admin-port", admin).connect() as client:
+def test_misses_are_predicted_once_there_are_enough_reads(watched):
+    server = watched()
+    with server.connect() as client:
         client.set("here", "v")
         assert client.stats("memory") == {}
         assert client.ask(*["mg here", "mg gone", "mg gone", "mg gone"] * 2500) == "HD"
@@ -47,17 +45,17 @@ def test_misses_are_predicted_once_there_are_enough_reads(start_server):
 
     factors = ("0.5", "1", "2", "4")
     assert stats == {f"{factor}:predicted_miss_ratio": "0.7500" for factor in factors}
-    exported = metrics(admin)
+    exported = metrics(server.admin_port)
     for factor in factors:
         assert exported[f'leasehold_predicted_miss_ratio{{memory="{factor}"}}'] == 0.75
-    assert [row["misses"] for row in dashboard(admin)["predictions"]] == [0.75] * 4
+    assert [row["misses"] for row in dashboard(server.admin_port)["predictions"]] == [0.75] * 4
 
 
-def test_without_key_listing_only_rules_are_named(start_server, tmp_path):
+def test_without_key_listing_only_rules_are_named(watched, tmp_path):
     policy = tmp_path / "policy.toml"
     policy.write_text('[prefix."user:"]\n')
-    admin = free_port()
-    with start_server("-X", "--admin-port", admin, "--config", policy).connect() as client:
+    server = watched("-X", "--config", policy)
+    with server.connect() as client:
         for key in ("user:1", "ana@example.com:cart", "zoltan:cart"):
             client.set(key, "v")
             client.get(key)
@@ -66,18 +64,18 @@ def test_without_key_listing_only_rules_are_named(start_server, tmp_path):
     assert {name.rsplit(":", 1)[0] for name in stats} == {"*", "user:*"}
     assert [stats[name] for name in ("*:items", "*:hits", "user:*:items")] == ["2", "2", "1"]
     for page in ("/metrics", "/dashboard.json"):
-        text = fetch(admin, page)[1]
+        text = fetch(server.admin_port, page)[1]
         assert "user:" in text and "zoltan" not in text and "ana@" not in text
 
 
-def test_without_key_listing_an_estimate_does_not_pass_one_key_for_many(start_server):
+def test_without_key_listing_an_estimate_does_not_pass_one_key_for_many(watched):
     """In a cache this large, each item that a census sees stands for a dozen."""
-    admin = free_port()
-    with start_server("-X", "--admin-port", admin).connect() as client:
+    server = watched("-X")
+    with server.connect() as client:
         letters = "abcdefghijklmnopqrstuvwxyz"
         people = [f"zoltan{first}{second}:cart" for first in letters for second in letters]
         keys = [f"row:{number}" for number in range(200_000)] + people
         assert client.ask(*(f"ms {key} 1 q\r\nv" for key in keys), "mn") == "MN"
 
-    groups = {group["prefix"]: group["items"] for group in dashboard(admin)["groups"]}
+    groups = {group["prefix"]: group["items"] for group in dashboard(server.admin_port)["groups"]}
     assert set(groups) == {"", "row:"}

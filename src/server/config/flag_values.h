@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "model/clock.h"
 #include "server/config/settings.h"
 
 // The values of command-line flags. Each function throws std::invalid_argument, saying what it
@@ -23,8 +22,6 @@ namespace leasehold::server {
 
 // Bytes, or with `k` or `m`, from 1k to 1024m.
 [[nodiscard]] std::size_t item_size(std::string_view text);
-
-// Such as `250ms` or `5s`, up to a day.
 
 [[nodiscard]] unsigned permission_bits(std::string_view octal);
 

@@ -131,7 +131,7 @@ void export_server(Metrics& metrics, const Observed& observed) {
     export_counter(metrics, entry.name, entry.help, cache.counters[entry.counter]);
   }
   export_memory(metrics, cache);
-  export_usage(metrics, usage_to_export(observed));
+  export_usage(metrics, observed);
   export_leases(metrics, cache);
   export_prefixes(metrics, observed.cache.findings());
   if (!observed.options.settings.redis_addresses.empty())

@@ -9,29 +9,32 @@
 namespace leasehold::server {
 namespace {
 
-advice::Evidence whole_evidence(const Observed& observed, const Findings& findings) {
+// All but the usage, whose census the advice does not need.
+monitor::Details details_for_advice(const Observed& observed) {
+  monitor::Details details{.findings = observed.cache.findings(),
+                           .refused_commands = unsupported_commands(observed.server.redis_stats())};
   const Counters counters = observed.cache.stats().counters;
-  advice::Evidence evidence{
-      .servers = {observed.server.addresses().front()},
-      .policies = *observed.cache.policies(),
-      .has_policy_file = !observed.options.policy_file.empty(),
-      .hits = counters[Counter::get_hits] + counters[Counter::touch_hits],
-      .misses = counters[Counter::get_misses] + counters[Counter::touch_misses],
-      .traffic = observed.cache.traffic(),
-      .notices = observed.server.shortages()};
-  for (const PrefixReport& group : findings.prefixes) {
+  advice::Evidence& evidence = details.evidence;
+  evidence = {.servers = {observed.server.addresses().front()},
+              .policies = *observed.cache.policies(),
+              .has_policy_file = !observed.options.policy_file.empty(),
+              .hits = counters[Counter::get_hits] + counters[Counter::touch_hits],
+              .misses = counters[Counter::get_misses] + counters[Counter::touch_misses],
+              .traffic = observed.cache.traffic(),
+              .notices = observed.server.shortages()};
+  for (const PrefixReport& group : details.findings.prefixes) {
     evidence.groups[group.prefix] = {
         group.queries_spared,
         group.stale_sets_stopped + group.presumed_stale_sets + group.fills_refused};
   }
-  for (const auto& [command, count] : unsupported_commands(observed.server.redis_stats())) {
+  for (const auto& [command, count] : details.refused_commands) {
     if (command == "eval") evidence.refused_scripts = count;
   }
   observed.failed_reloads.add_to(evidence.notices);
   if (const std::string reason = observed.server.why_not_ready(); !reason.empty()) {
     evidence.notices.push_back({"New clients are not served", "The server says: " + reason + '.'});
   }
-  return evidence;
+  return details;
 }
 
 void hide_keys(monitor::Details& details) {
@@ -49,7 +52,7 @@ void hide_keys(monitor::Details& details) {
 }  // namespace
 
 advice::Evidence evidence_of(const Observed& observed) {
-  advice::Evidence evidence = whole_evidence(observed, observed.cache.findings());
+  advice::Evidence evidence = details_for_advice(observed).evidence;
   if (!observed.options.settings.dump_enabled) advice::hide_keys(evidence);
   return evidence;
 }
@@ -76,10 +79,8 @@ monitor::Snapshot snapshot_of(const Observed& observed) {
 }
 
 monitor::Details details_of(const Observed& observed) {
-  monitor::Details details{.findings = observed.cache.findings(),
-                           .usage = observed.cache.usage(),
-                           .refused_commands = unsupported_commands(observed.server.redis_stats())};
-  details.evidence = whole_evidence(observed, details.findings);
+  monitor::Details details = details_for_advice(observed);
+  details.usage = observed.cache.usage();
   if (!observed.options.settings.dump_enabled) hide_keys(details);
   return details;
 }

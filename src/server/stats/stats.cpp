@@ -17,23 +17,11 @@
 #include "server/stats/counter_names.h"
 #include "server/stats/dashboard_data.h"
 #include "server/stats/redis_info.h"
+#include "server/stats/stat_writer.h"
 #include "server/stats/usage_exports.h"
 
 namespace leasehold::server {
 namespace {
-
-// Collects pairs whose names begin with the current scope, like `items:1:`.
-struct StatWriter {
-  void operator()(std::string_view name, std::string_view value) {
-    pairs.emplace_back(scope + std::string{name}, value);
-  }
-  void operator()(std::string_view name, std::uint64_t value) {
-    (*this)(name, std::to_string(value));
-  }
-
-  std::string scope;
-  StatPairs pairs;
-};
 
 std::string_view yes_or_no(bool condition) { return condition ? "yes" : "no"; }
 std::string_view on_or_off(bool condition) { return condition ? "on" : "off"; }
@@ -49,9 +37,6 @@ std::string dotted_seconds(Duration time) {
 std::uint64_t uptime_seconds(const Observed& observed) {
   return observed.clock.now().at.time_since_epoch().count() / 1000;
 }
-
-// `user:*:`, and `*:` for keys with no prefix.
-std::string prefix_scope(std::string_view prefix) { return monitor::printable(prefix) + "*:"; }
 
 void write_process_stats(const Observed& observed, StatWriter& stat) {
   rusage usage{};
@@ -293,11 +278,15 @@ void write_unsupported_stats(const Observed& observed, StatWriter& stat) {
     stat(name, count);
 }
 
+void write_evidence_stats(const Observed& observed, StatWriter& stat) {
+  stat.pairs = advice::to_stats(evidence_of(observed));
+}
+
 }  // namespace
 
 std::optional<StatPairs> stats_group(const Observed& observed, std::string_view group) {
   using Write = void (*)(const Observed&, StatWriter&);
-  constexpr std::array<std::pair<std::string_view, Write>, 11> kGroups{{
+  constexpr std::array<std::pair<std::string_view, Write>, 14> kGroups{{
       {"", write_general_stats},
       {"settings", write_settings_stats},
       {"items", write_item_stats},
@@ -309,10 +298,10 @@ std::optional<StatPairs> stats_group(const Observed& observed, std::string_view 
       {"incidents", write_incident_stats},
       {"contended", write_contention_stats},
       {"unsupported", write_unsupported_stats},
+      {"groups", write_group_stats},
+      {"memory", write_memory_stats},
+      {"evidence", write_evidence_stats},
   }};
-  if (group == "groups") return group_stats(usage_to_export(observed));
-  if (group == "memory") return memory_stats(usage_to_export(observed));
-  if (group == "evidence") return advice::to_stats(evidence_of(observed));
   const bool lists_keys = group == "incidents" || group == "contended";
   if (lists_keys && !observed.options.settings.dump_enabled) return std::nullopt;
   for (const auto& [name, write_group] : kGroups) {

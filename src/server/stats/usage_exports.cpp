@@ -6,7 +6,6 @@
 #include <set>
 #include <string>
 
-#include "monitor/escape.h"
 #include "server/stats/hidden_names.h"
 
 namespace leasehold::server {
@@ -33,8 +32,6 @@ std::string factor_text(const MissPrediction& prediction) {
   return fmt::format("{:g}", prediction.memory_factor);
 }
 
-}  // namespace
-
 // To show a shape only while it has many keys would make the counters of the unnamed rest fall.
 Usage usage_to_export(const Observed& observed) {
   Usage usage = observed.cache.usage();
@@ -46,28 +43,25 @@ Usage usage_to_export(const Observed& observed) {
   return usage;
 }
 
-StatPairs group_stats(const Usage& usage) {
-  StatPairs pairs;
-  for (const GroupUsage& group : usage.groups) {
-    for (const GroupFigure& figure : kGroupFigures) {
-      pairs.emplace_back(fmt::format("{}*:{}", monitor::printable(group.prefix), figure.name),
-                         std::to_string(group.*figure.value));
-    }
+}  // namespace
+
+void write_group_stats(const Observed& observed, StatWriter& stat) {
+  for (const GroupUsage& group : usage_to_export(observed).groups) {
+    stat.scope = prefix_scope(group.prefix);
+    for (const GroupFigure& figure : kGroupFigures) stat(figure.name, group.*figure.value);
   }
-  return pairs;
 }
 
-StatPairs memory_stats(const Usage& usage) {
-  StatPairs pairs;
-  for (const MissPrediction& prediction : usage.predictions) {
-    pairs.emplace_back(factor_text(prediction) + ":predicted_miss_ratio",
-                       fmt::format("{:.4f}", prediction.miss_ratio));
+void write_memory_stats(const Observed& observed, StatWriter& stat) {
+  for (const MissPrediction& prediction : observed.cache.predictions()) {
+    stat(factor_text(prediction) + ":predicted_miss_ratio",
+         fmt::format("{:.4f}", prediction.miss_ratio));
   }
-  return pairs;
 }
 
-void export_usage(monitor::Metrics& metrics, const Usage& usage) {
+void export_usage(monitor::Metrics& metrics, const Observed& observed) {
   using enum monitor::Metrics::Type;
+  const Usage usage = usage_to_export(observed);
   for (const GroupFigure& figure : kGroupFigures) {
     metrics.declare(
         figure.is_counter ? counter : gauge,

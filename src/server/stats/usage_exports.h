@@ -1,18 +1,15 @@
 #pragma once
 
-#include "model/usage.h"
 #include "monitor/metrics.h"
-#include "server/stats/stats.h"
+#include "server/stats/stat_writer.h"
 
+// With -X these name only the policy's rules, since a shape may hold a person's name.
 namespace leasehold::server {
 
-// With -X it names only the policy's rules, since a shape may hold a person's name.
-[[nodiscard]] Usage usage_to_export(const Observed& observed);
-
 // `stats groups` and `stats memory`.
-[[nodiscard]] StatPairs group_stats(const Usage& usage);
-[[nodiscard]] StatPairs memory_stats(const Usage& usage);
+void write_group_stats(const Observed& observed, StatWriter& stat);
+void write_memory_stats(const Observed& observed, StatWriter& stat);
 
-void export_usage(monitor::Metrics& metrics, const Usage& usage);
+void export_usage(monitor::Metrics& metrics, const Observed& observed);
 
 }  // namespace leasehold::server

@@ -1,7 +1,1 @@
-AllCops:
-  NewCops: enable
-  SuggestExtensions: false
-  TargetRubyVersion: 3.1
-
-Layout/LineLength:
-  Max: 100
+inherit_from: ../redis_clients/.rubocop.yml
