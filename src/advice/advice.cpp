@@ -15,6 +15,27 @@ namespace {
 
 using enum Verdict::Kind;
 
+// Whether `observe` would begin to repeat the rule's invalidations.
+bool has_dormant_repeat(const PrefixPolicy& rule) {
+  return rule.policy.guard == GuardMode::off && rule.policy.delete_again_after > Duration::zero();
+}
+
+Verdict guard_off_verdict(const Policies& policies) {
+  Verdict verdict{
+      .kind = unknown,
+      .title = "The guard is off, so stale sets go unseen",
+      .evidence = "Only keys with a mode of their own, and clients that take leases, are watched.",
+      .advice = "Make “observe” the default mode. It changes no answer and no timing.",
+      .setting = "--guard observe"};
+  if (std::ranges::any_of(policies.rules(), has_dormant_repeat)) {
+    verdict.advice =
+        "Make “observe” the default mode. That also switches on delete-again-after, which removes "
+        "values, so set it to 0s wherever you do not want that.";
+  }
+  if (has_dormant_repeat(policies.rules().back())) verdict.setting += " --delete-again-after 0s";
+  return verdict;
+}
+
 void add_server_verdicts(const Evidence& evidence, std::vector<Verdict>& verdicts) {
   for (const Notice& notice : evidence.notices) {
     verdicts.push_back({warning, UINT64_MAX, readable(notice.title), readable(notice.evidence),
@@ -30,13 +51,7 @@ void add_server_verdicts(const Evidence& evidence, std::vector<Verdict>& verdict
          fmt::format("If it should, write it as the pattern {}.", keys_called(missed.pattern))});
   }
   if (evidence.policies.defaults().guard == GuardMode::off) {
-    verdicts.push_back(
-        {.kind = unknown,
-         .title = "The guard is off, so stale sets go unseen",
-         .evidence =
-             "Only keys with a mode of their own, and clients that take leases, are watched.",
-         .advice = "Make “observe” the default mode. It changes no answer and no timing.",
-         .setting = "--guard observe"});
+    verdicts.push_back(guard_off_verdict(evidence.policies));
   }
 }
 

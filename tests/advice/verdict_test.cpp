@@ -222,6 +222,23 @@ TEST_F(Verdicts, AGuardThatIsOffIsNamed) {
   EXPECT_EQ(counted(Counter::guard_possible_stale_sets), 0);
 }
 
+TEST_F(Verdicts, ObservingIsCalledHarmlessOnlyIfItSwitchesOnNoRepeat) {
+  const Policy dormant{.guard = GuardMode::off, .delete_again_after = 1s};
+  ana.get("user:1");
+  use({.guard = GuardMode::off}, {{"user:", {.delete_again_after = 1s}}});
+  EXPECT_THAT(worst().advice, HasSubstr("changes no answer"));
+  EXPECT_EQ(worst().setting, "--guard observe");
+
+  use(dormant);
+  EXPECT_THAT(worst().advice, Not(HasSubstr("changes no answer")));
+  EXPECT_THAT(worst().advice, HasSubstr("switches on delete-again-after"));
+  EXPECT_EQ(worst().setting, "--guard observe --delete-again-after 0s");
+
+  use({.guard = GuardMode::off}, {{"user:", dormant}});  // It may inherit its mode.
+  EXPECT_THAT(worst().advice, HasSubstr("switches on delete-again-after"));
+  EXPECT_EQ(worst().setting, "--guard observe");
+}
+
 TEST_F(Verdicts, AFindingKeepsItsNameAndAgeAmongHundredsOfShapes) {
   stale_set("user:1");
   pass(3min);
