@@ -111,6 +111,7 @@ std::string history_json(const History& history, Instant now) {
       {"herd", &Interval::herd_misses},
       {"refused", &Interval::fills_refused},
       {"stopped", &Interval::stale_sets_stopped},
+      {"refusedByGuard", &Interval::refused_by_guard},
       {"letIn", &Interval::stale_sets_let_in},
       {"possiblyStale", &Interval::possibly_stale},
       {"shortLived", &Interval::short_lived},

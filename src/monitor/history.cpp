@@ -45,7 +45,8 @@ Interval interval_between(const Snapshot& before, const Snapshot& after) {
       .queries_spared = per_second(before.queries_spared, after.queries_spared),
       .herd_misses = rate(Counter::guard_herd_misses),
       .fills_refused = rate(Counter::fills_refused),
-      .stale_sets_stopped =
+      .stale_sets_stopped = rate(Counter::guard_stale_sets_stopped),
+      .refused_by_guard =
           rate(Counter::guard_stale_sets_stopped) + rate(Counter::guard_presumed_stale_sets),
       .stale_sets_let_in = per_second(all_stale_sets_let_in(before), all_stale_sets_let_in(after)),
       .possibly_stale = rate(Counter::guard_possible_stale_sets),

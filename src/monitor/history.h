@@ -21,6 +21,7 @@ struct Interval {
   double herd_misses = 0;
   double fills_refused = 0;
   double stale_sets_stopped = 0;
+  double refused_by_guard = 0;  // Those, and the fills that were only presumed stale.
   double stale_sets_let_in = 0;
   double possibly_stale = 0;
   double short_lived = 0;

@@ -15,7 +15,7 @@ const PLOTS = [
     series: [
       ['letIn', 'Let in', 'red'],
       ['possiblyStale', 'In doubt', 'amber'],
-      ['stopped', 'Refused by the guard', 'green'],
+      ['refusedByGuard', 'Refused by the guard', 'green'],
       ['refused', 'By leases', 'blue'],
       ['shortLived', 'Cut short', 'violet'],
     ],
