@@ -21,7 +21,7 @@ class Advice:
 def _read():
     introduction = (ROOT / "docs/migration.md").read_text().split("\n## ")[0]
     for row in re.findall(r"^\| (.*) \|$", introduction, re.MULTILINE)[1:]:
-        name, keys, policy, setting, _ = row.split(" | ")
+        name, keys, policy, setting = row.split(" | ")
         examples = re.findall(r"`(\S*7)`", keys)
         lines = re.findall(r"`(.*?)`", policy)
         yield name.split(",")[0], Advice(examples, "\n".join(lines), setting)
