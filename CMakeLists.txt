@@ -17,7 +17,7 @@ set(folders src/base src/client)
 if(LEASEHOLD_PROGRAMS)
   list(APPEND folders src/model src/store src/lease src/cache src/protocol src/protocol/memcached
     src/protocol/redis src/net src/advice src/monitor src/server/config src/server/serving src/server/stats src/server/training
-    src/server src/source src/drill src/probe src/follow src/follow/postgres src/cli)
+    src/server src/source src/drill src/probe src/follow src/follow/postgres src/follow/mysql src/cli)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   list(APPEND folders packaging)

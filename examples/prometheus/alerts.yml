@@ -111,11 +111,14 @@ groups:
         annotations:
           summary: "Nothing is checking the cache against the database."
 
+      # A spare is never healthy, which is no trouble while a follower of its job works.
       - alert: LeaseholdFollowerBehind
         expr: >
-          up{job="leasehold-follow"} == 0
-          or leasehold_follow_healthy == 0
-          or leasehold_follow_lag_seconds > 10
+          (
+            up{job="leasehold-follow"} == 0
+            or leasehold_follow_healthy == 0
+            or leasehold_follow_lag_seconds > 10
+          ) unless (leasehold_follow_spare == 1 and on (job) leasehold_follow_spare == 0)
         for: 1m
         labels: {severity: page}
         annotations:

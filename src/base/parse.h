@@ -28,6 +28,13 @@ template <class Number>
   });
 }
 
+// Changes ASCII letters only.
+[[nodiscard]] inline std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& byte : lower) byte = static_cast<char>(std::tolower(static_cast<unsigned char>(byte)));
+  return lower;
+}
+
 // A whole number with a unit (`250ms`, `5s`, `2m`, `1h`) in any letter case, or a bare `0`.
 [[nodiscard]] inline std::optional<std::chrono::milliseconds> parse_duration(
     std::string_view text) {

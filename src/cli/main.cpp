@@ -26,7 +26,7 @@ constexpr Subcommand kSubcommands[] = {
     {"stats", "Print the servers' statistics", stats_command},
     {"advise", "Say what the servers' traffic shows, and print a policy to fit", advise_command},
     {"probe", "Compare cached values with their source, to find stale keys", probe_command},
-    {"follow", "Invalidate keys as their rows change in PostgreSQL", follow_command},
+    {"follow", "Invalidate keys as rows change in PostgreSQL, MySQL or MariaDB", follow_command},
     {"drill", "Show a stale set and a herd, and how each strategy fares", drill_command},
 };
 

@@ -15,7 +15,7 @@ namespace {
 class ProbeCommand final : public Command {
  public:
   explicit ProbeCommand(CLI::App& app) {
-    app.add_option("--source", source_, "postgresql://USER@HOST/DATABASE or sqlite:PATH")
+    app.add_option("--source", source_, "postgresql://... or mysql://USER@HOST/DB, or sqlite:PATH")
         ->type_name("URL");
     add_parsed_list(app, "--check", checks_, "Keys, and the query for their value; repeat for more")
         ->type_name("TEMPLATE=QUERY");

@@ -1,29 +1,35 @@
 #include "drill/table.h"
 
+#include <algorithm>
+
 #include "base/parse.h"
 
 namespace leasehold::drill {
 namespace {
 
-constexpr std::size_t kPostgresConnections = 8;
+constexpr std::size_t kServerConnections = 8;
+constexpr int kRowsPerInsert = 10'000;
 
 }  // namespace
 
 Table::Table(const std::string& url, std::string name, int rows, std::ostream& warnings)
-    : name_(std::move(name)), warnings_(warnings) {
-  const bool sqlite = source::engine_of(url) == source::Engine::sqlite;
-  connections_ = std::vector<Connection>(sqlite ? 1 : kPostgresConnections);
-  // Waiting for the disk would hold up readers behind a write. SQLite's own switch for that puts
-  // the whole file at risk, while PostgreSQL's risks only the drill's last commits.
+    : engine_(source::engine_of(url)), name_(std::move(name)), warnings_(warnings) {
+  connections_ = std::vector<Connection>(engine_ == source::Engine::sqlite ? 1 : kServerConnections);
+  // Waiting for the disk would hold up readers behind a write. PostgreSQL's switch for that risks
+  // only the drill's last commits, while SQLite's and MySQL's would put others' data at risk.
   const source::Options options{.access = source::Access::read_write,
                                 .settings = {{"synchronous_commit", "off"}}};
   for (Connection& connection : connections_) connection.database = source::open(url, options);
   source::Database& database = *connections_.front().database;
   database.query("create table " + name_ + " (id integer primary key, price bigint not null)");
   try {
-    database.query(
-        "with recursive ids(id) as (select 0 union all select id + 1 from ids where id + 1 < " +
-        std::to_string(rows) + ") insert into " + name_ + " select id, 10 from ids");
+    for (int first = 0; first < rows; first += kRowsPerInsert) {
+      std::string values;
+      for (int row = first; row < std::min(rows, first + kRowsPerInsert); ++row) {
+        values += (row == first ? "(" : ", (") + std::to_string(row) + ", 10)";
+      }
+      database.query("insert into " + name_ + " values " + values);
+    }
   } catch (const source::Error&) {
     drop();
     throw;
@@ -45,13 +51,19 @@ std::uint64_t Table::read(int row) {
 }
 
 std::uint64_t Table::write(int row) {
+  if (engine_ == source::Engine::mysql) {
+    // Its UPDATE returns nothing, but can leave a number with the session.
+    return ask("update " + name_ + " set price = last_insert_id(price + 1) where id = $1", row,
+               "select last_insert_id()");
+  }
   return ask("update " + name_ + " set price = price + 1 where id = $1 returning price", row);
 }
 
-std::uint64_t Table::ask(const std::string& sql, int row) {
+std::uint64_t Table::ask(const std::string& sql, int row, const std::string& sequel) {
   Connection& connection = connections_[next_connection_++ % connections_.size()];
   const std::scoped_lock lock{connection.in_use};
-  const source::Rows rows = connection.database->query(sql, {std::to_string(row)});
+  source::Rows rows = connection.database->query(sql, {std::to_string(row)});
+  if (!sequel.empty()) rows = connection.database->query(sequel);
   if (rows.empty()) throw source::Error("a row has vanished from " + name_);
   return price_in(rows.front().front());
 }

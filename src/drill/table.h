@@ -34,8 +34,10 @@ class Table {
   };
 
   void drop();
-  std::uint64_t ask(const std::string& sql, int row);
+  // With a `sequel`, the answer is that of this second statement, in the same session.
+  std::uint64_t ask(const std::string& sql, int row, const std::string& sequel = {});
 
+  source::Engine engine_;
   std::string name_;
   std::ostream& warnings_;
   std::vector<Connection> connections_;

@@ -90,7 +90,7 @@ bool Deliverer::await_work() {
   return !stopping_;
 }
 
-// Another machine may hold old values, and a restarted server has lost its floors.
+// Another machine may hold old values, and a restarted server has lost its floors and embargoes.
 void Deliverer::check_identity() {
   const std::uint64_t restarts = server_.restarts();
   next_identity_check_ = Steady::now() + std::chrono::seconds{1};
@@ -131,7 +131,7 @@ void Deliverer::send(const Batch& batch) {
     prefixes.merge(long_keys);
   }
 
-  client::Invalidation how;
+  client::Invalidation how{.embargo = settings_.embargo};
   if (settings_.versions && batch.version > 0) how.version = batch.version;
   server_.invalidate_many(keys, how);
   for (const std::string_view prefix : prefixes) server_.invalidate_prefix(prefix, how);

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <stop_token>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -52,6 +56,15 @@ struct DeliveryState {
   [[nodiscard]] bool covers(Position position) const { return !waiting || position < *waiting; }
 };
 
+// Why a transaction cost a prefix: the source's log did not name the rows that it changed.
+enum class Unlogged { cascade, statement, ddl, unreadable };
+inline constexpr std::array<std::pair<Unlogged, std::string_view>, 4> kUnloggedCauses{{
+    {Unlogged::cascade, "cascade"},
+    {Unlogged::statement, "statement"},
+    {Unlogged::ddl, "ddl"},
+    {Unlogged::unreadable, "unreadable"},
+}};
+
 struct FeedStatus {
   std::string trouble;  // Why changes may not be arriving. Empty when well.
   Steady::duration lag{};
@@ -60,6 +73,7 @@ struct FeedStatus {
   std::uint64_t transactions = 0;
   std::uint64_t rows = 0;
   std::uint64_t gaps = 0;
+  std::map<Unlogged, std::uint64_t> unlogged;  // Empty for a feed that counts these as gaps.
 };
 
 // What a start would do, in sentences.
@@ -76,7 +90,8 @@ class InUse : public source::Error {
 };
 
 // A database's committed changes. For one thread. Every call but status() and has_begun() may throw
-// source::Error; the next read() then connects again, and repeats what was not acknowledged.
+// source::Error; the next read() then connects again, and loses nothing: it may repeat what was not
+// acknowledged.
 class Feed {
  public:
   Feed() = default;

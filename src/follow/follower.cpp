@@ -65,12 +65,12 @@ class Follower {
       try {
         follow();
       } catch (const InUse& error) {
-        is_spare_ = true;
-        recover_from(error);
+        was_spare_ = true;
+        recover_from(error, /*is_spare=*/true);
       } catch (const source::Error& error) {
         if (stop_.stop_requested()) return;
-        if (!feed_.has_begun() && !is_spare_) throw;
-        recover_from(error);
+        if (!feed_.has_begun() && !was_spare_) throw;
+        recover_from(error, /*is_spare=*/false);
       }
     }
   }
@@ -103,27 +103,27 @@ class Follower {
     return outbox_.review_delivery(Steady::now(), feed_.status().lag_bytes);
   }
 
-  void recover_from(const source::Error& error) {
+  void recover_from(const source::Error& error, bool is_spare) {
     ++source_failures_;
     if (failure_ != error.what()) log_.warn(error.what() + std::string("; retrying"));
     failure_ = error.what();
     const Steady::time_point retry = Steady::now() + backoff_.next();
     while (!stop_.stop_requested() && Steady::now() < retry) {
-      publish_progress();
+      publish_progress(is_spare);
       std::this_thread::sleep_for(50ms);
     }
   }
 
-  void publish_progress() {
+  void publish_progress(bool is_spare = false) {
     const Steady::time_point now = Steady::now();
-    Progress progress{now, feed_.status(), source_failures_, outbox_.status(now)};
+    Progress progress{now, feed_.status(), source_failures_, outbox_.status(now), is_spare};
     if (!failure_.empty()) progress.feed.trouble = failure_;
     report_(progress);
 
     const Steady::duration lag = progress.lag(now);
     if (lag > 2s && now >= next_lag_warning_) {
       log_.warn("lag: " + std::to_string(lag / 1s) + " s, " +
-                std::to_string(progress.feed.lag_bytes) + " bytes of WAL, " +
+                std::to_string(progress.feed.lag_bytes) + " bytes of log, " +
                 std::to_string(progress.feed.invisible) + " commits not yet visible");
       next_lag_warning_ = now + 10s;
       awaiting_catch_up_ = true;
@@ -139,7 +139,7 @@ class Follower {
   const std::stop_token& stop_;
   Outbox outbox_;
   std::string failure_;    // Of the feed, until it works again.
-  bool is_spare_ = false;  // It has waited for another follower, so errors are retried.
+  bool was_spare_ = false;  // It has waited for another follower, so errors are retried.
   std::uint64_t source_failures_ = 0;
   Backoff backoff_{100ms, 5s};
   Steady::time_point next_lag_warning_{};

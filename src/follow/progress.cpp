@@ -39,7 +39,8 @@ void write_metrics(const Progress& progress, Steady::time_point now, monitor::Me
   gauge("healthy", "1 while changes are reaching every server.", progress.trouble(now).empty());
   gauge("lag_seconds", "How long the cache has been behind the source.",
         in_seconds(progress.lag(now)));
-  gauge("lag_bytes", "WAL that is not yet acknowledged.", feed.lag_bytes);
+  gauge("lag_bytes", "How much of the source's log is still to be dealt with.", feed.lag_bytes);
+  gauge("spare", "1 while it waits for another follower to stop.", progress.is_spare);
   gauge("invisible_commits", "Commits that are streamed but not yet visible.", feed.invisible);
 
   const auto counter = [&](const char* name, const char* help, std::uint64_t value) {
@@ -60,6 +61,14 @@ void write_metrics(const Progress& progress, Steady::time_point now, monitor::Me
   counter("source_failures", "Streams that broke or could not start.", progress.source_failures);
   counter("cache_failures", "Requests that a server did not answer.",
           total(&ServerStatus::failures));
+
+  if (!feed.unlogged.empty()) {
+    metrics.declare(monitor::Metrics::Type::counter, family + "unlogged_changes_total",
+                    "Transactions that cost a prefix, since the log did not name their rows.");
+    for (const auto& [cause, name] : kUnloggedCauses) {
+      metrics.sample({{"cause", name}}, static_cast<double>(feed.unlogged.at(cause)));
+    }
+  }
 
   const auto by_server = [&](const char* name, const char* help, auto value_of) {
     metrics.declare(monitor::Metrics::Type::gauge, family + name, help);

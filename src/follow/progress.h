@@ -25,6 +25,7 @@ struct Progress {
   FeedStatus feed{.trouble = "starting"};
   std::uint64_t source_failures = 0;
   std::vector<ServerStatus> servers;
+  bool is_spare = false;
 
   // How long the server that is furthest behind has been so.
   [[nodiscard]] Steady::duration lag(Steady::time_point now) const;

@@ -20,4 +20,18 @@ Rule Rule::parse(std::string_view text) {
   return rule;
 }
 
+RuleSet all_of(std::span<const Rule> rules) {
+  RuleSet all;
+  while (all.size() < rules.size()) all.insert(all.size());
+  return all;
+}
+
+std::string prefix_list(std::span<const Rule> rules, const RuleSet& chosen) {
+  std::set<std::string> prefixes;
+  for (const std::size_t rule : chosen) prefixes.insert(rules[rule].key.prefix());
+  std::string list;
+  for (const std::string& prefix : prefixes) list += (list.empty() ? "" : " and ") + prefix;
+  return list;
+}
+
 }  // namespace leasehold::follow

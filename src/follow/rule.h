@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstddef>
+#include <set>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -17,5 +20,12 @@ struct Rule {
 
   [[nodiscard]] std::string text() const { return table + "=" + key.text(); }
 };
+
+using RuleSet = std::set<std::size_t>;  // Indexes into a list of rules.
+
+[[nodiscard]] RuleSet all_of(std::span<const Rule> rules);
+
+// As in `order: and user:`, for a message.
+[[nodiscard]] std::string prefix_list(std::span<const Rule> rules, const RuleSet& chosen);
 
 }  // namespace leasehold::follow

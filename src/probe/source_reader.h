@@ -20,11 +20,15 @@ class SourceReader {
 
   [[nodiscard]] bool has_own_spelling() const { return own_ != nullptr; }
 
-  // Never queues for a lock: a locked table is tried again until the source's time-out.
+  // Waits for no lock, or on MySQL for a second: a locked table is tried again until the source's time-out.
   source::Rows query(const std::string& sql, const std::vector<std::string>& parameters = {},
                      Spelling spelling = Spelling::usual);
 
  private:
+  void open_own_mysql(const std::string& url, source::Options options);
+  void open_own_postgres(const std::string& url, source::Options options);
+
+  source::Engine engine_;
   std::unique_ptr<source::Database> usual_;
   std::unique_ptr<source::Database> own_;
 };

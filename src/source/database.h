@@ -61,6 +61,7 @@ struct Options {
   // PostgreSQL's, by name. They hold for each transaction, never for the session: behind a pooler,
   // the next client to use that would inherit them.
   std::map<std::string, std::string> settings;
+  std::string charset;  // MySQL's, for statements and results. Empty for UTF-8.
 };
 
 // The value of lock_timeout with which a statement throws Locked instead of queueing.
@@ -80,10 +81,10 @@ class Database {
   Rows query(const std::string& sql) { return query(sql, {}); }
 };
 
-enum class Engine { postgresql, sqlite };
+enum class Engine { postgresql, mysql, sqlite };
 
-// `postgresql://...` or `postgres://...` as libpq reads them; `sqlite:PATH` or `sqlite://PATH`.
-// Throws Error for anything else.
+// `postgresql://...` or `postgres://...` as libpq reads them; `mysql://...`, `mariadb://...` or
+// Rails' `mysql2://...`; `sqlite:PATH` or `sqlite://PATH`. Throws Error for anything else.
 [[nodiscard]] Engine engine_of(std::string_view url);
 
 // Connects, or throws Error.
@@ -91,5 +92,12 @@ enum class Engine { postgresql, sqlite };
 
 // The URL without its password and parameters, for messages and reports.
 [[nodiscard]] std::string redact(std::string_view url);
+
+// Throws Error if a password in the URL may have a bare '@' or '/'. Its pieces would be taken
+// for a host or a port, which messages quote.
+void require_unambiguous(std::string_view url);
+
+// A server's message, with each run of white space as one space.
+[[nodiscard]] std::string one_line(std::string_view message);
 
 }  // namespace leasehold::source

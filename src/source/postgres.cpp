@@ -3,30 +3,16 @@
 #include <poll.h>
 
 #include <algorithm>
-#include <sstream>
 
 namespace leasehold::source {
 namespace {
 
 constexpr Oid kByteaType = 17;
 
-std::string one_line(const char* message) {
-  std::istringstream words(message);
-  std::string line;
-  for (std::string word; words >> word;) line += (line.empty() ? "" : " ") + word;
-  return line;
-}
-
-// libpq quotes what it cannot parse, and takes the pieces of a password with a bare '@' or '/' for
-// a host or a port, which it then quotes too. So such URLs are refused before it sees them.
+// libpq quotes what it cannot parse, which may be a password.
 std::string checked_url(const std::string& url) {
-  const std::string rest = url.substr(url.find("://") + 3);
-  const std::size_t at = rest.rfind('@');
-  if (at != std::string::npos && rest.find(':') < at && rest.find_first_of("@/") != at) {
-    throw Error(
-        "the source's URL is ambiguous: in a password or parameter, write @ as %40 and / as %2F");
-  }
-  std::string plain = "postgresql://" + rest;
+  require_unambiguous(url);
+  std::string plain = "postgresql" + url.substr(url.find("://"));
   char* complaint = nullptr;
   PQconninfoFree(PQconninfoParse(plain.c_str(), &complaint));
   if (const std::unique_ptr<char, PostgresDeleter> owned{complaint}) {

@@ -63,14 +63,12 @@ void Session::open_gaps(const Debts& debts) {
   next_gap_check_ = {};
   ++feed_state_.status.gaps;
 
-  std::set<std::string> prefixes;
-  for (const Debt& debt : debts) prefixes.insert(settings_.rules[debt.rule].key.prefix());
-  std::string list;
-  for (const std::string& prefix : prefixes) list += (list.empty() ? "" : " and ") + prefix;
+  RuleSet rules;
+  for (const Debt& debt : debts) rules.insert(debt.rule);
   log_.info(
       "a server may lack changes (a new slot, rule or server, a crash or failover, or an altered "
       "or unpublished table): invalidating every key under " +
-      list);
+      prefix_list(settings_.rules, rules));
 }
 
 std::vector<Event> Session::read(Steady::time_point deadline) {

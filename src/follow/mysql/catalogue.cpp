@@ -1,0 +1,91 @@
+#include "follow/mysql/catalogue.h"
+
+#include <algorithm>
+
+#include "base/parse.h"
+
+namespace leasehold::follow::mysql {
+namespace {
+
+class TableQuestions {
+ public:
+  TableQuestions(source::MysqlConnection& connection, const TableName& name)
+      : connection_(connection), name_(name) {}
+
+  // NULL is read as no text.
+  std::vector<std::vector<std::string>> ask(const std::string& columns, const std::string& view,
+                                            const std::string& rest = "",
+                                            const std::string& schema_column = "table_schema") {
+    std::vector<std::vector<std::string>> texts;
+    for (const source::Row& row :
+         connection_.query("select " + columns + " from information_schema." + view + " where " +
+                           schema_column + " = " + connection_.quote(name_.schema) +
+                           " and table_name = " + connection_.quote(name_.name) + " " + rest)) {
+      std::vector<std::string>& text = texts.emplace_back();
+      for (const source::Cell& cell : row) text.push_back(cell.value_or(""));
+    }
+    return texts;
+  }
+
+ private:
+  source::MysqlConnection& connection_;
+  const TableName& name_;
+};
+
+bool changes_child(const std::string& rule) { return rule != "RESTRICT" && rule != "NO ACTION"; }
+
+void read_cascades(TableQuestions& questions, TableDefinition& table) {
+  std::map<std::string, Cascade> keys;
+  for (const auto& row : questions.ask(
+           "constraint_name, column_name, referenced_table_schema, referenced_table_name, "
+           "referenced_column_name",
+           "key_column_usage", "and referenced_table_name is not null order by ordinal_position")) {
+    Cascade& key = keys[row[0]];
+    key.columns.push_back(lower_case(row[1]));
+    key.parent = {row[2], row[3]};
+    key.parent_columns.push_back(lower_case(row[4]));
+  }
+  if (keys.empty()) return;
+
+  const auto rules = questions.ask("constraint_name, delete_rule, update_rule",
+                                   "referential_constraints", "", "constraint_schema");
+  for (auto& [name, key] : keys) {
+    auto rule = std::ranges::find(rules, name, [](const auto& row) { return row[0]; });
+    // MariaDB shows them only to a user with more than SELECT on the whole database.
+    const bool is_hidden = rule == rules.end();
+    table.may_hide_cascades = table.may_hide_cascades || is_hidden;
+    if (is_hidden || (*rule)[1] == "CASCADE") {
+      key.on_delete = Cascade::OnDelete::erase;
+    } else if (changes_child((*rule)[1])) {
+      key.on_delete = Cascade::OnDelete::update;
+    }
+    key.on_update = is_hidden || changes_child((*rule)[2]);
+    if (key.on_update || key.on_delete != Cascade::OnDelete::nothing) {
+      table.cascades.push_back(std::move(key));
+    }
+  }
+}
+
+TableDefinition::Kind kind_of(const std::string& table_type) {
+  if (table_type == "SYSTEM VERSIONED") return TableDefinition::Kind::versioned;
+  return table_type.ends_with("VIEW") ? TableDefinition::Kind::view : TableDefinition::Kind::table;
+}
+
+}  // namespace
+
+TableDefinition read_table(source::MysqlConnection& connection, const TableName& name) {
+  TableQuestions questions(connection, name);
+  const auto types = questions.ask("table_type", "tables");
+  if (types.empty()) return {};
+  TableDefinition table{.kind = kind_of(types[0][0])};
+  for (const auto& row : questions.ask("column_name, column_type, character_set_name, privileges",
+                                       "columns", "order by ordinal_position")) {
+    table.columns.push_back({row[0], lower_case(row[1]), row[2]});
+    if (row[3].find("references") == std::string::npos) table.may_hide_cascades = true;
+  }
+  if (table.columns.empty()) table.may_hide_cascades = true;
+  read_cascades(questions, table);
+  return table;
+}
+
+}  // namespace leasehold::follow::mysql

@@ -1,0 +1,214 @@
+#include "follow/mysql/session.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "follow/mysql/start.h"
+
+namespace leasehold::follow::mysql {
+namespace {
+
+constexpr std::chrono::seconds kWatchEvery{1};
+constexpr std::chrono::milliseconds kCheckXaEvery{100};
+constexpr std::chrono::seconds kLongestSilence{5};
+constexpr std::chrono::seconds kStayOnReadOnly{5};
+constexpr std::chrono::minutes kWarnEvery{1};
+constexpr std::size_t kEventsPerRead = 4096;
+
+}  // namespace
+
+Session::Session(const Settings& settings, const Log& log, FeedState& state)
+    : settings_(settings),
+      log_(log),
+      state_(state),
+      primary_(settings.source),
+      stream_(start_stream(settings, log, state, primary_)),
+      trail_(*state.trail),
+      server_(inspect_server(primary_)) {
+  state_.lag.restart_at(server_.log_end.value_or(LogPosition{}).rank(), Steady::now());
+}
+
+bool Session::should_reconnect() const {
+  return server_.variables.is_on("read_only") && Steady::now() - began_ > kStayOnReadOnly &&
+         !trail_.translator.is_in_transaction();
+}
+
+std::vector<Event> Session::read(Steady::time_point deadline) {
+  if (must_read_catalogue()) read_catalogue();
+  if (Steady::now() >= next_watch_) watch_server();
+  watch_unfinished_xa();
+  const bool drained = receive();
+  release_visible();
+  std::vector<Event> events = take_due();
+  if (!events.empty()) return events;
+
+  if (!trail_.pending.empty()) deadline = std::min(deadline, next_visibility_check_);
+  if (drained) {
+    stream_->wait_until(deadline);
+  } else if (!has_room()) {
+    std::this_thread::sleep_until(deadline);
+  }
+  return events;
+}
+
+void Session::watch_server() {
+  next_watch_ = Steady::now() + kWatchEvery;
+  server_ = inspect_server(primary_);
+  if (!server_.log_end) throw source::Error(server_.faults.front());
+  if (server_.log_end->rank() < trail_.translator.position().rank()) {
+    throw BrokenLog("the binary log has been reset");
+  }
+  state_.lag.source_at(server_.log_end->rank(), Steady::now());
+  state_.status.lag_bytes = primary_.bytes_between(yielded_to(), *server_.log_end);
+  watch_one_table();
+  announce();
+}
+
+// The log announces most changes to the catalogue. This finds the rest, such as a revoked privilege.
+void Session::watch_one_table() {
+  const TablesReport& known = trail_.tables;
+  const auto& [name, table] = *std::next(
+      known.schema.begin(), static_cast<std::ptrdiff_t>(next_table_++ % known.schema.size()));
+  if (primary_.table(name, server_.variables) != table ||
+      surroundings_of(primary_, server_.variables) != known.surroundings) {
+    is_catalogue_stale_ = true;
+  }
+}
+
+// Inside a transaction, the rest of its rows would lose their table map.
+bool Session::must_read_catalogue() const {
+  return is_catalogue_stale_ && !trail_.translator.is_in_transaction();
+}
+
+void Session::read_catalogue() {
+  TablesReport report = inspect_tables(primary_, server_.variables, state_.tables);
+  for (const std::size_t rule : altered_rules(report.of_rules, trail_.tables.schema, report.schema)) {
+    trail_.due.add_prefix(rule);
+  }
+  Coverage coverage = cover(settings_.rules, report.of_rules, report.schema, report.surroundings);
+  table_faults_ = coverage.faults;
+  costs_ = coverage.costs;
+  trail_.translator.cover(std::move(coverage));
+  trail_.tables = std::move(report);
+  is_catalogue_stale_ = false;
+  announce();
+}
+
+// Logs each fault and cost as it appears.
+void Session::announce() {
+  std::set<std::string> current;
+  const auto is_new = [&](const std::string& line) {
+    return current.insert(line).second && !state_.announced.contains(line);
+  };
+  for (const auto* const faults : {&server_.faults, &table_faults_}) {
+    for (const std::string& fault : *faults) {
+      if (is_new(fault)) log_.warn(fault);
+    }
+  }
+  for (const std::string& cost : costs_) {
+    if (is_new(cost)) log_.info("will " + cost);
+  }
+  state_.announced = std::move(current);
+}
+
+void Session::watch_unfinished_xa() {
+  if (trail_.unfinished_xa.empty() || Steady::now() < next_xa_check_) return;
+  next_xa_check_ = Steady::now() + kCheckXaEvery;
+  const std::set<std::string> still = primary_.unfinished_xa();
+  if (std::erase_if(trail_.unfinished_xa, [&](const auto& xid) { return !still.contains(xid); }) > 0) {
+    trail_.owes_gap = true;
+  }
+}
+
+// Returns whether all that had arrived was read.
+bool Session::receive() {
+  for (std::size_t taken = 0; taken < kEventsPerRead && has_room(); ++taken) {
+    if (must_read_catalogue()) break;
+    const std::optional<std::string> event = stream_->receive();
+    if (!event) return true;
+    std::optional<Transaction> transaction = trail_.translator.take(*event);
+    if (!transaction) continue;
+    count(*transaction);
+    if (!transaction->outdated.empty() || transaction->may_change_schema) {
+      trail_.pending.add(std::move(*transaction));
+    }
+  }
+  return false;
+}
+
+bool Session::has_room() const {
+  return !trail_.pending.awaits_schema() &&
+         trail_.pending.weight() <= std::max(settings_.max_keys, kEventsPerRead);
+}
+
+void Session::count(const Transaction& transaction) {
+  ++state_.status.transactions;
+  state_.status.rows += transaction.rows;
+  for (const auto& [cause, what] : transaction.unlogged) {
+    ++state_.status.unlogged[cause];
+    Steady::time_point& next_warning = state_.next_warning[cause];
+    if (Steady::now() < next_warning) continue;
+    next_warning = Steady::now() + kWarnEvery;
+    log_.warn(what + ": invalidating prefixes instead of keys");
+  }
+}
+
+void Session::release_visible() {
+  Pending& pending = trail_.pending;
+  const Steady::time_point now = Steady::now();
+  if (pending.empty() || now < next_visibility_check_) return;
+
+  const Cursor visible = primary_.visible();
+  std::set<std::string> unfinished;
+  if (pending.has_xa_commit()) unfinished = primary_.unfinished_xa();
+  // An xid that is prepared again has finished its earlier commit.
+  const auto is_committing = [&](const std::string& xid) {
+    return unfinished.contains(xid) && !trail_.translator.is_prepared(xid);
+  };
+  const std::size_t waiting = pending.size();
+  Pending::Released released = pending.release(visible, is_committing);
+  trail_.due.merge(std::move(released.outdated));
+  is_catalogue_stale_ = is_catalogue_stale_ || released.may_change_schema;
+
+  if (pending.size() < waiting) visibility_pause_.reset();
+  next_visibility_check_ = now + visibility_pause_.next();
+}
+
+std::vector<Event> Session::take_due() {
+  std::vector<Event> events;
+  if (std::exchange(trail_.owes_gap, false)) {
+    for (std::size_t rule = 0; rule < settings_.rules.size(); ++rule) {
+      trail_.due.add_prefix(rule);
+    }
+    state_.latest_gap = Position{state_.events + 1};
+  }
+  if (!trail_.due.empty()) {
+    events.push_back({Position{++state_.events}, 0, Changes{std::exchange(trail_.due, {})}});
+  }
+  return events;
+}
+
+const LogPosition& Session::yielded_to() const {
+  return trail_.pending.empty() ? trail_.translator.position() : trail_.pending.oldest().start;
+}
+
+void Session::update_status(const DeliveryState& delivery) {
+  state_.lag.source_at(trail_.translator.position().rank(), Steady::now());
+  state_.lag.cache_at(yielded_to().rank());
+  FeedStatus& status = state_.status;
+  status.invisible = trail_.pending.size();
+  if (stream_->silence() > kLongestSilence) {
+    status.trouble = "the source's stream has fallen silent";
+  } else if (!server_.faults.empty()) {
+    status.trouble = server_.faults.front();
+  } else if (!table_faults_.empty()) {
+    status.trouble = table_faults_.front();
+  } else if (trail_.owes_gap || !delivery.covers(state_.latest_gap)) {
+    status.trouble = "waiting for the servers to invalidate prefixes";
+  } else {
+    status.trouble.clear();
+  }
+}
+
+}  // namespace leasehold::follow::mysql

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "follow/mysql/feed_state.h"
+#include "follow/mysql/stream.h"
+#include "follow/settings.h"
+
+namespace leasehold::follow::mysql {
+
+// The feed, for as long as one pair of connections lasts. A transaction is streamed, waits until it
+// is visible, and is yielded. Every call may throw source::Error; the next session then goes on from
+// the state's trail.
+class Session {
+ public:
+  // The references must outlive this.
+  Session(const Settings& settings, const Log& log, FeedState& state);
+
+  [[nodiscard]] std::vector<Event> read(Steady::time_point deadline);
+  void update_status(const DeliveryState& delivery);
+
+  // After a switchover, the source's name may come to mean the new primary.
+  [[nodiscard]] bool should_reconnect() const;
+
+ private:
+  void watch_server();
+  void watch_one_table();
+  [[nodiscard]] bool must_read_catalogue() const;
+  void read_catalogue();
+  void watch_unfinished_xa();
+  void announce();
+  bool receive();
+  void count(const Transaction& transaction);
+  void release_visible();
+  [[nodiscard]] std::vector<Event> take_due();
+  [[nodiscard]] bool has_room() const;
+  [[nodiscard]] const LogPosition& yielded_to() const;
+
+  const Settings& settings_;
+  const Log& log_;
+  FeedState& state_;
+  Primary primary_;
+  std::unique_ptr<Stream> stream_;
+  Trail& trail_;
+
+  ServerReport server_;
+  std::vector<std::string> table_faults_;
+  std::vector<std::string> costs_;
+  bool is_catalogue_stale_ = true;
+  std::size_t next_table_ = 0;
+
+  const Steady::time_point began_ = Steady::now();
+  // However many commits there are, the source is asked at most a thousand times a second.
+  Backoff visibility_pause_{std::chrono::milliseconds{1}, std::chrono::milliseconds{10}};
+  Steady::time_point next_visibility_check_{};
+  Steady::time_point next_watch_{};
+  Steady::time_point next_xa_check_{};
+};
+
+}  // namespace leasehold::follow::mysql

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "follow/feed.h"
+#include "follow/mysql/coverage.h"
+#include "follow/mysql/position.h"
+
+namespace leasehold::follow::mysql {
+
+struct Transaction {
+  LogPosition start;
+  bool has_commit = true;  // Or it is a lone event, whose visibility nothing shows.
+  std::uint64_t end = 0;     // A rank. MariaDB's proof of visibility.
+  std::optional<Gtid> gtid;  // MySQL's.
+  std::string xid;           // If it is an XA COMMIT.
+
+  std::uint64_t rows = 0;
+  Outdated outdated;
+  std::map<Unlogged, std::string> unlogged;  // With what happened, free of the users' data.
+  bool may_change_schema = false;            // Of a table that is watched.
+
+  void outdate_prefixes(const RuleSet& rules, Unlogged cause, const std::string& what) {
+    for (const std::size_t rule : rules) outdated.add_prefix(rule);
+    if (!rules.empty()) unlogged.try_emplace(cause, what);
+  }
+};
+
+}  // namespace leasehold::follow::mysql
