@@ -45,3 +45,10 @@ leasehold_fuzzer(replication src/source/key_template.cpp src/client/connections/
   src/follow/outdated.cpp src/follow/rule.cpp src/follow/postgres/dates.cpp
   src/follow/postgres/messages.cpp src/follow/postgres/translator.cpp)
 target_link_libraries(replication_fuzzer PRIVATE OpenSSL::Crypto)
+
+set(binlog_sources charset columns compression coverage events mapped_table position schema spelling
+  statement translator)
+list(TRANSFORM binlog_sources REPLACE "(.+)" "src/follow/mysql/\\1.cpp")
+leasehold_fuzzer(binlog src/source/key_template.cpp src/source/mysql_syntax.cpp
+  src/client/connections/keys.cpp src/follow/outdated.cpp src/follow/rule.cpp ${binlog_sources})
+target_link_libraries(binlog_fuzzer PRIVATE OpenSSL::Crypto z zstd)

@@ -60,6 +60,22 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'leasehold_follow_healthy{job="pair", instance="a"}', values: 1+0x9}
+      - {series: 'leasehold_follow_spare{job="pair", instance="a"}', values: 0+0x9}
+      - {series: 'leasehold_follow_healthy{job="pair", instance="b"}', values: 0+0x9}
+      - {series: 'leasehold_follow_spare{job="pair", instance="b"}', values: 1+0x9}
+      - {series: 'leasehold_follow_healthy{job="alone", instance="c"}', values: 0+0x9}
+      - {series: 'leasehold_follow_spare{job="alone", instance="c"}', values: 1+0x9}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: LeaseholdFollowerBehind
+        exp_alerts:
+          - exp_labels: {severity: page, job: alone, instance: c}
+            exp_annotations:
+              summary: "Changes are not reaching every server: the follower's /healthz says why."
+
+  - interval: 1m
+    input_series:
       - {series: 'leasehold_guard_possible_stale_sets_total{instance="pool"}', values: 0+0x9 1+0x50}
       - {series: 'leasehold_guard_unproven_fills_total{instance="pool"}', values: 0+0x60}
       - {series: 'leasehold_guard_possible_stale_sets_total{instance="strict"}', values: 0+5x60}

@@ -17,9 +17,12 @@ constexpr std::chrono::hours kLongestEmbargo{24};
 
 std::unique_ptr<follow::Feed> make_feed(const follow::Settings& settings, const follow::Log& log) {
   switch (source::engine_of(settings.source)) {
-    case source::Engine::postgresql: return follow::postgres::make_feed(settings, log);
-    case source::Engine::mysql: return follow::mysql::make_feed(settings, log);
-    case source::Engine::sqlite: break;
+    case source::Engine::postgresql:
+      return follow::postgres::make_feed(settings, log);
+    case source::Engine::mysql:
+      return follow::mysql::make_feed(settings, log);
+    case source::Engine::sqlite:
+      break;
   }
   throw std::invalid_argument("only a PostgreSQL, MySQL or MariaDB source can be followed");
 }
@@ -46,13 +49,15 @@ Exit print(const follow::Survey& survey) {
 class FollowCommand final : public Command {
  public:
   explicit FollowCommand(CLI::App& app) {
-    app.add_option("--source", settings_.source, "The primary: postgresql://... or mysql://USER@HOST/DB")
+    app.add_option("--source", settings_.source,
+                   "The primary: postgresql://... or mysql://USER@HOST/DB")
         ->type_name("URL");
     add_parsed_list(app, "--key", settings_.rules, "Such as 'users=user:{id}'; repeat it for more")
         ->type_name("TABLE=TEMPLATE");
     add_placement(app, settings_.placement);
     app.add_flag("--versions", settings_.versions, "Send each commit's position as the floor");
-    add_duration(app, "--embargo", settings_.embargo, "The replicas' worst lag, if loaders read them");
+    add_duration(app, "--embargo", settings_.embargo,
+                 "The replicas' worst lag, if loaders read them");
     app.add_option("--name", settings_.name, "Of the slot and publication; begins with leasehold")
         ->type_name("NAME")
         ->capture_default_str();
@@ -75,7 +80,8 @@ class FollowCommand final : public Command {
     service_.add_to(app);
     add_server_options(app, settings_.cache);
     app.footer(
-        "On PostgreSQL it creates a replication slot, which retains WAL while no follower runs and\n"
+        "On PostgreSQL it creates a replication slot, which retains WAL while no follower runs "
+        "and\n"
         "can fill the disk. When you stop for good, run it once more with --drop.\n"
         "On MySQL and MariaDB it writes nothing, and each start invalidates the keys' prefixes.\n"
         "List the servers themselves, not a proxy.");

@@ -14,7 +14,8 @@ constexpr int kRowsPerInsert = 10'000;
 
 Table::Table(const std::string& url, std::string name, int rows, std::ostream& warnings)
     : engine_(source::engine_of(url)), name_(std::move(name)), warnings_(warnings) {
-  connections_ = std::vector<Connection>(engine_ == source::Engine::sqlite ? 1 : kServerConnections);
+  connections_ =
+      std::vector<Connection>(engine_ == source::Engine::sqlite ? 1 : kServerConnections);
   // Waiting for the disk would hold up readers behind a write. PostgreSQL's switch for that risks
   // only the drill's last commits, while SQLite's and MySQL's would put others' data at risk.
   const source::Options options{.access = source::Access::read_write,

@@ -138,7 +138,7 @@ class Follower {
   const std::function<void(const Progress&)>& report_;
   const std::stop_token& stop_;
   Outbox outbox_;
-  std::string failure_;    // Of the feed, until it works again.
+  std::string failure_;     // Of the feed, until it works again.
   bool was_spare_ = false;  // It has waited for another follower, so errors are retried.
   std::uint64_t source_failures_ = 0;
   Backoff backoff_{100ms, 5s};

@@ -23,7 +23,7 @@ struct Settings {
   std::vector<Rule> rules;
   std::string name = "leasehold";  // Of what the follower creates in the source.
   bool versions = false;           // Send positions as floors.
-  Duration embargo{};  // Sent with every invalidation.
+  Duration embargo{};              // Sent with every invalidation.
   std::size_t max_keys = 100'000;  // Kept for one transaction, or for one unreachable server.
 
   // For how long, and how much of, the source's log a server may hold back.

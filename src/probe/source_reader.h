@@ -20,7 +20,8 @@ class SourceReader {
 
   [[nodiscard]] bool has_own_spelling() const { return own_ != nullptr; }
 
-  // Waits for no lock, or on MySQL for a second: a locked table is tried again until the source's time-out.
+  // Waits for no lock, or on MySQL for a second: a locked table is tried again until the source's
+  // time-out.
   source::Rows query(const std::string& sql, const std::vector<std::string>& parameters = {},
                      Spelling spelling = Spelling::usual);
 

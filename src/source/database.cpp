@@ -20,7 +20,9 @@ Engine engine_of(std::string_view url) {
     }
   }
   // Not quoted: in text of an unknown form, a password could be anywhere.
-  throw Error("the source must be postgresql://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE or sqlite:PATH");
+  throw Error(
+      "the source must be postgresql://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE or "
+      "sqlite:PATH");
 }
 
 std::unique_ptr<Database> open(const std::string& url, const Options& options) {

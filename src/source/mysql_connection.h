@@ -36,13 +36,15 @@ class MysqlConnection {
   [[noreturn]] void fail() const;
   [[noreturn]] void fail(unsigned code, std::string_view cause) const;
 
+  [[nodiscard]] const std::string& name() const { return name_; }  // The URL, redacted.
+
   // For what this class cannot do.
   [[nodiscard]] st_mysql* handle() const { return handle_.get(); }
 
  private:
   void configure(const MysqlUrl& url, const Setup& setup);
 
-  std::string name_;  // The URL, redacted.
+  std::string name_;
   std::unique_ptr<st_mysql, void (*)(st_mysql*)> handle_;
 };
 

@@ -7,6 +7,8 @@ import pytest
 from following import POOLED, USERS, Scene
 from harness import SERVER, TOOL, Service, eventually, free_port
 from application import require_unharmed
+from mysql_following import MysqlScene
+from mysqld import Mysqld
 from pooler import Pooler
 from postgres import Postgres
 from resp import RedisConnection
@@ -158,3 +160,30 @@ def scene(postgres, cache, start_tool):
     postgres.sql(USERS)
     postgres.sql("insert into users select n, 'v1', n || '@x' from generate_series(1, 3) n")
     return Scene(postgres, cache, start_tool)
+
+
+@pytest.fixture(scope="session")
+def shared_mysqld():
+    with Mysqld() as database:
+        yield database
+
+
+@pytest.fixture
+def mysqld(shared_mysqld):
+    """MariaDB or MySQL, with an empty `shop`. Later tests use it too, so leave it as it was."""
+    shared_mysqld.renew_shop()
+    return shared_mysqld
+
+
+@pytest.fixture
+def mysql_scene(mysqld, cache, start_tool):
+    return MysqlScene(mysqld, cache, start_tool)
+
+
+@pytest.fixture
+def own_mysql_scene(cache, start_tool):
+    """Makes a scene on a server of the test's own. Keywords are its settings."""
+    with contextlib.ExitStack() as stack:
+        yield lambda **settings: MysqlScene(
+            stack.enter_context(Mysqld(**settings)), cache, start_tool
+        )

@@ -1,6 +1,7 @@
 """What the tests of `leasehold follow` share."""
 
 import json
+import time
 
 import pytest
 from harness import eventually, fetch, metrics, run_tool
@@ -46,6 +47,22 @@ def catch_up(follower, database):
         return database.value(done, end) and counted(follower, "healthy")
 
     eventually(in_step, "the follower to catch up")
+
+
+def require_embargo(scene, client):
+    """Of a follower with `--embargo 1s`: after its start, and after a change, for that key alone."""
+
+    def fills(key):
+        token = client.lease(key)
+        return token and client.ask(f"ms {key} 2 C{token}", "v1") == "HD"
+
+    eventually(lambda: fills("user:1"), "the start's embargo to end")
+    began = time.monotonic()
+    scene.database.sql(CHANGE)
+    eventually(lambda: scene.absent("user:1"))
+    assert fills("user:2")
+    eventually(lambda: fills("user:1"), "the embargo to end")
+    assert time.monotonic() - began >= 0.99
 
 
 class Scene:

@@ -45,12 +45,12 @@ def free_port():
     raise RuntimeError("no free port")
 
 
-def eventually(condition, what="the condition", timeout=30):
+def eventually(condition, what="the condition", timeout=30, pause=0.01):
     """Polls until `condition` returns something true, and returns that."""
     deadline = time.monotonic() + timeout
     while not (outcome := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.01)
+        time.sleep(pause)
     return outcome
 
 

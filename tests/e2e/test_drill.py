@@ -340,7 +340,7 @@ def test_the_server_is_sought_beside_the_tool(tmp_path):
         ({"lease_lifetime": "500ms"}, "whole number of seconds"),
         ({"strategy": "magic"}, "'magic' is not one of plain,"),
         ({"report": "/nonexistent/report.html"}, "cannot write /nonexistent/report.html"),
-        ({"source": "mysql://ana:s3cret@localhost/shop"}, "must be postgresql://"),
+        ({"source": "oracle://ana:s3cret@localhost/shop"}, "must be postgresql://"),
         ({"server": "redis://127.0.0.1:1/x"}, "the number of a database"),
     ],
 )

@@ -1,16 +1,11 @@
 """`leasehold follow` through crashes, gaps, lagging replicas and invisible commits."""
 
-import contextlib
-import random
 import threading
-import time
 
-import psycopg2
 import pytest
-from following import CHANGE, USERS, counted, probe_all
+from following import CHANGE, USERS, counted, probe_all, require_embargo
 from harness import eventually, fetch
-
-ROWS = 200
+from traffic import ROWS, Traffic
 
 
 def test_the_first_start_and_a_new_rule_are_gaps_but_a_restart_is_not(scene):
@@ -124,49 +119,9 @@ def test_a_fill_from_a_paused_replica(scene, client, options, reply):
         assert fill_from(replica) == ("v2", "HD")
 
 
-class Traffic:
-    """Writers that never delete, and leased readers. Each outlives its servers' restarts."""
-
-    def __init__(self, scene):
-        self.scene = scene
-        self.steps = {self.write: 0, self.read: 0}
-        self.stopped = threading.Event()
-        self.threads = [threading.Thread(target=self.run, args=[s]) for s in [*self.steps] * 2]
-        for thread in self.threads:
-            thread.start()
-
-    def run(self, step):
-        while not self.stopped.wait(0.01):
-            with contextlib.suppress(OSError, psycopg2.Error), contextlib.ExitStack() as stack:
-                cursor = stack.enter_context(
-                    contextlib.closing(self.scene.database.connect())
-                ).cursor()
-                cache = stack.enter_context(self.scene.cache.connect())
-                while not self.stopped.is_set():
-                    step(cursor, cache, random.randint(1, ROWS))
-                    self.steps[step] += 1
-
-    def write(self, cursor, _, row):
-        cursor.execute("update users set name = random()::text where id = %s", [row])
-        time.sleep(0.005)
-
-    def read(self, cursor, cache, row):
-        if token := cache.lease(f"user:{row}"):
-            cursor.execute("select name from users where id = %s", [row])
-            (name,) = cursor.fetchone()
-            cache.ask(f"ms user:{row} {len(name)} C{token}", name)
-
-    def go_on(self):
-        start = dict(self.steps)
-        eventually(lambda: all(self.steps[step] > count + 150 for step, count in start.items()))
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.stopped.set()
-        for thread in self.threads:
-            thread.join()
+def test_an_embargo_refuses_fills_for_its_time(scene, client):
+    scene.follow(options=["--embargo", "1s"])
+    require_embargo(scene, client)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import os
 import resource
 import signal
 
-from following import direct_only, trouble
+from following import direct_only, counted, trouble
 from harness import eventually, fetch, stuck_client
 
 READY = (200, "ok\n")
@@ -65,6 +65,7 @@ def test_a_spare_follower_is_ready_though_not_healthy(scene):
     spare = scene.start()
     eventually(lambda: fetch(spare.port, "/readyz") == READY)
     assert trouble(spare)
+    assert counted(spare, "spare") == 1
 
 
 def test_a_running_probe_is_ready(cache, start_tool):

@@ -71,7 +71,13 @@ TEST(Url, RedactionKeepsOnlyUserHostAndDatabase) {
 
 TEST(Url, NoErrorHoldsThePassword) {
   for (const auto& [url, cause] : std::vector<std::pair<std::string, std::string>>{
-           {"mysql://ana:s3cret@localhost/shop", "must be postgresql://"},
+           {"oracle://ana:s3cret@localhost/shop", "must be postgresql://"},
+           {"mysql://ana:s3cret/x@localhost/shop", "%2F"},
+           {"mysql://ana:x@s3cret@localhost/shop", "%40"},
+           {"mysql://ana:s3cret/shop", "port"},
+           {"mysql://localhost/shop?password=s3cret", "parameters can be"},
+           {"mysql://localhost/shop?ssl-mode=s3cret", "ssl-mode is one of"},
+           {"MySQL://ana:x?s3cret@/shop?socket=/nonexistent", "/nonexistent"},
            {"host=localhost password=s3cret", "must be postgresql://"},
            {"postgresql://ana:s3cret/x@localhost/shop", "%2F"},
            {"postgresql://ana:x@s3cret@localhost/shop", "%40"},

@@ -69,10 +69,14 @@ class Bytes {
   // The protocol's length-encoded integer.
   std::uint64_t packed() {
     switch (const std::uint8_t first = byte()) {
-      case 252: return integer(2);
-      case 253: return integer(3);
-      case 254: return integer(8);
-      default: return first;
+      case 252:
+        return integer(2);
+      case 253:
+        return integer(3);
+      case 254:
+        return integer(8);
+      default:
+        return first;
     }
   }
 

@@ -5,9 +5,10 @@
 
 namespace leasehold::follow::mysql {
 
-// Asks information_schema about one table alone, since MariaDB opens each table that is asked about.
-// Its columns are no guide to a row's layout: the answer omits hidden ones, and runs ahead of the
-// log. Throws source::Error.
-[[nodiscard]] TableDefinition read_table(source::MysqlConnection& connection, const TableName& name);
+// Asks information_schema about one table alone, since MariaDB opens each table that is asked
+// about. Its columns are no guide to a row's layout: the answer omits hidden ones, and runs ahead
+// of the log. Throws source::Error.
+[[nodiscard]] TableDefinition read_table(source::MysqlConnection& connection,
+                                         const TableName& name);
 
 }  // namespace leasehold::follow::mysql

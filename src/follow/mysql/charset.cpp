@@ -36,7 +36,8 @@ const char* iconv_name(std::string_view charset) {
 }
 
 bool needs_no_conversion(std::string_view charset) {
-  return charset.empty() || charset == "binary" || charset == "ascii" || charset.starts_with("utf8");
+  return charset.empty() || charset == "binary" || charset == "ascii" ||
+         charset.starts_with("utf8");
 }
 
 bool is_ascii(std::string_view text) {

@@ -81,32 +81,50 @@ Column string(Bytes& metadata) {
 
 Column read_column(std::uint8_t code, Bytes& metadata) {
   switch (code) {
-    case kTiny: return {Type::integer, 1};
-    case kShort: return {Type::integer, 2};
-    case kInt24: return {Type::integer, 3};
-    case kLong: return {Type::integer, 4};
-    case kLongLong: return {Type::integer, 8};
+    case kTiny:
+      return {Type::integer, 1};
+    case kShort:
+      return {Type::integer, 2};
+    case kInt24:
+      return {Type::integer, 3};
+    case kLong:
+      return {Type::integer, 4};
+    case kLongLong:
+      return {Type::integer, 8};
     case kFloat:
-    case kDouble: return {Type::other, metadata.byte()};
-    case kNewDecimal: return decimal(metadata);
-    case kYear: return {Type::year, 1};
-    case kDate: return {Type::date, 3};
-    case kTime2: return temporal(Type::time, 3, metadata);
-    case kDatetime2: return temporal(Type::datetime, 5, metadata);
-    case kTimestamp2: return temporal(Type::timestamp, 4, metadata);
-    case kBit: return bits(metadata);
-    case kString: return string(metadata);
+    case kDouble:
+      return {Type::other, metadata.byte()};
+    case kNewDecimal:
+      return decimal(metadata);
+    case kYear:
+      return {Type::year, 1};
+    case kDate:
+      return {Type::date, 3};
+    case kTime2:
+      return temporal(Type::time, 3, metadata);
+    case kDatetime2:
+      return temporal(Type::datetime, 5, metadata);
+    case kTimestamp2:
+      return temporal(Type::timestamp, 4, metadata);
+    case kBit:
+      return bits(metadata);
+    case kString:
+      return string(metadata);
     case kVarchar:
     case kCompressedVarchar:
       return {.type = code == kVarchar ? Type::text : Type::other,
               .length_size = length_size_for(metadata.integer(2))};
-    case kBlob: return blob(Type::text, metadata);
-    case kJson: return blob(Type::json, metadata);
+    case kBlob:
+      return blob(Type::text, metadata);
+    case kJson:
+      return blob(Type::json, metadata);
     case kCompressedBlob:
     case kVector:
-    case kGeometry: return blob(Type::other, metadata);
+    case kGeometry:
+      return blob(Type::other, metadata);
     // Among these are the times of MariaDB before 10.1, whose sizes the log does not give.
-    default: throw BrokenLog("a column has the unknown type " + std::to_string(code));
+    default:
+      throw BrokenLog("a column has the unknown type " + std::to_string(code));
   }
 }
 
@@ -168,7 +186,8 @@ bool RowReader::next() {
 
 // A bitmap says which JSON columns hold a difference. That is framed as a whole value is.
 void RowReader::skip_json_options() {
-  if (images_.packed() != 0) images_.bitmap(std::ranges::count(columns_, Type::json, &Column::type));
+  if (images_.packed() != 0)
+    images_.bitmap(std::ranges::count(columns_, Type::json, &Column::type));
 }
 
 void RowReader::read_image(std::string_view logged, Image& image) {

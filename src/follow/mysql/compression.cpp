@@ -35,7 +35,8 @@ class Zstd {
   }
 
  private:
-  std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> context_{ZSTD_createDCtx(),
+                                                                   ZSTD_freeDCtx};
   ZSTD_inBuffer input_;
 };
 

@@ -161,7 +161,8 @@ class Planner {
                                     (watch.logs_deletes_as_updates ? " or updated" : "") + reason);
     }
     for (const auto& [column, rules] : watch.on_update) {
-      add_cost(rules, std::string("when ").append(name.text() + "." + column + " changes" + reason));
+      add_cost(rules,
+               std::string("when ").append(name.text() + "." + column + " changes" + reason));
     }
   }
 
@@ -203,7 +204,8 @@ Coverage cover(std::span<const Rule> rules, std::span<const TableName> tables, c
   return Planner(rules, schema, surroundings).plan(tables);
 }
 
-RuleSet altered_rules(std::span<const TableName> tables, const Schema& before, const Schema& after) {
+RuleSet altered_rules(std::span<const TableName> tables, const Schema& before,
+                      const Schema& after) {
   RuleSet rules;
   for (std::size_t rule = 0; rule < tables.size(); ++rule) {
     const TableName& name = tables[rule];

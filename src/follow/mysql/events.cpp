@@ -168,20 +168,34 @@ EventBody read_body(int type, Bytes body, bool is_ignorable) {
     return read_rows(body, type, kCompressedWriteRowsV1);
   }
   switch (type) {
-    case kQuery: return read_query(body, 0, false);
-    case kCompressedQuery: return read_query(body, 0, true);
-    case kExecuteLoadQuery: return read_query(body, 13, false);
-    case kRotate: return read_rotate(body);
-    case kXid: return Commit{};
-    case kTableMap: return read_table_map(body);
-    case kPartialUpdateRows: return read_partial_update(body);
-    case kHeartbeat: return Heartbeat{};
-    case kGtid: return read_gtid(body);
-    case kTaggedGtid: return read_tagged_gtid(body);
-    case kMariadbGtid: return read_mariadb_gtid(body);
-    case kAnonymousGtid: throw BrokenLog("a transaction has no GTID: gtid_mode must be ON");
-    case kXaPrepare: return read_xa_prepare(body);
-    case kTransactionPayload: return read_payload(body);
+    case kQuery:
+      return read_query(body, 0, false);
+    case kCompressedQuery:
+      return read_query(body, 0, true);
+    case kExecuteLoadQuery:
+      return read_query(body, 13, false);
+    case kRotate:
+      return read_rotate(body);
+    case kXid:
+      return Commit{};
+    case kTableMap:
+      return read_table_map(body);
+    case kPartialUpdateRows:
+      return read_partial_update(body);
+    case kHeartbeat:
+      return Heartbeat{};
+    case kGtid:
+      return read_gtid(body);
+    case kTaggedGtid:
+      return read_tagged_gtid(body);
+    case kMariadbGtid:
+      return read_mariadb_gtid(body);
+    case kAnonymousGtid:
+      throw BrokenLog("a transaction has no GTID: gtid_mode must be ON");
+    case kXaPrepare:
+      return read_xa_prepare(body);
+    case kTransactionPayload:
+      return read_payload(body);
     case kStop:
     case kIntVariable:
     case kAppendBlock:
@@ -197,13 +211,16 @@ EventBody read_body(int type, Bytes body, bool is_ignorable) {
     case kAnnotateRows:
     case kBinlogCheckpoint:
     case kGtidList:
-    case kStartEncryption: return Irrelevant{};
-    default: return is_ignorable ? EventBody{Irrelevant{}} : Unknown{type};
+    case kStartEncryption:
+      return Irrelevant{};
+    default:
+      return is_ignorable ? EventBody{Irrelevant{}} : Unknown{type};
   }
 }
 
 std::string_view without_checksum(std::string_view event) {
-  if (event.size() < kEventHeaderBytes + kChecksumBytes) throw BrokenLog("an event has no checksum");
+  if (event.size() < kEventHeaderBytes + kChecksumBytes)
+    throw BrokenLog("an event has no checksum");
   const std::string_view checked = event.substr(0, event.size() - kChecksumBytes);
   if (crc32_z(0, reinterpret_cast<const Bytef*>(checked.data()), checked.size()) !=
       little_endian(event.substr(checked.size()))) {

@@ -19,7 +19,7 @@ struct Rotate {
 struct Heartbeat {};
 
 struct Begin {
-  std::optional<Gtid> gtid;  // MariaDB's is of no use to us.
+  std::optional<Gtid> gtid;         // MariaDB's is of no use to us.
   bool ends_with_statement = true;  // Unless that statement opens a transaction.
 };
 

@@ -63,7 +63,8 @@ class MysqlFeed final : public Feed {
 std::unique_ptr<Feed> make_feed(const Settings& settings, const Log& log) {
   if (settings.versions) {
     throw std::invalid_argument(
-        "--versions needs PostgreSQL: a MySQL or MariaDB replica has no number that safely says how "
+        "--versions needs PostgreSQL: a MySQL or MariaDB replica has no number that safely says "
+        "how "
         "far it has come, since its own writes count too. Use --embargo, with the worst lag");
   }
   return std::make_unique<MysqlFeed>(settings, log);

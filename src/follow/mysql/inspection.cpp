@@ -27,7 +27,8 @@ bool check_log(const Primary& primary, ServerReport& report) {
   const Variables& variables = report.variables;
   const std::size_t earlier = report.faults.size();
   if (!variables.is_on("log_bin")) {
-    report.faults.emplace_back("log_bin is OFF: restart the server with log-bin in its option file");
+    report.faults.emplace_back(
+        "log_bin is OFF: restart the server with log-bin in its option file");
   }
   if (!variables["binlog_storage_engine"].empty()) {
     report.faults.emplace_back("binlog_storage_engine is set: restart the server without it");
@@ -65,7 +66,8 @@ ServerReport inspect_server(Primary& primary) {
     report.log_end = std::move(end.position);
     if (end.is_filtered) {
       report.faults.emplace_back(
-          "binlog-do-db or binlog-ignore-db hides changes from the log: restart the server without");
+          "binlog-do-db or binlog-ignore-db hides changes from the log: restart the server "
+          "without");
     }
   } catch (const source::Forbidden&) {
     report.faults.push_back(missing_grant(primary, "REPLICATION CLIENT"));

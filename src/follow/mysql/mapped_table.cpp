@@ -100,8 +100,9 @@ void MappedTable::outdate_referrers(const RowReader& row, Transaction& transacti
                    row.after()[*column] == row.before()[*column])) {
       continue;
     }
-    transaction.outdate_prefixes(reached, Unlogged::cascade,
-                                 "an update of " + name_.text() + "." + name + " may have cascaded");
+    transaction.outdate_prefixes(
+        reached, Unlogged::cascade,
+        "an update of " + name_.text() + "." + name + " may have cascaded");
   }
 }
 

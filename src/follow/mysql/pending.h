@@ -33,7 +33,9 @@ class Pending {
   [[nodiscard]] std::size_t weight() const { return weight_; }
 
   // What follows a change of schema must be read with the catalogue as that left it.
-  [[nodiscard]] bool awaits_schema() const { return !empty() && transactions_.back().may_change_schema; }
+  [[nodiscard]] bool awaits_schema() const {
+    return !empty() && transactions_.back().may_change_schema;
+  }
 
  private:
   std::deque<Transaction> transactions_;

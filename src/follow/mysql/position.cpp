@@ -29,7 +29,8 @@ std::string uuid_bytes(std::string text) {
 
 std::uint64_t LogPosition::rank() const {
   constexpr int kOffsetBits = 33;  // A file's number has 31.
-  const auto number = parse_number<std::uint64_t>(std::string_view(file).substr(file.rfind('.') + 1));
+  const auto number =
+      parse_number<std::uint64_t>(std::string_view(file).substr(file.rfind('.') + 1));
   return number.value_or(0) << kOffsetBits |
          std::min(offset, (std::uint64_t{1} << kOffsetBits) - 1);
 }

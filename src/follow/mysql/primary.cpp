@@ -76,8 +76,9 @@ bool Primary::applies_replication() {
 }
 
 LogEnd Primary::log_end() {
-  const source::Rows rows = connection_.query(
-      is_mariadb() || connection_.version() < 80200 ? "show master status" : "show binary log status");
+  const source::Rows rows =
+      connection_.query(is_mariadb() || connection_.version() < 80200 ? "show master status"
+                                                                      : "show binary log status");
   if (rows.empty()) throw source::Error("the source has no binary log");
   const source::Row& status = rows.front();
   return {{status.at(0).value_or(""), number_in(status.at(1))},

@@ -65,7 +65,8 @@ void Session::watch_server() {
   announce();
 }
 
-// The log announces most changes to the catalogue. This finds the rest, such as a revoked privilege.
+// The log announces most changes to the catalogue. This finds the rest, such as a revoked
+// privilege.
 void Session::watch_one_table() {
   const TablesReport& known = trail_.tables;
   const auto& [name, table] = *std::next(
@@ -83,7 +84,8 @@ bool Session::must_read_catalogue() const {
 
 void Session::read_catalogue() {
   TablesReport report = inspect_tables(primary_, server_.variables, state_.tables);
-  for (const std::size_t rule : altered_rules(report.of_rules, trail_.tables.schema, report.schema)) {
+  for (const std::size_t rule :
+       altered_rules(report.of_rules, trail_.tables.schema, report.schema)) {
     trail_.due.add_prefix(rule);
   }
   Coverage coverage = cover(settings_.rules, report.of_rules, report.schema, report.surroundings);
@@ -116,7 +118,8 @@ void Session::watch_unfinished_xa() {
   if (trail_.unfinished_xa.empty() || Steady::now() < next_xa_check_) return;
   next_xa_check_ = Steady::now() + kCheckXaEvery;
   const std::set<std::string> still = primary_.unfinished_xa();
-  if (std::erase_if(trail_.unfinished_xa, [&](const auto& xid) { return !still.contains(xid); }) > 0) {
+  if (std::erase_if(trail_.unfinished_xa, [&](const auto& xid) { return !still.contains(xid); }) >
+      0) {
     trail_.owes_gap = true;
   }
 }

@@ -12,8 +12,8 @@
 namespace leasehold::follow::mysql {
 
 // The feed, for as long as one pair of connections lasts. A transaction is streamed, waits until it
-// is visible, and is yielded. Every call may throw source::Error; the next session then goes on from
-// the state's trail.
+// is visible, and is yielded. Every call may throw source::Error; the next session then goes on
+// from the state's trail.
 class Session {
  public:
   // The references must outlive this.

@@ -103,8 +103,8 @@ std::string address_text(int family, std::string_view bytes) {
   const std::string text = inet_ntop(family, bytes.data(), buffer.data(), buffer.size());
   const std::size_t zero = (':' + text + ':').find(":0:");
   if (zero == text.npos || text.find("::") != text.npos) return text;
-  return text.substr(0, zero - (zero == 0 ? 0 : 1)) + "::" +
-         text.substr(std::min(zero + 2, text.size()));
+  return text.substr(0, zero - (zero == 0 ? 0 : 1)) +
+         "::" + text.substr(std::min(zero + 2, text.size()));
 }
 
 Spelling spell_number(std::string text, const Format& format) {
@@ -155,8 +155,10 @@ std::optional<Spelling> spell(const Column& column, const Format& format, std::s
   if (format.kind == Format::Kind::unspellable) return std::nullopt;
   using enum Column::Type;
   switch (column.type) {
-    case integer: return spell_number(integer_text(bytes, format.is_unsigned), format);
-    case decimal: return spell_number(decimal_text(column, std::string(bytes)), format);
+    case integer:
+      return spell_number(integer_text(bytes, format.is_unsigned), format);
+    case decimal:
+      return spell_number(decimal_text(column, std::string(bytes)), format);
     case year: {
       const std::uint64_t since_1900 = little_endian(bytes);
       return Spelling{padded(since_1900 == 0 ? 0 : 1900 + since_1900, 4)};
@@ -167,14 +169,21 @@ std::optional<Spelling> spell(const Column& column, const Format& format, std::s
     }
     case time:
     case datetime:
-    case timestamp: return Spelling{temporal_text(column, bytes)};
-    case bits: return Spelling{std::string(bytes)};
-    case fixed_text: return spell_fixed(column, format, std::string(bytes));
-    case text: return spell_text(bytes, format);
-    case enumeration: return spell_enumeration(column, format, little_endian(bytes));
-    case set: return spell_set(column, format, little_endian(bytes));
+    case timestamp:
+      return Spelling{temporal_text(column, bytes)};
+    case bits:
+      return Spelling{std::string(bytes)};
+    case fixed_text:
+      return spell_fixed(column, format, std::string(bytes));
+    case text:
+      return spell_text(bytes, format);
+    case enumeration:
+      return spell_enumeration(column, format, little_endian(bytes));
+    case set:
+      return spell_set(column, format, little_endian(bytes));
     case json:
-    case other: break;
+    case other:
+      break;
   }
   return std::nullopt;
 }

@@ -96,7 +96,8 @@ Statement classify(const Query& query) {
     return {classify_definition(words, words.accept({"or"}) && words.accept({"replace"}))};
   }
   if (words.accept({"alter"})) {
-    return {words.accept({"database", "schema"}) ? Kind::harmless : classify_definition(words, true)};
+    return {words.accept({"database", "schema"}) ? Kind::harmless
+                                                 : classify_definition(words, true)};
   }
   if (words.accept({"drop", "rename", "repair"})) return {classify_definition(words, true)};
   if (words.accept({"", "savepoint", "release", "analyze", "optimize", "flush", "grant", "revoke",
@@ -117,7 +118,11 @@ bool mentions(std::string_view text, std::string_view name) {
   const std::string wanted = lower_case(name);
   for (std::size_t at = lower.find(wanted); at != lower.npos; at = lower.find(wanted, at + 1)) {
     const std::size_t end = at + wanted.size();
-    if ((at == 0 || !source::is_name_byte(lower[at - 1])) &&
+    std::string_view before(lower.data(), at);
+    // A comment that the server runs may have the name right after its version.
+    const std::size_t digits_from = before.find_last_not_of("0123456789") + 1;
+    if (before.substr(0, digits_from).ends_with('!')) before = {};
+    if ((before.empty() || !source::is_name_byte(before.back())) &&
         (end == lower.size() || !source::is_name_byte(lower[end]))) {
       return true;
     }

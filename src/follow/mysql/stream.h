@@ -19,7 +19,8 @@ namespace leasehold::follow::mysql {
 // The binary log's events, over a connection of their own. The library reads ahead and cannot say
 // whether it holds more, so a thread of this class does the blocking. For one other thread.
 //
-// It registers as no replica and acknowledges nothing, so it never counts as a semi-synchronous one.
+// It registers as no replica and acknowledges nothing, so it never counts as a semi-synchronous
+// one.
 class Stream {
  public:
   // Starts after `from`. Throws source::Error: Unavailable if `server` is not the identity of the
@@ -44,7 +45,7 @@ class Stream {
   void run();
 
   source::MysqlConnection connection_;  // The thread's, once that runs.
-  Descriptor socket_;                   // A duplicate, since the library closes its own on an error.
+  Descriptor socket_;  // A duplicate, since the library closes its own on an error.
 
   mutable std::mutex mutex_;  // Guards the next five.
   std::deque<std::string> events_;

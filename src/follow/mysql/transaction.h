@@ -13,7 +13,7 @@ namespace leasehold::follow::mysql {
 
 struct Transaction {
   LogPosition start;
-  bool has_commit = true;  // Or it is a lone event, whose visibility nothing shows.
+  bool has_commit = true;    // Or it is a lone event, whose visibility nothing shows.
   std::uint64_t end = 0;     // A rank. MariaDB's proof of visibility.
   std::optional<Gtid> gtid;  // MySQL's.
   std::string xid;           // If it is an XA COMMIT.

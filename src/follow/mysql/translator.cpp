@@ -116,15 +116,24 @@ void Translator::apply(const Query& query) {
   open();
   const Statement statement = classify(query);
   switch (statement.kind) {
-    case begin: ends_with_statement_ = false; break;
-    case end: ends_with_statement_ = true; break;
+    case begin:
+      ends_with_statement_ = false;
+      break;
+    case end:
+      ends_with_statement_ = true;
+      break;
     case xa_commit:
-    case xa_rollback: finish_xa(statement); break;
-    case harmless: break;
+    case xa_rollback:
+      finish_xa(statement);
+      break;
+    case harmless:
+      break;
     case creates_table:
     case alters_table:
     case empties_table:
-    case drops_schema: apply_definition(query, statement.kind); break;
+    case drops_schema:
+      apply_definition(query, statement.kind);
+      break;
     case changes_rows:
       outdate_everything(Unlogged::statement,
                          "a session logged a statement instead of its rows (see binlog_format)");
@@ -139,7 +148,8 @@ void Translator::apply_definition(const Query& query, Statement::Kind kind) {
   for (const auto& [name, watch] : coverage_.tables) {
     const bool names_schema = mentions(query.text, name.schema);
     const bool may_be_in_schema = names_schema || mentions(query.schema, name.schema);
-    if (!(kind == drops_schema ? names_schema : may_be_in_schema && mentions(query.text, name.name))) {
+    if (!(kind == drops_schema ? names_schema
+                               : may_be_in_schema && mentions(query.text, name.name))) {
       continue;
     }
     transaction.may_change_schema = transaction.may_change_schema || kind != empties_table;

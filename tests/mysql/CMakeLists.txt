@@ -1,0 +1,1 @@
+leasehold_test(mysql leasehold_follow_mysql)
