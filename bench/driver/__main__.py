@@ -53,6 +53,7 @@ SCENARIOS: dict[str, Callable[[Lab], list[Row]]] = {
         speed.epoll,
         memory.evicting,
         follow.follow,
+        follow.follow_mysql,
         probe.probe,
         frameworks.frameworks,
         frameworks.framework_hits,

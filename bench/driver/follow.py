@@ -1,14 +1,15 @@
-"""How fast `leasehold follow` turns PostgreSQL's commits into invalidations."""
+"""How fast `leasehold follow` turns a database's commits into invalidations."""
 
 import contextlib
 import statistics
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from harness import Service, eventually, free_port, frozen
+from mysqld import Mysqld
 from postgres import Postgres
 
 from .lab import Lab, Row
@@ -33,17 +34,45 @@ def fleet_of(lab: Lab, count: int) -> Iterator[list[Any]]:
 
 
 @contextlib.contextmanager
-def _following(lab: Lab, database: Any, fleet: list[Any]) -> Iterator[None]:
-    command = [str(lab.programs.build / "leasehold"), "follow", "--source", database.url]
+def _following(lab: Lab, database: Any, fleet: list[Any]) -> Iterator[int]:
+    """Yields the follower's process id."""
+    has_slot = isinstance(database, Postgres)
+    source = database.url if has_slot else database.follower_url
+    command = [str(lab.programs.build / "leasehold"), "follow", "--source", source]
     command += ["--key", "users=user:{id}", *(f"--server={server.address}" for server in fleet)]
+    prefixes = {server: server.counted("prefix_invalidations") for server in fleet}
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as follower:
         try:
-            yield
-            end = database.value("select pg_current_wal_lsn()")
-            done = "select confirmed_flush_lsn >= %s from pg_replication_slots"
-            eventually(lambda: database.value(done, end), "the acknowledgement")
+            if not has_slot:
+                eventually(
+                    lambda: all(s.counted("prefix_invalidations") > n for s, n in prefixes.items()),
+                    "the start's invalidation",
+                )
+            yield follower.pid
+            if has_slot:
+                end = database.value("select pg_current_wal_lsn()")
+                done = "select confirmed_flush_lsn >= %s from pg_replication_slots"
+                eventually(lambda: database.value(done, end), "the acknowledgement")
         finally:
             follower.terminate()
+
+
+@contextlib.contextmanager
+def _behind(
+    lab: Lab, database: Any, fleet: list[Any], write: Callable[[], None]
+) -> Iterator[float]:
+    """A follower that missed `write`. Yields the time at which it was let go."""
+    if isinstance(database, Postgres):
+        write()
+        started = time.monotonic()
+        with _following(lab, database, fleet):
+            yield started
+    else:  # There a new follower skips the backlog.
+        with _following(lab, database, fleet) as follower:
+            with frozen(follower):
+                write()
+                started = time.monotonic()
+            yield started
 
 
 def _invalidations(client: Any) -> int:
@@ -56,12 +85,14 @@ def _rows_per_second(lab: Lab, database: Any, fleet: list[Any]) -> float:
     with contextlib.ExitStack() as stack:
         writer = stack.enter_context(contextlib.closing(database.connect()))
         clients = [stack.enter_context(server.connect()) for server in fleet]
-        for first in range(0, ROWS, ROWS_PER_COMMIT):
-            change = "update users set visits = visits + 1 where id >= %s and id < %s"
-            writer.cursor().execute(change, [first, first + ROWS_PER_COMMIT])
+
+        def write() -> None:
+            for first in range(0, ROWS, ROWS_PER_COMMIT):
+                change = "update users set visits = visits + 1 where id >= %s and id < %s"
+                writer.cursor().execute(change, [first, first + ROWS_PER_COMMIT])
+
         wanted = {client: _invalidations(client) + ROWS for client in clients}
-        started = time.monotonic()
-        with _following(lab, database, fleet):
+        with _behind(lab, database, fleet, write) as started:
             eventually(
                 lambda: all(_invalidations(client) >= count for client, count in wanted.items()),
                 "every key's invalidation on every server",
@@ -134,6 +165,11 @@ def _measure(lab: Lab, database: Any, fleet: list[Any], freeze: bool) -> Row:
     }
 
 
+def _measure_fleets(lab: Lab, database: Any, fleet: list[Any]) -> list[Row]:
+    three = [_measure(lab, database, fleet, freeze) for freeze in (False, True)]
+    return [_measure(lab, database, fleet[:1], freeze=False), *three]
+
+
 def follow(lab: Lab) -> list[Row]:
     """`leasehold follow` on a backlog of 100-row commits, then at 1,000 commits a second."""
     with fleet_of(lab, 3) as fleet, Postgres(
@@ -146,5 +182,14 @@ def follow(lab: Lab) -> list[Row]:
         with _following(lab, database, fleet), fleet[0].connect() as client:
             eventually(lambda: client.stats()["prefix_invalidations"] != "0", "the first start")
             time.sleep(1)
-        three = [_measure(lab, database, fleet, freeze) for freeze in (False, True)]
-        return [_measure(lab, database, fleet[:1], freeze=False), *three]
+        return _measure_fleets(lab, database, fleet)
+
+
+def follow_mysql(lab: Lab) -> list[Row]:
+    """The same on MariaDB, or on the MySQL in the folder that LEASEHOLD_MYSQL names."""
+    with fleet_of(lab, 3) as fleet, Mysqld(innodb_buffer_pool_size="128M") as database:
+        database.sql("create table users (id int primary key, visits int, name text)")
+        rows = ", ".join(f"({row}, 0, '{row:032x}')" for row in range(ROWS + 1))
+        database.sql(f"insert into users values {rows}")
+        version = {"Source": database.value("select version()")}
+        return [version | row for row in _measure_fleets(lab, database, fleet)]

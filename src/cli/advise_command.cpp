@@ -20,7 +20,7 @@ advice::Evidence ask_for_evidence(client::Client& server) {
   if (std::ranges::none_of(general.values, is_new_enough)) {
     throw std::runtime_error(address + (client::is_leasehold(general)
                                             ? " runs a leasehold-server too old to give advice"
-                                            : " is not the memcached port of a leasehold-server"));
+                                            : " is not a leasehold-server"));
   }
   advice::Evidence evidence = advice::from_stats(server.stats("evidence").front().values);
   evidence.servers = {address};

@@ -61,7 +61,7 @@ def test_its_command_removes_what_stale_sets_left(start_server, tmp_path):
 
 def test_no_advice_is_given_unless_every_server_answers(start_server, memcached):
     server, dead = start_server(), f"127.0.0.1:{free_port()}"
-    for other, cause in [(dead, "refused"), (memcached.address, "not the memcached port")]:
+    for other, cause in [(dead, "refused"), (memcached.address, "not a leasehold-server")]:
         advice = run_tool("advise", "-s", server.address, "-s", other)
         assert (advice.returncode, advice.stdout) == (2, "")
         assert other in advice.stderr and cause in advice.stderr

@@ -65,9 +65,8 @@ def is_cached(cache, key):
     return cache.ask(f"mg {spelled(key)}") == "HD"
 
 
-def make_tables(database, seed):
+def make_tables(database, seed, has_vectors=False):
     dice = random.Random(seed)
-    has_vectors = database.value("select version()").startswith("9.")
     tables = [Table(dice, number, has_vectors) for number in range(TABLES)]
     database.sql("; ".join([LOOSE, *(table.create() for table in tables)]))
     return tables
@@ -76,7 +75,8 @@ def make_tables(database, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_columns_around_a_key(mysql_scene, client, seed):
     scene = mysql_scene
-    tables = make_tables(scene.database, seed)
+    has_vectors = scene.database.value("select version()").startswith("9.")
+    tables = make_tables(scene.database, seed, has_vectors)
     scene.follow(*(f"{table.name}={table.name}:{{k}}" for table in tables))
     prefixes = client.stats()["prefix_invalidations"]
     rows = range(1, ROWS + 1)

@@ -76,7 +76,9 @@ def check_unit(root):
 def check_dependencies(package, root):
     """Each program of the unit and the scripts is in the package, or in one that it names."""
     depends = re.findall(r"(?:^|, )([^\s,]+)", run("dpkg-deb", "--field", package, "Depends"))
-    assert {"libc6", "libssl3", "liburing2", "libpq5", "libsqlite3-0"} <= set(depends)
+    assert {"libc6", "libssl3", "liburing2", "libpq5", "libmariadb3", "libsqlite3-0"} <= set(
+        depends
+    )
 
     unit = (root / "usr/lib/systemd/system/leasehold.service").read_text()
     programs = set(re.findall(r"(?m)^Exec\w+=(\S+)", unit))
