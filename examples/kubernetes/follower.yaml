@@ -3,7 +3,8 @@
 #
 #   kubectl create secret generic leasehold-follow --from-file=password=FILE
 #
-# Deleting this leaves its replication slot, which retains WAL until `leasehold follow --drop`.
+# On PostgreSQL, deleting this leaves its replication slot, which retains WAL until
+# `leasehold follow --drop`. For MySQL or MariaDB, rename PGPASSWORD below to MYSQL_PWD.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -20,8 +21,8 @@ kind: Deployment
 metadata:
   name: leasehold-follow
 spec:
-  # In an update the new follower waits as a spare, and takes over when the old one stops. A
-  # standing spare would count as unhealthy, and set off the alert LeaseholdFollowerBehind.
+  # In an update on PostgreSQL the new follower waits as a spare, and takes over when the old one
+  # stops. On MySQL or MariaDB both follow for a moment, and the new one invalidates its prefixes.
   replicas: 1
   selector:
     matchLabels: {app.kubernetes.io/name: leasehold-follow}
