@@ -59,18 +59,24 @@ def test_a_start_does_not_pass_over_an_invisible_commit(scene):
     assert scene.absent(KEYS) == "user:1"
 
 
-def test_an_xa_commit_is_visible_before_its_keys_are_invalidated(scene, client):
-    scene.follow()
-    with scene.database.connect() as writer, scene.database.connect() as reader:
-        for version in map(str, range(100)):
-            change = f"update users set name = '{version}' where id = 1"
-            run(writer, f"xa start 'x'; {change}; xa end 'x'; xa prepare 'x'")
-            client.set("user:1", "old")
-            committer = threading.Thread(target=run, args=[writer, "xa commit 'x'"])
-            committer.start()
-            eventually(lambda: client.get("user:1") is None, pause=0)
-            assert run(reader, "select name from users where id = 1")[0][0].decode() == version
-            committer.join()
+@pytest.mark.mariadb
+def test_an_xa_commit_waits_until_xa_recover_omits_it(scene):
+    """The real window is microseconds. An unlogged namesake holds it open."""
+    follower = scene.follow()
+    scene.stock(KEYS)
+    prepare = (
+        "xa start 'x'; update users set name = uuid() where id = 1; xa end 'x'; xa prepare 'x'"
+    )
+    with scene.database.connect() as session:
+        with frozen(follower.process.pid):
+            run(session, f"{prepare}; xa commit 'x'; set sql_log_bin = 0; {prepare}")
+        try:
+            eventually(lambda: counted(follower, "invisible_commits") == 1)
+            scene.catch_up()
+            assert scene.absent(KEYS) == ""
+        finally:
+            run(session, "xa rollback 'x'")
+    eventually(lambda: scene.absent(KEYS) == "user:1")
 
 
 def test_it_resumes_from_memory_but_a_restart_is_a_gap(scene):
