@@ -47,7 +47,7 @@ leasehold_fuzzer(replication src/source/key_template.cpp src/client/connections/
 target_link_libraries(replication_fuzzer PRIVATE OpenSSL::Crypto)
 
 set(binlog_sources charset columns compression coverage events mapped_table position schema spelling
-  statement translator)
+  statement translator words)
 list(TRANSFORM binlog_sources REPLACE "(.+)" "src/follow/mysql/\\1.cpp")
 leasehold_fuzzer(binlog src/source/key_template.cpp src/source/mysql_syntax.cpp
   src/client/connections/keys.cpp src/follow/outdated.cpp src/follow/rule.cpp ${binlog_sources})

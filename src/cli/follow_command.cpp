@@ -55,7 +55,8 @@ class FollowCommand final : public Command {
     add_parsed_list(app, "--key", settings_.rules, "Such as 'users=user:{id}'; repeat it for more")
         ->type_name("TABLE=TEMPLATE");
     add_placement(app, settings_.placement);
-    app.add_flag("--versions", settings_.versions, "PostgreSQL: send each commit's position as the floor");
+    app.add_flag("--versions", settings_.versions,
+                 "PostgreSQL: send each commit's position as the floor");
     add_duration(app, "--embargo", settings_.embargo,
                  "The replicas' worst lag, if loaders read them");
     app.add_option("--name", settings_.name, "Of the slot and publication; begins with leasehold")

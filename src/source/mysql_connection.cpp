@@ -4,7 +4,7 @@
 #include <mysql.h>
 #include <mysqld_error.h>
 
-#include <algorithm>
+#include "base/parse.h"
 
 namespace leasehold::source {
 namespace {
@@ -79,6 +79,16 @@ Rows MysqlConnection::query(const std::string& sql) {
   return rows;
 }
 
+std::vector<std::pair<unsigned, std::string>> MysqlConnection::warnings() {
+  std::vector<std::pair<unsigned, std::string>> found;
+  if (mysql_warning_count(handle()) == 0) return found;
+  for (const Row& row : query("show warnings")) {
+    found.emplace_back(parse_number<unsigned>(row.at(1).value_or("")).value_or(0),
+                       row.at(2).value_or(""));
+  }
+  return found;
+}
+
 std::string MysqlConnection::quote(std::string_view text) {
   std::string escaped(2 * text.size() + 1, '\0');
   escaped.resize(mysql_real_escape_string(handle(), escaped.data(), text.data(), text.size()));
@@ -104,6 +114,8 @@ void MysqlConnection::fail(unsigned code, std::string_view cause) const {
     case ER_LOCK_WAIT_TIMEOUT:
     case ER_LOCK_DEADLOCK:
       throw Locked(message);
+    case ER_WRONG_VALUE:
+    case ER_WRONG_VALUE_FOR_TYPE:
     case ER_SUBQUERY_NO_1_ROW:
     case ER_DATA_OUT_OF_RANGE:
     case ER_INVALID_CHARACTER_STRING:

@@ -3,6 +3,8 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "source/database.h"
 #include "source/mysql_url.h"
@@ -25,6 +27,9 @@ class MysqlConnection {
 
   // Runs one statement of our own, and returns its rows as text.
   Rows query(const std::string& sql);
+
+  // The last statement's, each with its code.
+  [[nodiscard]] std::vector<std::pair<unsigned, std::string>> warnings();
 
   // A string literal that is safe in any sql_mode, and compares as the column beside it does.
   [[nodiscard]] std::string quote(std::string_view text);

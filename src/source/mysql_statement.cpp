@@ -4,7 +4,7 @@
 #include <mysqld_error.h>
 
 #include <algorithm>
-#include <array>
+#include <initializer_list>
 
 #include "base/parse.h"
 
@@ -17,8 +17,34 @@ bool has_backslash_escapes(const MysqlConnection& connection) {
   return (status & SERVER_STATUS_NO_BACKSLASH_ESCAPES) == 0;
 }
 
+bool is_integer(const std::string& text) {
+  return parse_number<std::int64_t>(text) || parse_number<std::uint64_t>(text);
+}
+
 bool is_plain_number(const std::string& text) {
   return text.find_first_not_of("-.0123456789") == text.npos && parse_number<double>(text);
+}
+
+bool has_any(const std::string& text, std::initializer_list<const char*> parts) {
+  return std::ranges::any_of(parts, [&](const char* part) { return text.find(part) != text.npos; });
+}
+
+// Returns the library's status. `values` has one for each placeholder.
+int bind_and_execute(MYSQL_STMT* statement, const std::vector<std::string_view>& values) {
+  std::vector<MYSQL_BIND> bound;
+  for (const std::string_view value : values) {
+    MYSQL_BIND& bind = bound.emplace_back();
+    bind.buffer_type = MYSQL_TYPE_STRING;
+    bind.buffer = const_cast<char*>(value.data());
+    bind.buffer_length = value.size();
+  }
+  if (!bound.empty() && mysql_stmt_bind_param(statement, bound.data()) != 0) return 1;
+  return mysql_stmt_execute(statement);
+}
+
+bool is_about_a_value(unsigned code) {
+  return code == ER_TRUNCATED_WRONG_VALUE || code == ER_WRONG_VALUE ||
+         code == ER_WRONG_VALUE_FOR_TYPE;
 }
 
 // A warning shortens a value and escapes what is not printable ASCII, so only a start is compared.
@@ -43,7 +69,9 @@ MysqlStatement::MysqlStatement(MysqlConnection& connection, const std::string& s
     throw Error(connection_.name() + ": the server counts the statement's parameters differently");
   }
   for (std::size_t each = 0; each < count; ++each) {
-    needs_number_.push_back(connection.is_mariadb() && is_compared_with_number(each));
+    wants_.push_back(!returns_rows()           ? Wants::anything
+                     : connection.is_mariadb() ? ask_mariadb(each)
+                                               : ask_mysql(each));
   }
 }
 
@@ -56,50 +84,76 @@ MysqlStatement::Handle MysqlStatement::new_handle() const {
 // MariaDB does not even warn when an index finds no row for the number that it made of a text, and
 // reports no type for a parameter. But it names the other side's type when it refuses to prepare a
 // comparison with a row.
-bool MysqlStatement::is_compared_with_number(std::size_t placeholder) const {
-  constexpr std::array kNumbers{"int", "decimal", "double", "float", " year", " bit"};
+MysqlStatement::Wants MysqlStatement::ask_mariadb(std::size_t placeholder) const {
   const Handle trial = new_handle();
   const std::string text = placeholders_.replacing(placeholder, "row(0, 0)");
   mysql_stmt_prepare(trial.get(), text.data(), text.size());
+  const unsigned code = mysql_stmt_errno(trial.get());
   const std::string refusal = mysql_stmt_error(trial.get());
-  return mysql_stmt_errno(trial.get()) == ER_ILLEGAL_PARAMETER_DATA_TYPES2_FOR_OPERATION &&
-         std::ranges::any_of(kNumbers, [&](const std::string& type) {
-           return refusal.find(type + " ") != refusal.npos;
-         });
+  if (code == ER_LOCK_WAIT_TIMEOUT) connection_.fail(code, refusal);
+  if (code != ER_ILLEGAL_PARAMETER_DATA_TYPES2_FOR_OPERATION) return Wants::anything;
+  if (has_any(refusal, {"int ", " year "})) return Wants::integer;
+  return has_any(refusal, {"decimal ", "double ", "float "}) ? Wants::number : Wants::anything;
+}
+
+// MySQL warns of a text that is no number, and names the type that it wanted. It takes `1.5` or
+// `1e5` for an integer in silence.
+MysqlStatement::Wants MysqlStatement::ask_mysql(std::size_t placeholder) const {
+  const Handle trial = new_handle();
+  const std::string text = placeholders_.with_question_marks();
+  std::vector<std::string_view> values(placeholders_.parameters().size(), "0");
+  values[placeholder] = "x";
+  if (mysql_stmt_prepare(trial.get(), text.data(), text.size()) != 0 ||
+      bind_and_execute(trial.get(), values) != 0 || mysql_stmt_store_result(trial.get()) != 0) {
+    const unsigned code = mysql_stmt_errno(trial.get());
+    if (code == ER_LOCK_WAIT_TIMEOUT) connection_.fail(code, mysql_stmt_error(trial.get()));
+    return Wants::anything;
+  }
+  for (const auto& [code, message] : connection_.warnings()) {
+    if (!is_quoted_in(message, "x")) continue;
+    if (has_any(message, {"INTEGER"})) return Wants::integer;
+    if (has_any(message, {"DECIMAL", "DOUBLE"})) return Wants::number;
+  }
+  return Wants::anything;
 }
 
 bool MysqlStatement::returns_rows() const { return mysql_stmt_field_count(handle_.get()) > 0; }
 
-Rows MysqlStatement::execute(const std::vector<std::string>& parameters) {
-  std::vector<MYSQL_BIND> bound;
-  for (const std::size_t index : placeholders_.parameters()) {
-    const std::string name = "$" + std::to_string(index + 1);
-    if (index >= parameters.size()) throw Error("there is no value for " + name);
-    if (needs_number_[bound.size()] && !is_plain_number(parameters[index])) {
-      throw BadParameter(connection_.name() + ": " + name + " is not a number");
+void MysqlStatement::require_suitable(const std::vector<std::string>& parameters) const {
+  for (std::size_t each = 0; each < wants_.size(); ++each) {
+    const std::size_t index = placeholders_.parameters()[each];
+    const std::string name = connection_.name() + ": $" + std::to_string(index + 1);
+    if (index >= parameters.size()) throw Error(name + " has no value");
+    if (wants_[each] == Wants::integer && !is_integer(parameters[index])) {
+      throw BadParameter(name + " is not an integer");
     }
-    MYSQL_BIND& bind = bound.emplace_back();
-    bind.buffer_type = MYSQL_TYPE_STRING;
-    bind.buffer = const_cast<char*>(parameters[index].data());
-    bind.buffer_length = parameters[index].size();
+    if (wants_[each] == Wants::number && !is_plain_number(parameters[index])) {
+      throw BadParameter(name + " is not a number");
+    }
   }
-  if (!bound.empty()) check(mysql_stmt_bind_param(handle_.get(), bound.data()));
-  check(mysql_stmt_execute(handle_.get()));
-  Rows rows = returns_rows() ? fetch() : Rows{};
-  if (mysql_warning_count(connection_.handle()) > 0) refuse_if_warned_of(parameters);
-  return rows;
 }
 
-void MysqlStatement::refuse_if_warned_of(const std::vector<std::string>& parameters) {
-  for (const Row& warning : connection_.query("show warnings")) {
-    const unsigned code = parse_number<unsigned>(warning.at(1).value_or("")).value_or(0);
-    if (code != ER_TRUNCATED_WRONG_VALUE && code != ER_WRONG_VALUE) continue;
-    const std::string message = warning.at(2).value_or("");
-    for (const std::string& parameter : parameters) {
-      if (is_quoted_in(message, parameter)) {
-        throw BadParameter(connection_.name() + ": " + one_line(message));
-      }
+Rows MysqlStatement::execute(const std::vector<std::string>& parameters) {
+  require_suitable(parameters);
+  std::vector<std::string_view> values;
+  for (const std::size_t index : placeholders_.parameters()) values.emplace_back(parameters[index]);
+  const auto refuse_if_about_parameter = [&](unsigned code, const std::string& message) {
+    const auto is_quoted = [&](const std::string& value) { return is_quoted_in(message, value); };
+    // Some functions quote the placeholder instead of its value.
+    if (is_about_a_value(code) && (is_quoted("?") || std::ranges::any_of(parameters, is_quoted))) {
+      throw BadParameter(connection_.name() + ": " + one_line(message));
     }
+  };
+  try {
+    check(bind_and_execute(handle_.get(), values));
+    Rows rows = returns_rows() ? fetch() : Rows{};
+    for (const auto& [code, message] : connection_.warnings()) {
+      refuse_if_about_parameter(code, message);
+    }
+    return rows;
+  } catch (const BadValue&) {
+    refuse_if_about_parameter(mysql_stmt_errno(handle_.get()), mysql_stmt_error(handle_.get()));
+    throw;
   }
 }
 

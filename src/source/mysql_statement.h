@@ -27,9 +27,12 @@ class MysqlStatement {
  private:
   using Handle = std::unique_ptr<st_mysql_stmt, char (*)(st_mysql_stmt*)>;
 
+  enum class Wants { anything, number, integer };
+
   [[nodiscard]] Handle new_handle() const;
-  [[nodiscard]] bool is_compared_with_number(std::size_t placeholder) const;
-  void refuse_if_warned_of(const std::vector<std::string>& parameters);
+  [[nodiscard]] Wants ask_mariadb(std::size_t placeholder) const;
+  [[nodiscard]] Wants ask_mysql(std::size_t placeholder) const;
+  void require_suitable(const std::vector<std::string>& parameters) const;
   Rows fetch();
   std::string fetch_long(unsigned column, std::size_t length);
   void check(int status) const;
@@ -37,7 +40,7 @@ class MysqlStatement {
   MysqlConnection& connection_;
   Placeholders placeholders_;
   Handle handle_;
-  std::vector<bool> needs_number_;  // For each placeholder.
+  std::vector<Wants> wants_;  // For each placeholder.
 };
 
 }  // namespace leasehold::source

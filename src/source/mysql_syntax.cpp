@@ -17,11 +17,12 @@ std::string_view through(std::string_view sql, std::string_view end, std::size_t
   return found == sql.npos ? sql : sql.substr(0, found + end.size());
 }
 
-// A doubled quote reads as two tokens, which comes to the same.
 std::string_view quoted(std::string_view sql, bool backslash_escapes) {
   std::size_t end = 1;
-  while (end < sql.size() && sql[end] != sql.front()) {
-    end += backslash_escapes && sql[end] == '\\' ? 2 : 1;
+  while (end < sql.size()) {
+    const bool is_quote = sql[end] == sql.front();
+    if (is_quote && !sql.substr(end + 1).starts_with(sql.front())) break;
+    end += is_quote || (backslash_escapes && sql[end] == '\\') ? 2 : 1;
   }
   return sql.substr(0, end + 1);
 }

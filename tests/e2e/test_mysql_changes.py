@@ -1,7 +1,8 @@
 """What `leasehold follow` invalidates for each kind of change in MySQL and MariaDB."""
 
+import pymysql
 import pytest
-from following import CHANGE, counted, require_embargo, trouble
+from following import CHANGE, USERS, counted, require_embargo, trouble
 from harness import check_with_promtool, eventually
 from mysql_following import EVERY_USER, KEYS
 from mysqld import IS_MARIADB, run
@@ -56,6 +57,11 @@ def test_what_concerns_no_followed_row_invalidates_nothing(scene):
         "create view users_view as select * from users; drop view users_view",
         "create table orders (user int, foreign key (user) references users (id))",
         "create table copy select * from users",
+        "alter table copy add users int comment 'users', add foreign key (id) references users (id)",
+        "drop database if exists `shop-test`; create database `shop-test`; use `shop-test`;"
+        "create table users (id int); truncate users; use shop; truncate `shop-test`.users;"
+        "drop database `shop-test`",
+        "alter table users add index (name(3), id), add unique email (email(9)), algorithm = copy",
     ]:
         assert scene.invalidated_by(statements, KEYS) == "", statements
 
@@ -221,6 +227,43 @@ def test_rows_right_after_ddl_are_spelled_by_the_new_definition(scene):
     assert counted(follower, "gaps_total") == 1
 
 
+def test_a_restore_that_is_not_logged_is_noticed_and_a_logged_rebuild_is_not_one(scene):
+    """mysqldump turns sql_log_bin off by itself where there are GTIDs."""
+    scene.database.sql("create table other (id int primary key)")
+    scene.follow("users=user:{id}", "other=other:{id}")
+    scene.stock(KEYS)
+    second = scene.database.value("select now()")
+    eventually(lambda: scene.database.value("select now() - interval 1 second") > second)
+    scene.database.sql(f"optimize table other; set sql_log_bin = 0; drop table users; {USERS}")
+    eventually(lambda: scene.absent(KEYS))
+    scene.catch_up()
+    assert scene.absent(KEYS) == EVERY_USER
+
+
+@pytest.mark.mariadb
+def test_a_table_that_a_migration_locks_holds_up_no_other(scene):
+    database = scene.database
+    database.sql(
+        "create table other (id int primary key); insert into other select seq from seq_1_to_9999"
+    )
+    rules = ["users=user:{id}", "other=other:{id}"]
+    scene.follow(*rules)
+    slow = "add hash char(64) as (sha2(repeat(id, 999999), 256)) stored, lock = exclusive"
+    with database.connect() as migration:
+        migration._execute_command(pymysql.constants.COMMAND.COM_QUERY, f"alter table other {slow}")
+        try:
+            eventually(lambda: "check shop.other later" in scene.check(*rules).stdout)
+            assert scene.invalidated_by("alter table users add age int", KEYS) == EVERY_USER
+            scene.follower.stop()
+            follower = scene.follow(*rules)
+            assert scene.invalidated_by(CHANGE, KEYS) == "user:1"
+        finally:
+            database.sql(f"kill {migration.thread_id()}")
+    eventually(lambda: scene.absent("other:1"), "its definition to be read")
+    assert scene.invalidated_by("delete from other where id = 1", "other:1 other:2") == "other:1"
+    assert counted(follower, "source_failures_total") == 0
+
+
 def test_an_online_migration_costs_the_prefix_only_at_its_swap(scene):
     scene.follow()
     shadow = """create table _users_gho like users; alter table _users_gho add age int first;
@@ -240,6 +283,7 @@ def test_a_table_that_vanishes_stops_no_other(scene):
     assert scene.invalidated_by(CHANGE, KEYS) == "user:1"
     scene.database.sql("create table other (id int primary key)")
     eventually(lambda: not trouble(follower))
+    scene.catch_up()
     assert scene.invalidated_by("insert into other values (1)", "other:1 other:2") == "other:1"
 
 

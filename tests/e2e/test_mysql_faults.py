@@ -183,6 +183,7 @@ def test_no_key_stays_stale_through_the_death_of_each_party(own_mysql_scene):
         follower.kill()
         traffic.go_on()
         follower.start()
+        eventually(lambda: counted(follower, "healthy"))
         traffic.go_on()
         scene.cache.kill()
         scene.cache.start()

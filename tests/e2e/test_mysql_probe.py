@@ -5,7 +5,7 @@ import threading
 
 import pytest
 from following import probe_all
-from harness import eventually, run_tool
+from harness import eventually, metrics, run_tool
 from mysqld import IS_MARIADB, run
 
 NAME = "user:{id}=select name from users where id = $1"
@@ -34,6 +34,7 @@ def test_it_finds_stale_keys_and_leaves_alone_those_that_only_look_like_rows(sce
         "user:1'or'1",
         "user:2" + "x" * 200,
     ]
+    bystanders += ["user:1.5", "user:1e5", "user:" + "9" * 23]
     for key in ["user:1", "user:2", "user:9", *bystanders]:
         client.set(key, "v1" if key == "user:1" else "old")
     report = probe(scene, NAME).report
@@ -51,6 +52,17 @@ def test_a_part_that_suits_no_other_type_is_skipped_too(scene, client):
         client.set(key, "old")
     report = probe(scene, *(f"{c}:{{x}}=select 1 from t where $1 = {c}" for c in "abc")).report
     assert (sorted(report["stale_keys"]), report["skipped"]) == (["a:2024-01-31", "b:-1.50"], 3)
+
+
+@pytest.mark.newest
+def test_a_part_that_a_function_refuses_is_skipped(scene, client):
+    uuid = "00112233-4455-6677-8899-aabbccddeeff"
+    scene.database.sql("create table t (id binary(16) primary key)")
+    for key in [f"a:{uuid}", "b:00ff", "a:count", "b:count"]:
+        client.set(key, "old")
+    check = "{}:{{id}}=select 1 from t where id = {}($1)".format
+    report = probe(scene, check("a", "uuid_to_bin"), check("b", "unhex")).report
+    assert (sorted(report["stale_keys"]), report["skipped"]) == ([f"a:{uuid}", "b:00ff"], 2)
 
 
 def test_parameters_are_bound_by_number_and_only_outside_quotes(scene, client):
@@ -104,7 +116,7 @@ def test_a_running_probe_holds_up_no_migration_and_outlasts_one(scene, client, s
         options = ["--check", NAME, "--server", scene.cache.address, "--recheck", "10ms"]
         running = start_tool("probe", "--source", database.url, *options)
         running.expected_status = 1
-        eventually(lambda: database.sessions_of("probe"))
+        eventually(lambda: metrics(running.port)["leasehold_probe_checks_total"])
         database.sql("set lock_wait_timeout = 5; alter table users modify name varchar(9) first")
     with database.connect() as migration:
         run(migration, "lock table users write; update users set name = 'v2'")

@@ -96,6 +96,26 @@ def test_each_rule_that_cannot_be_followed_is_named(scene):
         assert fault in faults
 
 
+def test_a_table_whose_changes_may_come_from_nowhere(scene):
+    scene.database.sql(
+        """create table part (id int) engine MyISAM;
+        create table whole (id int) engine MRG_MyISAM union (part); set foreign_key_checks = 0;
+        create table orphans (id int, foreign key (id) references gone (id) on delete cascade)"""
+    )
+    assert "shop.whole has no rows of its own" in refusal(scene, "whole=w:{id}")
+    if scene.database.value("show variables like 'innodb_native_foreign_keys'") != "OFF":
+        assert "a foreign key of shop.orphans" in refusal(scene, "orphans=o:{id}")
+
+
+def test_a_name_that_only_the_catalogue_would_match(scene):
+    assert "shop " in refusal(scene, "shop .users=user:{id}")
+
+
+def test_check_warns_of_a_column_that_ignores_letter_case(scene):
+    done = scene.check("users=email:{email}")
+    assert done.returncode == 0 and "another letter case" in done.stdout
+
+
 @pytest.mark.mariadb
 def test_times_in_the_old_format(scene):
     with scene.database.setting("mysql56_temporal_format", "OFF"):
@@ -129,6 +149,8 @@ def test_names_that_need_quotes(scene):
 @pytest.mark.mariadb
 def test_a_server_that_ignores_letter_case(own_mysql_scene):
     scene = own_mysql_scene(lower_case_table_names=1)
+    scene.database.sql("create table Ärzte (id int)")
+    assert "write shop.ärzte" in refusal(scene, "Ärzte=a:{id}")
     scene.follow("Shop.Users=user:{id}")
     assert scene.invalidated_by("delete from USERS where id = 2", KEYS) == "user:2"
 

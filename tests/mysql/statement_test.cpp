@@ -17,9 +17,18 @@ TEST(MysqlStatement, IsKnownByItsFirstWords) {
            {"CREATE OR REPLACE DEFINER=a VIEW v AS SELECT 1", harmless},
            {"DROP /*!40005 TEMPORARY */ TABLE IF EXISTS t", harmless},
            {"ALTER DATABASE shop CHARACTER SET latin1", harmless},
-           {"create table t (id int)", creates_table},
+           {"create table t (id int, `select` int comment 'select')", keeps_rows},
+           {"create table t select f()", changes_rows},
+           {"CREATE UNIQUE INDEX i ON t (a)", keeps_rows},
+           {"ALTER TABLE t ADD KEY (a, b), DROP INDEX i, LOCK=NONE", keeps_rows},
+           {"ALTER TABLE t ADD KEY (a, b), DROP `index`", alters_table},
+           {"ALTER TABLE t ADD CONSTRAINT c PRIMARY KEY (a)", alters_table},
+           {"ALTER TABLE t ALGORITHM=COPY, TRUNCATE PARTITION p", alters_table},
+           {"ALTER IGNORE TABLE t ADD UNIQUE (a)", alters_table},
+           {"ANALYZE LOCAL TABLE t", harmless},
+           {"ANALYZE UPDATE t SET a = 1", changes_rows},
            {"CREATE OR REPLACE TABLE t (id int)", alters_table},
-           {"/*!40000 ALTER TABLE t DISABLE KEYS */", alters_table},
+           {"/*!40000 ALTER TABLE t DISABLE KEYS */", keeps_rows},
            {"/*!ALTER*/ /*M!100000 ONLINE */ IGNORE TABLE t FORCE", alters_table},
            {"-- a\n/* grant */ REPAIR LOCAL TABLE t", alters_table},
            {"SET STATEMENT a='for' FOR RENAME TABLES a TO b", alters_table},
@@ -35,13 +44,27 @@ TEST(MysqlStatement, IsKnownByItsFirstWords) {
   }
 }
 
-TEST(MysqlStatement, MentionsAWholeNameInAnyCase) {
-  EXPECT_TRUE(mentions("ALTER TABLE shop.USERS FORCE", "users"));
-  EXPECT_TRUE(mentions("drop table _users_old,`users`", "users"));
-  EXPECT_TRUE(mentions("/*!50001 DROP TABLE*//*!50001users*/", "users"));
-  EXPECT_FALSE(mentions("drop table _users_old, users2, app_users", "users"));
-  EXPECT_TRUE(mentions("truncate caf\xe9", "café"));
-  EXPECT_FALSE(mentions("truncate users", "café"));
+TEST(MysqlStatement, TargetsOnlyTheTablesThatItChanges) {
+  const auto targets = [](const char* text, const char* table = "users") {
+    return classify({"shop", text}).may_target({"shop", table});
+  };
+  for (const char* text :
+       {"ALTER TABLE IF EXISTS Shop . USERS FORCE", "drop table _users_old,`users`",
+        "/*!50001 DROP TABLE*//*!50001users*/", "truncate \"users\"", "truncate .users",
+        "rename table a to b, users to c", "alter table a rename as users",
+        "alter table a exchange partition p with table users", "drop index i on users",
+        "drop database if exists shop", "create or replace database shop"}) {
+    EXPECT_TRUE(targets(text)) << text;
+  }
+  for (const char* text :
+       {"drop table _users_old, users2, test.users", "truncate `shop-test`.users /* users */",
+        "alter table a add users int comment 'users'", "create table a like users",
+        "alter table a add foreign key (b) references users (id)", "drop database users"}) {
+    EXPECT_FALSE(targets(text)) << text;
+  }
+  EXPECT_TRUE(targets("truncate `a``b`", "a`b"));
+  EXPECT_TRUE(targets("truncate caf\xe9", "café"));
+  EXPECT_FALSE(targets("truncate users", "café"));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "follow/mysql/catalogue.h"
 
+#include <mysqld_error.h>
+
 #include <algorithm>
 
 #include "base/parse.h"
@@ -12,7 +14,7 @@ class TableQuestions {
   TableQuestions(source::MysqlConnection& connection, const TableName& name)
       : connection_(connection), name_(name) {}
 
-  // NULL is read as no text.
+  // NULL is read as no text. Throws source::Locked.
   std::vector<std::vector<std::string>> ask(const std::string& columns, const std::string& view,
                                             const std::string& rest = "",
                                             const std::string& schema_column = "table_schema") {
@@ -23,6 +25,12 @@ class TableQuestions {
                            " and table_name = " + connection_.quote(name_.name) + " " + rest)) {
       std::vector<std::string>& text = texts.emplace_back();
       for (const source::Cell& cell : row) text.push_back(cell.value_or(""));
+    }
+    // MariaDB leaves out a table that it may not wait for, and only warns.
+    for (const auto& [code, message] : connection_.warnings()) {
+      if (code == ER_LOCK_WAIT_TIMEOUT || code == ER_WARN_I_S_SKIPPED_TABLE) {
+        throw source::Locked(message);
+      }
     }
     return texts;
   }
@@ -66,26 +74,49 @@ void read_cascades(TableQuestions& questions, TableDefinition& table) {
   }
 }
 
-TableDefinition::Kind kind_of(const std::string& table_type) {
-  if (table_type == "SYSTEM VERSIONED") return TableDefinition::Kind::versioned;
-  return table_type.ends_with("VIEW") ? TableDefinition::Kind::view : TableDefinition::Kind::table;
+TableDefinition::Kind kind_of(const std::string& table_type, const std::string& engine) {
+  using enum TableDefinition::Kind;
+  if (table_type.ends_with("VIEW")) return view;
+  if (engine == "mrg_myisam" || engine == "federated" || engine == "spider" ||
+      engine == "connect") {
+    return indirect;
+  }
+  return table_type == "SYSTEM VERSIONED" ? versioned : table;
 }
 
-}  // namespace
-
-TableDefinition read_table(source::MysqlConnection& connection, const TableName& name) {
-  TableQuestions questions(connection, name);
-  const auto types = questions.ask("table_type", "tables");
-  if (types.empty()) return {};
-  TableDefinition table{.kind = kind_of(types[0][0])};
-  for (const auto& row : questions.ask("column_name, column_type, character_set_name, privileges",
-                                       "columns", "order by ordinal_position")) {
-    table.columns.push_back({row[0], lower_case(row[1]), row[2]});
+TableDefinition read_definition(TableQuestions questions) {
+  const auto found = questions.ask("table_type, engine, table_schema, table_name", "tables");
+  if (found.empty()) return {};
+  TableDefinition table{kind_of(found[0][0], lower_case(found[0][1])), {found[0][2], found[0][3]}};
+  for (const auto& row :
+       questions.ask("column_name, column_type, character_set_name, privileges, collation_name",
+                     "columns", "order by ordinal_position")) {
+    table.columns.push_back({row[0], lower_case(row[1]), row[2], row[4].ends_with("_ci")});
     if (row[3].find("references") == std::string::npos) table.may_hide_cascades = true;
   }
   if (table.columns.empty()) table.may_hide_cascades = true;
   read_cascades(questions, table);
   return table;
+}
+
+}  // namespace
+
+TableDefinition read_table(source::MysqlConnection& connection, const TableName& name) {
+  try {
+    return read_definition({connection, name});
+  } catch (const source::Locked&) {
+    return {TableDefinition::Kind::locked};
+  }
+}
+
+std::optional<std::string> read_creation_time(source::MysqlConnection& connection,
+                                              const TableName& name) {
+  try {
+    const auto found = TableQuestions(connection, name).ask("create_time", "tables");
+    return found.empty() ? std::nullopt : std::optional(found[0][0]);
+  } catch (const source::Locked&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace leasehold::follow::mysql

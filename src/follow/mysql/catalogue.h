@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "follow/mysql/schema.h"
 #include "source/mysql_connection.h"
 
@@ -10,5 +13,9 @@ namespace leasehold::follow::mysql {
 // of the log. Throws source::Error.
 [[nodiscard]] TableDefinition read_table(source::MysqlConnection& connection,
                                          const TableName& name);
+
+// Nothing if the table is missing or locked.
+[[nodiscard]] std::optional<std::string> read_creation_time(source::MysqlConnection& connection,
+                                                            const TableName& name);
 
 }  // namespace leasehold::follow::mysql

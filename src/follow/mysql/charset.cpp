@@ -40,10 +40,6 @@ bool needs_no_conversion(std::string_view charset) {
          charset.starts_with("utf8");
 }
 
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
-}
-
 std::optional<std::string> convert(std::string text, const char* from) {
   iconv_t opened = iconv_open("UTF-8", from);
   if (reinterpret_cast<std::intptr_t>(opened) == -1) return std::nullopt;
@@ -69,6 +65,10 @@ std::optional<std::string> to_utf8(std::string_view text, std::string_view chars
 
 bool is_convertible(std::string_view charset) {
   return needs_no_conversion(charset) || iconv_name(charset) != nullptr;
+}
+
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
 }
 
 bool is_wide(std::string_view charset) {

@@ -13,6 +13,8 @@ namespace leasehold::follow::mysql {
 // Whether to_utf8() converts more than ASCII.
 [[nodiscard]] bool is_convertible(std::string_view charset);
 
+[[nodiscard]] bool is_ascii(std::string_view text);
+
 // Whether ASCII takes several bytes in it, so that no client can use it.
 [[nodiscard]] bool is_wide(std::string_view charset);
 

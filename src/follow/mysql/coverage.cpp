@@ -74,13 +74,29 @@ class Planner {
                               when);
   }
 
+  [[nodiscard]] std::string referrer_of(const TableName& parent) const {
+    for (const auto& [name, table] : schema_) {
+      if (std::ranges::count(table.cascades, parent, &Cascade::parent) == 0) continue;
+      return ", which a foreign key of " + name.text() + " refers to,";
+    }
+    return {};
+  }
+
   void check_table(const TableName& name, const TableDefinition& table) {
     const std::string grant =
         "GRANT REFERENCES ON `" + name.schema + "`.* TO " + surroundings_.account;
-    if (table.kind == TableDefinition::Kind::missing) {
-      add_fault("the table " + name.text() + " does not exist, or it is hidden until: " + grant);
-    } else if (table.kind == TableDefinition::Kind::view) {
-      add_fault(name.text() + " is a view: name the tables under it");
+    using Kind = TableDefinition::Kind;
+    if (table.kind == Kind::missing) {
+      add_fault("the table " + name.text() + referrer_of(name) +
+                " does not exist, or it is hidden until: " + grant);
+    } else if (table.kind == Kind::locked) {
+      coverage_.costs.push_back("check " + name.text() + " later, since it is locked");
+    } else if (table.kind == Kind::view || table.kind == Kind::indirect) {
+      add_fault(name.text() +
+                (table.kind == Kind::view ? " is a view" : " has no rows of its own") +
+                ": name the tables under it");
+    } else if (table.name.folded(surroundings_.folds_case) != name) {
+      add_fault("the log spells " + name.text() + " otherwise: write " + table.name.text());
     } else if (table.may_hide_cascades) {
       add_fault("the foreign keys of " + name.schema + " are hidden until: " + grant);
     }
@@ -118,6 +134,10 @@ class Planner {
       format.kind = Format::Kind::unspellable;
     } else if (!is_convertible(format.charset)) {
       add_cost({rule}, "when " + subject + " is not ASCII, since it is in " + format.charset);
+    }
+    if (column->ignores_case && base_type(*column) != "enum") {
+      coverage_.costs.push_back("invalidate " + rules_[rule].key.text() + " only as " + subject +
+                                " is stored, though a query also finds it in another letter case");
     }
     return format;
   }

@@ -34,7 +34,7 @@ struct Watch {
 struct Coverage {
   std::map<TableName, Watch> tables;
   bool folds_case = false;
-  std::vector<std::string> costs;   // What will take a prefix instead of a key.
+  std::vector<std::string> costs;   // What the follower will do, short of the exact keys.
   std::vector<std::string> faults;  // Each with its remedy.
 };
 

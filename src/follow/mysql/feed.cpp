@@ -1,6 +1,5 @@
 #include "follow/mysql/feed.h"
 
-#include <functional>
 #include <limits>
 #include <stdexcept>
 
@@ -27,7 +26,7 @@ class MysqlFeed final : public Feed {
 
   std::vector<Event> read(Steady::time_point deadline, const std::stop_token&) override {
     try {
-      if (!session_ || session_->should_reconnect()) session_.emplace(settings_, log_, state_);
+      if (!session_ || session_->should_reconnect()) connect();
       return session_->read(deadline);
     } catch (const source::Error& error) {
       session_.reset();
@@ -52,6 +51,13 @@ class MysqlFeed final : public Feed {
   bool has_begun() const override { return state_.has_begun; }
 
  private:
+  void connect() {
+    const bool was_cut_off = !session_ && state_.has_begun;
+    const std::uint64_t gaps = state_.status.gaps;
+    session_.emplace(settings_, log_, state_);
+    if (was_cut_off && state_.status.gaps == gaps) log_.info("following again, with nothing lost");
+  }
+
   const Settings& settings_;
   const Log& log_;
   FeedState state_;
@@ -64,8 +70,7 @@ std::unique_ptr<Feed> make_feed(const Settings& settings, const Log& log) {
   if (settings.versions) {
     throw std::invalid_argument(
         "--versions needs PostgreSQL: a MySQL or MariaDB replica has no number that safely says "
-        "how "
-        "far it has come, since its own writes count too. Use --embargo, with the worst lag");
+        "how far it has come, since its own writes count too. Use --embargo, with the worst lag");
   }
   return std::make_unique<MysqlFeed>(settings, log);
 }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "follow/feed.h"
-#include "follow/mysql/inspection.h"
 #include "follow/mysql/pending.h"
+#include "follow/mysql/table_watch.h"
 #include "follow/mysql/translator.h"
 
 namespace leasehold::follow::mysql {
@@ -20,9 +20,9 @@ struct Trail {
   std::string server;
   Cursor start;
   Translator translator;
+  TableWatch tables;
   std::set<std::string> unfinished_xa;  // At the start. The stream may never show them end.
   Pending pending;
-  TablesReport tables;
 
   // Not yet yielded.
   bool owes_gap = true;

@@ -83,7 +83,7 @@ Surroundings surroundings_of(const Primary& primary, const Variables& variables)
 }
 
 TablesReport inspect_tables(Primary& primary, const Variables& variables,
-                            std::span<const TableName> tables) {
+                            std::span<const TableName> tables, const Schema& former) {
   TablesReport report{.surroundings = surroundings_of(primary, variables)};
   for (const TableName& name : tables) {
     report.of_rules.push_back(name.folded(report.surroundings.folds_case));
@@ -92,7 +92,11 @@ TablesReport inspect_tables(Primary& primary, const Variables& variables,
     const TableName name = std::move(unread.back());
     unread.pop_back();
     if (report.schema.contains(name)) continue;
-    const TableDefinition& table = report.schema[name] = primary.table(name, variables);
+    TableDefinition& table = report.schema[name] = primary.table(name, variables);
+    if (table.kind == TableDefinition::Kind::locked) {
+      report.locked.insert(name);
+      if (former.contains(name)) table = former.at(name);
+    }
     for (const Cascade& cascade : table.cascades) unread.push_back(cascade.parent);
   }
   return report;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,12 +23,14 @@ struct ServerReport {
 struct TablesReport {
   std::vector<TableName> of_rules;  // As the server compares names.
   Schema schema;
+  std::set<TableName> locked;
   Surroundings surroundings;
 };
 
-// `tables` has each rule's table.
+// `tables` has each rule's table. One that is locked keeps its `former` definition, if any.
 [[nodiscard]] TablesReport inspect_tables(Primary& primary, const Variables& variables,
-                                          std::span<const TableName> tables);
+                                          std::span<const TableName> tables,
+                                          const Schema& former = {});
 
 [[nodiscard]] Surroundings surroundings_of(const Primary& primary, const Variables& variables);
 

@@ -40,6 +40,7 @@ Pending::Released Pending::release(const Cursor& visible,
       continue;
     }
     released.outdated.merge(std::move(each.outdated));
+    released.ddl_targets.merge(each.ddl_targets);
     released.may_change_schema = released.may_change_schema || each.may_change_schema;
   }
   return released;

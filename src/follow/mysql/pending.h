@@ -15,6 +15,7 @@ class Pending {
  public:
   struct Released {
     Outdated outdated;
+    std::set<TableName> ddl_targets;
     bool may_change_schema = false;
   };
 

@@ -17,7 +17,10 @@ Number number_in(const source::Cell& cell) {
 source::MysqlConnection connect_for_questions(const std::string& url) {
   source::MysqlConnection connection(url, {.enters_database = false});
   // An open transaction would hold MariaDB's visible position still.
-  connection.query("set session autocommit = 1, sql_select_limit = 18446744073709551615");
+  connection.query(
+      "set session autocommit = 1, sql_select_limit = 18446744073709551615, time_zone = '+00:00'");
+  // Its catalogue would wait for a table that a migration holds, and every other table with it.
+  if (connection.is_mariadb()) connection.query("set session lock_wait_timeout = 0");
   return connection;
 }
 
@@ -119,6 +122,10 @@ std::set<std::string> Primary::unfinished_xa() {
     xids.insert(spell_xid(number_in<std::int64_t>(row.at(0)), global, parts.rest()));
   }
   return xids;
+}
+
+std::optional<std::string> Primary::creation_time(const TableName& name) {
+  return read_creation_time(connection_, name);
 }
 
 TableDefinition Primary::table(const TableName& name, const Variables& variables) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -57,6 +58,7 @@ class Primary {
   [[nodiscard]] std::set<std::string> unfinished_xa();
 
   [[nodiscard]] TableDefinition table(const TableName& name, const Variables& variables);
+  [[nodiscard]] std::optional<std::string> creation_time(const TableName& name);
 
  private:
   source::MysqlConnection connection_;

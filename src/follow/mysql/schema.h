@@ -26,6 +26,7 @@ struct ColumnDefinition {
   std::string name;
   std::string type;     // In lower case, such as `int(5) unsigned zerofill`.
   std::string charset;  // Empty if it holds no text.
+  bool ignores_case = false;
 
   bool operator==(const ColumnDefinition&) const = default;
 };
@@ -44,9 +45,11 @@ struct Cascade {
 };
 
 struct TableDefinition {
-  enum class Kind { missing, table, versioned, view };
+  // An indirect one shows rows that are kept, and changed, elsewhere.
+  enum class Kind { missing, locked, table, versioned, view, indirect };
 
   Kind kind = Kind::missing;
+  TableName name;                  // As the server spells it.
   bool may_hide_cascades = false;  // For want of a privilege.
   std::vector<ColumnDefinition> columns;
   std::vector<Cascade> cascades;

@@ -61,39 +61,29 @@ void Session::watch_server() {
   }
   state_.lag.source_at(server_.log_end->rank(), Steady::now());
   state_.status.lag_bytes = primary_.bytes_between(yielded_to(), *server_.log_end);
-  watch_one_table();
+  const RuleSet rebuilt = trail_.tables.look(primary_, server_.variables, yielded_to().rank());
+  if (!rebuilt.empty()) {
+    outdate_prefixes(rebuilt);
+    count_unlogged(Unlogged::ddl, "a table was created anew without the log (see sql_log_bin)");
+  }
   announce();
 }
 
-// The log announces most changes to the catalogue. This finds the rest, such as a revoked
-// privilege.
-void Session::watch_one_table() {
-  const TablesReport& known = trail_.tables;
-  const auto& [name, table] = *std::next(
-      known.schema.begin(), static_cast<std::ptrdiff_t>(next_table_++ % known.schema.size()));
-  if (primary_.table(name, server_.variables) != table ||
-      surroundings_of(primary_, server_.variables) != known.surroundings) {
-    is_catalogue_stale_ = true;
-  }
+void Session::outdate_prefixes(const RuleSet& rules) {
+  for (const std::size_t rule : rules) trail_.due.add_prefix(rule);
 }
 
 // Inside a transaction, the rest of its rows would lose their table map.
 bool Session::must_read_catalogue() const {
-  return is_catalogue_stale_ && !trail_.translator.is_in_transaction();
+  return trail_.tables.is_stale() && !trail_.translator.is_in_transaction();
 }
 
 void Session::read_catalogue() {
-  TablesReport report = inspect_tables(primary_, server_.variables, state_.tables);
-  for (const std::size_t rule :
-       altered_rules(report.of_rules, trail_.tables.schema, report.schema)) {
-    trail_.due.add_prefix(rule);
-  }
-  Coverage coverage = cover(settings_.rules, report.of_rules, report.schema, report.surroundings);
+  auto [coverage, altered] = trail_.tables.read(primary_, server_.variables);
+  outdate_prefixes(altered);
   table_faults_ = coverage.faults;
   costs_ = coverage.costs;
   trail_.translator.cover(std::move(coverage));
-  trail_.tables = std::move(report);
-  is_catalogue_stale_ = false;
   announce();
 }
 
@@ -132,8 +122,10 @@ bool Session::receive() {
     if (!event) return true;
     std::optional<Transaction> transaction = trail_.translator.take(*event);
     if (!transaction) continue;
-    count(*transaction);
-    if (!transaction->outdated.empty() || transaction->may_change_schema) {
+    ++state_.status.transactions;
+    state_.status.rows += transaction->rows;
+    for (const auto& [cause, what] : transaction->unlogged) count_unlogged(cause, what);
+    if (!transaction->outdated.empty() || !transaction->ddl_targets.empty()) {
       trail_.pending.add(std::move(*transaction));
     }
   }
@@ -145,16 +137,12 @@ bool Session::has_room() const {
          trail_.pending.weight() <= std::max(settings_.max_keys, kEventsPerRead);
 }
 
-void Session::count(const Transaction& transaction) {
-  ++state_.status.transactions;
-  state_.status.rows += transaction.rows;
-  for (const auto& [cause, what] : transaction.unlogged) {
-    ++state_.status.unlogged[cause];
-    Steady::time_point& next_warning = state_.next_warning[cause];
-    if (Steady::now() < next_warning) continue;
-    next_warning = Steady::now() + kWarnEvery;
-    log_.warn(what + ": invalidating prefixes instead of keys");
-  }
+void Session::count_unlogged(Unlogged cause, const std::string& what) {
+  ++state_.status.unlogged[cause];
+  Steady::time_point& next_warning = state_.next_warning[cause];
+  if (Steady::now() < next_warning) return;
+  next_warning = Steady::now() + kWarnEvery;
+  log_.warn(what + ": invalidating prefixes instead of keys");
 }
 
 void Session::release_visible() {
@@ -172,7 +160,8 @@ void Session::release_visible() {
   const std::size_t waiting = pending.size();
   Pending::Released released = pending.release(visible, is_committing);
   trail_.due.merge(std::move(released.outdated));
-  is_catalogue_stale_ = is_catalogue_stale_ || released.may_change_schema;
+  for (const TableName& table : released.ddl_targets) trail_.tables.explain(table);
+  if (released.may_change_schema) trail_.tables.mark_stale();
 
   if (pending.size() < waiting) visibility_pause_.reset();
   next_visibility_check_ = now + visibility_pause_.next();
@@ -181,9 +170,7 @@ void Session::release_visible() {
 std::vector<Event> Session::take_due() {
   std::vector<Event> events;
   if (std::exchange(trail_.owes_gap, false)) {
-    for (std::size_t rule = 0; rule < settings_.rules.size(); ++rule) {
-      trail_.due.add_prefix(rule);
-    }
+    outdate_prefixes(all_of(settings_.rules));
     state_.latest_gap = Position{state_.events + 1};
   }
   if (!trail_.due.empty()) {

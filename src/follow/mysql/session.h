@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <memory>
 #include <string>
 #include <vector>
@@ -27,13 +26,13 @@ class Session {
 
  private:
   void watch_server();
-  void watch_one_table();
+  void outdate_prefixes(const RuleSet& rules);
   [[nodiscard]] bool must_read_catalogue() const;
   void read_catalogue();
   void watch_unfinished_xa();
   void announce();
   bool receive();
-  void count(const Transaction& transaction);
+  void count_unlogged(Unlogged cause, const std::string& what);
   void release_visible();
   [[nodiscard]] std::vector<Event> take_due();
   [[nodiscard]] bool has_room() const;
@@ -49,12 +48,10 @@ class Session {
   ServerReport server_;
   std::vector<std::string> table_faults_;
   std::vector<std::string> costs_;
-  bool is_catalogue_stale_ = true;
-  std::size_t next_table_ = 0;
 
   const Steady::time_point began_ = Steady::now();
-  // However many commits there are, the source is asked at most a thousand times a second.
-  Backoff visibility_pause_{std::chrono::milliseconds{1}, std::chrono::milliseconds{10}};
+  // However many commits there are, the source is asked no more often than this.
+  Backoff visibility_pause_{std::chrono::milliseconds{3}, std::chrono::milliseconds{10}};
   Steady::time_point next_visibility_check_{};
   Steady::time_point next_watch_{};
   Steady::time_point next_xa_check_{};

@@ -57,14 +57,14 @@ std::unique_ptr<Stream> start_stream(const Settings& settings, const Log& log, F
 
   if (state.trail && state.trail->server == primary.identity()) {
     state.trail->translator.rewind();
+    state.trail->tables.mark_stale();
     return open_stream(settings, primary, state.trail->resume_from());
   }
 
   // In this order, so that whatever the stream will not bring is visible before the gap is yielded,
   // or else is among the unfinished.
   Trail trail{primary.identity(), primary.visible(), Translator(settings.rules, settings.max_keys),
-              primary.unfinished_xa()};
-  trail.tables = inspect_tables(primary, server.variables, state.tables);
+              TableWatch(settings.rules, state.tables), primary.unfinished_xa()};
   std::unique_ptr<Stream> stream = open_stream(settings, primary, trail.start);
   state.trail.emplace(std::move(trail));
   ++state.status.gaps;

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "follow/mysql/events.h"
+#include "follow/mysql/schema.h"
 
 namespace leasehold::follow::mysql {
 
@@ -15,8 +16,8 @@ struct Statement {
     xa_commit,
     xa_rollback,
     harmless,
-    creates_table,
-    alters_table,  // Or renames, replaces, repairs or drops it.
+    keeps_rows,    // It creates, indexes or optimises its targets.
+    alters_table,  // Or renames, replaces, repairs or drops them.
     empties_table,
     drops_schema,
     changes_rows,  // Of any table, through a view, a trigger or a function.
@@ -24,12 +25,14 @@ struct Statement {
 
   Kind kind = Kind::changes_rows;
   std::string xid;  // As spell_xid() has it.
+
+  // In lower case, perhaps with some keywords among them. Those of drops_schema have no table.
+  std::vector<TableName> targets;
+  bool drops_constraint = false;
+
+  [[nodiscard]] bool may_target(const TableName& table) const;
 };
 
 [[nodiscard]] Statement classify(const Query& query);
-
-// Whether the name may be in the text, as a whole word in any letter case. Comments and strings
-// count, since where they end depends on the session.
-[[nodiscard]] bool mentions(std::string_view text, std::string_view name);
 
 }  // namespace leasehold::follow::mysql

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "follow/feed.h"
@@ -21,7 +22,8 @@ struct Transaction {
   std::uint64_t rows = 0;
   Outdated outdated;
   std::map<Unlogged, std::string> unlogged;  // With what happened, free of the users' data.
-  bool may_change_schema = false;            // Of a table that is watched.
+  std::set<TableName> ddl_targets;           // Of the tables that are watched.
+  bool may_change_schema = false;
 
   void outdate_prefixes(const RuleSet& rules, Unlogged cause, const std::string& what) {
     for (const std::size_t rule : rules) outdated.add_prefix(rule);

@@ -128,11 +128,11 @@ void Translator::apply(const Query& query) {
       break;
     case harmless:
       break;
-    case creates_table:
+    case keeps_rows:
     case alters_table:
     case empties_table:
     case drops_schema:
-      apply_definition(query, statement.kind);
+      apply_ddl(statement);
       break;
     case changes_rows:
       outdate_everything(Unlogged::statement,
@@ -142,23 +142,17 @@ void Translator::apply(const Query& query) {
   is_complete_ = is_complete_ || ends_with_statement_;
 }
 
-void Translator::apply_definition(const Query& query, Statement::Kind kind) {
-  using enum Statement::Kind;
+void Translator::apply_ddl(const Statement& statement) {
   Transaction& transaction = open();
   for (const auto& [name, watch] : coverage_.tables) {
-    const bool names_schema = mentions(query.text, name.schema);
-    const bool may_be_in_schema = names_schema || mentions(query.schema, name.schema);
-    if (!(kind == drops_schema ? names_schema
-                               : may_be_in_schema && mentions(query.text, name.name))) {
-      continue;
-    }
-    transaction.may_change_schema = transaction.may_change_schema || kind != empties_table;
-    if (kind == creates_table) continue;
-    const std::string what = "DDL names " + name.text();
+    if (!statement.may_target(name)) continue;
+    transaction.ddl_targets.insert(name);
+    if (statement.kind != Statement::Kind::empties_table) transaction.may_change_schema = true;
+    if (statement.kind == Statement::Kind::keeps_rows) continue;
+    const std::string what = "DDL may have changed the rows of " + name.text();
     transaction.outdate_prefixes(watch.own_rules(), Unlogged::ddl, what);
     // The catalogue runs ahead of the log, and may never have shown a foreign key that this drops.
-    if (mentions(query.text, "drop") &&
-        (mentions(query.text, "foreign") || mentions(query.text, "constraint"))) {
+    if (statement.drops_constraint) {
       transaction.outdate_prefixes(watch.cascade_rules(), Unlogged::ddl, what);
     }
   }

@@ -49,7 +49,7 @@ class Translator {
   void apply(const Payload& payload);
 
   void finish_xa(const Statement& statement);
-  void apply_definition(const Query& query, Statement::Kind kind);
+  void apply_ddl(const Statement& statement);
   void outdate_everything(Unlogged cause, const std::string& what);
   Transaction& open();
 

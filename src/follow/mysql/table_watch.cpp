@@ -1,0 +1,50 @@
+#include "follow/mysql/table_watch.h"
+
+#include <algorithm>
+
+namespace leasehold::follow::mysql {
+
+TableWatch::Reading TableWatch::read(Primary& primary, const Variables& variables) {
+  TablesReport report = inspect_tables(primary, variables, tables_, known_.schema);
+  for (const TableName& table : std::set(report.of_rules.begin(), report.of_rules.end())) {
+    note_creation(primary, table);
+  }
+  Reading reading{cover(rules_, report.of_rules, report.schema, report.surroundings)};
+  if (!known_.schema.empty()) {
+    reading.altered = altered_rules(report.of_rules, known_.schema, report.schema);
+  }
+  known_ = std::move(report);
+  is_stale_ = false;
+  return reading;
+}
+
+RuleSet TableWatch::look(Primary& primary, const Variables& variables, std::uint64_t log_read) {
+  if (known_.schema.empty()) return {};
+  const auto turn = static_cast<std::ptrdiff_t>(turn_++ % known_.schema.size());
+  std::set<TableName> due = known_.locked;
+  due.insert(std::next(known_.schema.begin(), turn)->first);
+  for (const TableName& name : due) {
+    const TableDefinition table = primary.table(name, variables);
+    if (table.kind == TableDefinition::Kind::locked) continue;
+    known_.locked.erase(name);
+    if (table != known_.schema.at(name)) is_stale_ = true;
+    if (std::ranges::count(known_.of_rules, name) > 0) note_creation(primary, name);
+  }
+  if (surroundings_of(primary, variables) != known_.surroundings) is_stale_ = true;
+
+  RuleSet rebuilt;
+  for (const TableName& name : rebuilds_.take_unexplained(log_read)) {
+    for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
+      if (known_.of_rules[rule] == name) rebuilt.insert(rule);
+    }
+  }
+  return rebuilt;
+}
+
+void TableWatch::note_creation(Primary& primary, const TableName& table) {
+  if (const std::optional<std::string> created = primary.creation_time(table)) {
+    rebuilds_.observe(table, *created, primary.log_end().position.rank());
+  }
+}
+
+}  // namespace leasehold::follow::mysql
