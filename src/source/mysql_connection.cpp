@@ -59,7 +59,8 @@ void MysqlConnection::configure(const MysqlUrl& url, const Setup& setup) {
   if (url.tls == MysqlUrl::Tls::disabled) return;
   mysql_ssl_set(handle(), or_null(url.tls_key), or_null(url.tls_certificate), or_null(url.tls_ca),
                 nullptr, nullptr);
-  set(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, my_bool{url.tls == MysqlUrl::Tls::verify_identity});
+  set(MYSQL_OPT_SSL_VERIFY_SERVER_CERT,
+      static_cast<my_bool>(url.tls == MysqlUrl::Tls::verify_identity));
 }
 
 Rows MysqlConnection::query(const std::string& sql) {

@@ -50,7 +50,7 @@ def catch_up(follower, database):
 
 
 def require_embargo(scene, client):
-    """Of a follower with `--embargo 1s`: after its start, and after a change, for that key alone."""
+    """Of a follower with `--embargo 1s`: after a change it holds for that key alone."""
 
     def fills(key):
         token = client.lease(key)

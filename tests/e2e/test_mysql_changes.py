@@ -57,7 +57,7 @@ def test_what_concerns_no_followed_row_invalidates_nothing(scene):
         "create view users_view as select * from users; drop view users_view",
         "create table orders (user int, foreign key (user) references users (id))",
         "create table copy select * from users",
-        "alter table copy add users int comment 'users', add foreign key (id) references users (id)",
+        "alter table copy add users int, add foreign key (id) references users (id)",
         "drop database if exists `shop-test`; create database `shop-test`; use `shop-test`;"
         "create table users (id int); truncate users; use shop; truncate `shop-test`.users;"
         "drop database `shop-test`",

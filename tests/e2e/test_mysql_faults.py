@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 
 import pytest
 from following import CHANGE, counted, probe_all, trouble
@@ -55,8 +56,65 @@ def test_a_start_does_not_pass_over_an_invisible_commit(scene):
         eventually(lambda: counted(follower, "healthy") and counted(follower, "invisible_commits"))
         scene.stock(KEYS)
         assert name_of_user_1(scene.database) == "v1"
-    scene.catch_up()
-    assert scene.absent(KEYS) == "user:1"
+    eventually(lambda: "user:1" in scene.absent(KEYS))
+
+
+def visible_position(database):
+    file, offset = database.sql("show status like 'binlog_snapshot%'")
+    return file[1].decode(), int(offset[1])
+
+
+def require_invalidation_once_visible(scene, commit, is_misleading):
+    """Nothing else commits, and the follower gets every chance to act too soon."""
+    with invisibly(scene.database, commit):
+        eventually(lambda: is_misleading(visible_position(scene.database)))
+        if not hasattr(scene, "follower"):
+            scene.start()
+        eventually(lambda: counted(scene.follower, "healthy"))
+        began = time.monotonic()
+        eventually(
+            lambda: time.monotonic() > began + 0.3
+            and not counted(scene.follower, "invisible_commits")
+        )
+        scene.stock(KEYS)
+        assert name_of_user_1(scene.database) == "v1"
+    eventually(lambda: "user:1" in scene.absent(KEYS))
+
+
+@pytest.mark.mariadb
+@pytest.mark.parametrize("is_running", [True, False])
+def test_a_new_file_moves_the_visible_position_past_an_invisible_commit(
+    own_mysql_scene, is_running
+):
+    scene = own_mysql_scene()
+    database = scene.database
+    if is_running:
+        scene.follow()
+    file, _ = database.log_end()
+    database.sql("set global max_binlog_size = 4096")
+    change = "update users set name = repeat('x', 5000) where id = 1"
+    require_invalidation_once_visible(scene, lambda: database.sql(change), lambda at: at[0] != file)
+
+
+@pytest.mark.mariadb
+def test_so_does_a_checkpoint(own_mysql_scene):
+    scene = own_mysql_scene(innodb_flush_log_at_timeout=3)
+    database = scene.database
+    scene.follow()
+
+    def checkpoints():
+        events = database.sql("show binlog events in %s", database.log_end()[0])
+        return [int(event[4]) for event in events if event[2] == b"Binlog_checkpoint"]
+
+    def has_a_checkpoint_to_come():
+        database.sql("update users set email = uuid() where id = 3; flush binary logs")
+        return len(checkpoints()) == 1
+
+    def is_at_a_checkpoint(position):
+        return position[1] in checkpoints()[1:]
+
+    eventually(has_a_checkpoint_to_come)
+    require_invalidation_once_visible(scene, lambda: database.sql(CHANGE), is_at_a_checkpoint)
 
 
 @pytest.mark.mariadb

@@ -6,6 +6,8 @@ from harness import eventually, run_tool, self_signed
 from mysql_following import KEYS
 from mysqld import IS_MARIADB
 
+pytestmark = pytest.mark.release_only
+
 
 @pytest.fixture
 def scene(mysql_scene):

@@ -110,32 +110,69 @@ TEST(MysqlTranslator, PreparedTransactionsShareOneCeiling) {
   EXPECT_EQ(log.commit_xa("a"), "user:* post:*");
 }
 
-TEST(MysqlPending, AnXaCommitOutrunsMariadbsVisiblePosition) {
-  MadeLog log;
-  log.commit_xa("a");
-  Pending pending;
-  pending.add(*log.last);
-  const auto release = [&](std::uint64_t offset, bool is_committing) {
-    const auto asked = [&](const std::string& xid) {
-      return xid == spell_xid(1, "a", "") && is_committing;
-    };
-    return !pending.release(LogPosition{"binlog.000001", offset}, asked).outdated.empty();
-  };
-  EXPECT_FALSE(release(log.offset - 1, false));
-  EXPECT_FALSE(release(log.offset, true));
-  EXPECT_TRUE(release(log.offset, false));
-  EXPECT_EQ(pending.weight(), 0);
+TEST(MysqlGtids, ALaterOneProvesNothingOfAnEarlierOne) {
+  const Gtid seventh{{std::string(16, '\x11')}, 7};
+  const std::string uuid(32, '1');
+  EXPECT_FALSE(GtidSet::parse(uuid + ":1-6:8-9:tag:7").contains(seventh));
+  EXPECT_TRUE(GtidSet::parse(std::string(32, '0') + ":1,\n" + uuid + ":1-5:7").contains(seventh));
 }
 
-TEST(MysqlPending, ALaterGtidProvesNothingOfAnEarlierOne) {
-  const std::string uuid(32, '1');
-  const auto executed = [&](const char* ranges) { return GtidSet::parse(uuid + ranges); };
+TEST(MysqlCommitGroups, APositionProvesOnlyWhatACommitOrACheckpointExplains) {
+  MadeLog log;
+  const auto commit = [&] {
+    log.begin();
+    log.commit();
+    return log.last->end;
+  };
+  const auto proven_by = [&](std::uint64_t visible) {
+    return log.translator.groups().proven_by(visible);
+  };
+  const std::uint64_t first = commit();
+  const std::uint64_t second = commit();
+  EXPECT_EQ(proven_by(first), first);
+  EXPECT_EQ(proven_by(second), second);
+
+  log.rotate("binlog.000002");
+  EXPECT_LT(proven_by(log.translator.position().rank()), first);
+  const std::uint64_t third = commit();
+  EXPECT_EQ(proven_by(third + 1), first);
+
+  log.send(161, number(13, 4) + "binlog.000002");
+  EXPECT_GT(proven_by(log.translator.position().rank()), second);
+  EXPECT_LT(proven_by(log.translator.position().rank()), third);
+}
+
+TEST(MysqlCommitGroups, NeitherAGroupsMembersNorATransactionSentAgainCountAsGroups) {
+  MadeLog log;
+  for (int member = 0; member < 3; ++member) {
+    log.send(162, std::string(12, '\0') + '\2' + number(77, 8));
+    log.commit();
+  }
+  const std::uint64_t end = log.offset;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    log.offset = end;
+    log.begin();
+    log.translator.rewind();
+  }
+  EXPECT_EQ(log.translator.groups().proven_by(UINT64_MAX), 0);
+}
+
+TEST(MysqlPending, WhatIsReleasedEarlyIsReleasedAgainAndHoldsNothingUp) {
+  MadeLog log;
+  log.begin(/*stands_alone=*/true);
+  log.query("drop table users");
   Pending pending;
-  Transaction transaction{.gtid = Gtid{{std::string(16, '\x11')}, 7}};
-  transaction.outdated.add_prefix(0);
-  pending.add(transaction);
-  EXPECT_TRUE(pending.release(executed(":1-6:8-9:tag:7"), nullptr).outdated.empty());
-  EXPECT_FALSE(pending.release(executed(":1-5:7"), nullptr).outdated.empty());
+  pending.add(*log.last);
+  const auto always = [](const Transaction&) { return true; };
+  Pending::Released early;
+  pending.release_early(always, early);
+  EXPECT_TRUE(pending.empty() && pending.weight() == 0 && pending.has_repeats());
+
+  Pending::Released again;
+  pending.release(always, again);
+  EXPECT_EQ(early.outdated.prefixes(), RuleSet{0});
+  EXPECT_EQ(again.outdated.prefixes(), RuleSet{0});
+  EXPECT_FALSE(pending.has_repeats());
 }
 
 TEST(MysqlPending, NothingIsReadPastAChangeOfSchemaUntilThatIsVisible) {
@@ -148,7 +185,9 @@ TEST(MysqlPending, NothingIsReadPastAChangeOfSchemaUntilThatIsVisible) {
     pending.add(*log.last);
   }
   EXPECT_TRUE(pending.awaits_schema());
-  EXPECT_TRUE(pending.release(LogPosition{"binlog.000002", 4}, nullptr).may_change_schema);
+  Pending::Released released;
+  pending.release([](const Transaction&) { return true; }, released);
+  EXPECT_TRUE(released.may_change_schema);
 }
 
 }  // namespace

@@ -18,11 +18,11 @@ class TableQuestions {
   std::vector<std::vector<std::string>> ask(const std::string& columns, const std::string& view,
                                             const std::string& rest = "",
                                             const std::string& schema_column = "table_schema") {
+    const std::string sql = "select " + columns + " from information_schema." + view + " where " +
+                            schema_column + " = " + connection_.quote(name_.schema) +
+                            " and table_name = " + connection_.quote(name_.name) + " " + rest;
     std::vector<std::vector<std::string>> texts;
-    for (const source::Row& row :
-         connection_.query("select " + columns + " from information_schema." + view + " where " +
-                           schema_column + " = " + connection_.quote(name_.schema) +
-                           " and table_name = " + connection_.quote(name_.name) + " " + rest)) {
+    for (const source::Row& row : connection_.query(sql)) {
       std::vector<std::string>& text = texts.emplace_back();
       for (const source::Cell& cell : row) text.push_back(cell.value_or(""));
     }

@@ -181,8 +181,8 @@ class Planner {
                                     (watch.logs_deletes_as_updates ? " or updated" : "") + reason);
     }
     for (const auto& [column, rules] : watch.on_update) {
-      add_cost(rules,
-               std::string("when ").append(name.text() + "." + column + " changes" + reason));
+      std::string when = "when " + name.text() + ".";
+      add_cost(rules, when.append(column).append(" changes").append(reason));
     }
   }
 

@@ -136,8 +136,12 @@ Begin read_tagged_gtid(Bytes body) {
 
 Begin read_mariadb_gtid(Bytes body) {
   constexpr std::uint8_t kStandalone = 1;
+  constexpr std::uint8_t kHasGroup = 2;
   body.take(12);  // The sequence number and the domain.
-  return {.ends_with_statement = (body.byte() & kStandalone) != 0};
+  const std::uint8_t flags = body.byte();
+  Begin begin{.ends_with_statement = (flags & kStandalone) != 0};
+  if ((flags & kHasGroup) != 0) begin.group = body.integer(8);
+  return begin;
 }
 
 EventBody read_xa_prepare(Bytes body) {
@@ -182,6 +186,8 @@ EventBody read_body(int type, Bytes body, bool is_ignorable) {
       return read_table_map(body);
     case kPartialUpdateRows:
       return read_partial_update(body);
+    case kBinlogCheckpoint:
+      return Checkpoint{body.take(body.integer(4))};
     case kHeartbeat:
       return Heartbeat{};
     case kGtid:
@@ -209,7 +215,6 @@ EventBody read_body(int type, Bytes body, bool is_ignorable) {
     case kTransactionContext:
     case kViewChange:
     case kAnnotateRows:
-    case kBinlogCheckpoint:
     case kGtidList:
     case kStartEncryption:
       return Irrelevant{};

@@ -19,11 +19,17 @@ struct Rotate {
 struct Heartbeat {};
 
 struct Begin {
-  std::optional<Gtid> gtid;         // MariaDB's is of no use to us.
-  bool ends_with_statement = true;  // Unless that statement opens a transaction.
+  std::optional<Gtid> gtid;            // MySQL's.
+  bool ends_with_statement = true;     // Unless that statement opens a transaction.
+  std::optional<std::uint64_t> group;  // MariaDB's, if others commit with it.
 };
 
 struct Commit {};
+
+// MariaDB's word that every commit in the files before this one has ended.
+struct Checkpoint {
+  std::string_view file;
+};
 
 struct XaPrepare {
   std::string xid;
@@ -70,8 +76,8 @@ struct Irrelevant {};
 
 struct LogEvent {
   std::uint32_t end = 0;  // The low bits of its end's offset in the file, or 0 if it does not say.
-  std::variant<Irrelevant, Unknown, Rotate, Heartbeat, Begin, Commit, XaPrepare, Query, TableMap,
-               RowsEvent, Payload>
+  std::variant<Irrelevant, Unknown, Rotate, Heartbeat, Begin, Commit, Checkpoint, XaPrepare, Query,
+               TableMap, RowsEvent, Payload>
       what;
 };
 

@@ -21,7 +21,11 @@ struct Trail {
   Cursor start;
   Translator translator;
   TableWatch tables;
-  std::set<std::string> unfinished_xa;  // At the start. The stream may never show them end.
+
+  // Commits before `start` that MariaDB may not have made visible by then.
+  std::set<std::string> unfinished_xa;
+  bool replica_was_awaited = false;
+
   Pending pending;
 
   // Not yet yielded.

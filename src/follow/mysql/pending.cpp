@@ -3,47 +3,52 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/overloaded.h"
-
 namespace leasehold::follow::mysql {
 namespace {
 
-bool includes(const Cursor& visible, const Transaction& transaction) {
-  return !transaction.has_commit ||
-         std::visit(Overloaded{
-                        [&](const LogPosition& end) { return end.rank() >= transaction.end; },
-                        [&](const GtidSet& executed) {
-                          return !transaction.gtid || executed.contains(*transaction.gtid);
-                        },
-                    },
-                    visible);
+void hand_over(Transaction transaction, Pending::Released& released) {
+  released.outdated.merge(std::move(transaction.outdated));
+  released.ddl_targets.merge(transaction.ddl_targets);
+  released.may_change_schema = released.may_change_schema || transaction.may_change_schema;
 }
 
 }  // namespace
 
 void Pending::add(Transaction transaction) {
   weight_ += 1 + transaction.outdated.weight();
-  transactions_.push_back(std::move(transaction));
+  waiting_.push_back(std::move(transaction));
 }
 
 bool Pending::has_xa_commit() const {
-  return std::ranges::any_of(transactions_, [](const auto& each) { return !each.xid.empty(); });
+  return std::ranges::any_of(waiting_, [](const auto& each) { return !each.xid.empty(); });
 }
 
-Pending::Released Pending::release(const Cursor& visible,
-                                   const std::function<bool(const std::string&)>& is_committing) {
-  Released released;
-  weight_ = 0;
-  for (Transaction& each : std::exchange(transactions_, {})) {
-    if (!includes(visible, each) || (!each.xid.empty() && is_committing(each.xid))) {
-      add(std::move(each));
-      continue;
-    }
-    released.outdated.merge(std::move(each.outdated));
-    released.ddl_targets.merge(each.ddl_targets);
-    released.may_change_schema = released.may_change_schema || each.may_change_schema;
+void Pending::release(const Test& is_visible, Released& released) {
+  for (const Transaction& each : repeats_) {
+    if (is_visible(each)) released.outdated.merge(each.outdated);
   }
-  return released;
+  std::erase_if(repeats_, is_visible);
+
+  weight_ = 0;
+  for (Transaction& each : std::exchange(waiting_, {})) {
+    if (!each.has_commit || is_visible(each)) {
+      hand_over(std::move(each), released);
+    } else {
+      add(std::move(each));
+    }
+  }
+}
+
+void Pending::release_early(const Test& seems_visible, Released& released) {
+  weight_ = 0;
+  for (Transaction& each : std::exchange(waiting_, {})) {
+    if (seems_visible(each)) {
+      repeats_.push_back({.end = each.end, .outdated = each.outdated});
+      hand_over(std::move(each), released);
+    } else {
+      add(std::move(each));
+    }
+  }
 }
 
 }  // namespace leasehold::follow::mysql

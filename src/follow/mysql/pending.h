@@ -3,16 +3,19 @@
 #include <cstddef>
 #include <deque>
 #include <functional>
-#include <string>
+#include <set>
 
 #include "follow/mysql/transaction.h"
 
 namespace leasehold::follow::mysql {
 
-// Transactions that are streamed and perhaps not yet visible, in the log's order. Invalidating then
-// would let a reader take a valid lease, read the old row and cache it for good. Performs no I/O.
+// Transactions that are streamed and perhaps not yet visible, in the log's order. Invalidating only
+// then would let a reader take a valid lease, read the old row and cache it for good.
+// Performs no I/O.
 class Pending {
  public:
+  using Test = std::function<bool(const Transaction&)>;
+
   struct Released {
     Outdated outdated;
     std::set<TableName> ddl_targets;
@@ -21,26 +24,29 @@ class Pending {
 
   void add(Transaction transaction);
 
-  // Removes those that `visible` includes, but for an XA COMMIT that `is_committing`.
-  [[nodiscard]] Released release(const Cursor& visible,
-                                 const std::function<bool(const std::string& xid)>& is_committing);
+  // Removes those that are visible, and adds them to `released`.
+  void release(const Test& is_visible, Released& released);
 
-  [[nodiscard]] bool empty() const { return transactions_.empty(); }
-  [[nodiscard]] std::size_t size() const { return transactions_.size(); }
-  [[nodiscard]] const Transaction& oldest() const { return transactions_.front(); }
+  // Likewise, but release() will yield their keys again. Until then they count only in
+  // has_repeats().
+  void release_early(const Test& seems_visible, Released& released);
+
+  [[nodiscard]] bool empty() const { return waiting_.empty(); }
+  [[nodiscard]] std::size_t size() const { return waiting_.size(); }
+  [[nodiscard]] const Transaction& oldest() const { return waiting_.front(); }
+  [[nodiscard]] bool has_repeats() const { return !repeats_.empty(); }
   [[nodiscard]] bool has_xa_commit() const;
 
   // The transactions and their keys.
   [[nodiscard]] std::size_t weight() const { return weight_; }
 
   // What follows a change of schema must be read with the catalogue as that left it.
-  [[nodiscard]] bool awaits_schema() const {
-    return !empty() && transactions_.back().may_change_schema;
-  }
+  [[nodiscard]] bool awaits_schema() const { return !empty() && waiting_.back().may_change_schema; }
 
  private:
-  std::deque<Transaction> transactions_;
+  std::deque<Transaction> waiting_;
   std::size_t weight_ = 0;
+  std::deque<Transaction> repeats_;  // Of the last two groups of commits, at most.
 };
 
 }  // namespace leasehold::follow::mysql

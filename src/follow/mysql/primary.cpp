@@ -124,6 +124,12 @@ std::set<std::string> Primary::unfinished_xa() {
   return xids;
 }
 
+bool Primary::commits_await_replica() {
+  if (!is_mariadb()) return false;
+  return Variables(connection_.query("show status like 'Rpl_semi_sync_master_wait_sessions'"))
+      .is_on("Rpl_semi_sync_master_wait_sessions");
+}
+
 std::optional<std::string> Primary::creation_time(const TableName& name) {
   return read_creation_time(connection_, name);
 }

@@ -50,12 +50,15 @@ class Primary {
   [[nodiscard]] LogEnd log_end();
   [[nodiscard]] std::uint64_t bytes_between(const LogPosition& from, const LogPosition& to);
 
-  // What every snapshot from now on sees, but for MariaDB's XA commits.
+  // What every snapshot from now on sees. MariaDB's may run ahead: see CommitGroups, and these two.
   [[nodiscard]] Cursor visible();
 
   // MariaDB's XA transactions that are prepared, or whose commit is not yet visible. On MySQL,
   // where visible() covers them, none.
   [[nodiscard]] std::set<std::string> unfinished_xa();
+
+  // Whether MariaDB is holding a commit for a semi-synchronous replica. On MySQL, never.
+  [[nodiscard]] bool commits_await_replica();
 
   [[nodiscard]] TableDefinition table(const TableName& name, const Variables& variables);
   [[nodiscard]] std::optional<std::string> creation_time(const TableName& name);

@@ -10,7 +10,7 @@ namespace leasehold::follow::mysql {
 namespace {
 
 constexpr std::chrono::seconds kWatchEvery{1};
-constexpr std::chrono::milliseconds kCheckXaEvery{100};
+constexpr std::chrono::milliseconds kRecheckEvery{100};
 constexpr std::chrono::seconds kLongestSilence{5};
 constexpr std::chrono::seconds kStayOnReadOnly{5};
 constexpr std::chrono::minutes kWarnEvery{1};
@@ -37,7 +37,7 @@ bool Session::should_reconnect() const {
 std::vector<Event> Session::read(Steady::time_point deadline) {
   if (must_read_catalogue()) read_catalogue();
   if (Steady::now() >= next_watch_) watch_server();
-  watch_unfinished_xa();
+  watch_commits_before_start();
   const bool drained = receive();
   release_visible();
   std::vector<Event> events = take_due();
@@ -104,12 +104,22 @@ void Session::announce() {
   state_.announced = std::move(current);
 }
 
-void Session::watch_unfinished_xa() {
-  if (trail_.unfinished_xa.empty() || Steady::now() < next_xa_check_) return;
-  next_xa_check_ = Steady::now() + kCheckXaEvery;
+// The stream will not bring these commits, so the gap is repeated as they end.
+void Session::watch_commits_before_start() {
+  if ((trail_.unfinished_xa.empty() && !trail_.replica_was_awaited) ||
+      Steady::now() < next_recheck_) {
+    return;
+  }
+  next_recheck_ = Steady::now() + kRecheckEvery;
   const std::set<std::string> still = primary_.unfinished_xa();
-  if (std::erase_if(trail_.unfinished_xa, [&](const auto& xid) { return !still.contains(xid); }) >
-      0) {
+  const auto has_ended = [&](const std::string& xid) { return !still.contains(xid); };
+  if (std::erase_if(trail_.unfinished_xa, has_ended) > 0) trail_.owes_gap = true;
+
+  if (!trail_.replica_was_awaited) return;
+  const std::uint64_t visible = std::get<LogPosition>(primary_.visible()).rank();
+  if (trail_.translator.groups().proven_by(visible) > std::get<LogPosition>(trail_.start).rank() ||
+      !primary_.commits_await_replica()) {
+    trail_.replica_was_awaited = false;
     trail_.owes_gap = true;
   }
 }
@@ -148,23 +158,49 @@ void Session::count_unlogged(Unlogged cause, const std::string& what) {
 void Session::release_visible() {
   Pending& pending = trail_.pending;
   const Steady::time_point now = Steady::now();
-  if (pending.empty() || now < next_visibility_check_) return;
+  const bool is_due = pending.empty()
+                          ? pending.has_repeats() && now >= next_visibility_check_ + kRecheckEvery
+                          : now >= next_visibility_check_;
+  if (!is_due) return;
 
-  const Cursor visible = primary_.visible();
-  std::set<std::string> unfinished;
-  if (pending.has_xa_commit()) unfinished = primary_.unfinished_xa();
-  // An xid that is prepared again has finished its earlier commit.
-  const auto is_committing = [&](const std::string& xid) {
-    return unfinished.contains(xid) && !trail_.translator.is_prepared(xid);
-  };
   const std::size_t waiting = pending.size();
-  Pending::Released released = pending.release(visible, is_committing);
+  Pending::Released released =
+      std::visit([this](const auto& visible) { return release(visible); }, primary_.visible());
   trail_.due.merge(std::move(released.outdated));
   for (const TableName& table : released.ddl_targets) trail_.tables.explain(table);
   if (released.may_change_schema) trail_.tables.mark_stale();
 
-  if (pending.size() < waiting) visibility_pause_.reset();
+  if (pending.size() < waiting || waiting == 0) visibility_pause_.reset();
   next_visibility_check_ = now + visibility_pause_.next();
+}
+
+Pending::Released Session::release(const GtidSet& executed) {
+  Pending::Released released;
+  trail_.pending.release(
+      [&](const Transaction& each) { return !each.gtid || executed.contains(*each.gtid); },
+      released);
+  return released;
+}
+
+Pending::Released Session::release(const LogPosition& visible) {
+  const Translator& translator = trail_.translator;
+  std::set<std::string> unfinished;
+  if (trail_.pending.has_xa_commit()) unfinished = primary_.unfinished_xa();
+  const auto ends_by = [&](std::uint64_t rank) {
+    return [&, rank](const Transaction& each) {
+      // An xid that is prepared again has finished its earlier commit.
+      const bool is_committing = unfinished.contains(each.xid) && !translator.is_prepared(each.xid);
+      return each.end <= rank && !is_committing;
+    };
+  };
+  Pending::Released released;
+  trail_.pending.release(ends_by(translator.groups().proven_by(visible.rank())), released);
+  // Reading on would show whether a commit set the position. If none did, or reading cannot go on,
+  // the proof may have to wait for a later commit, and the keys should not.
+  if (visible.rank() <= translator.position().rank() || !has_room()) {
+    trail_.pending.release_early(ends_by(visible.rank()), released);
+  }
+  return released;
 }
 
 std::vector<Event> Session::take_due() {

@@ -29,11 +29,13 @@ class Session {
   void outdate_prefixes(const RuleSet& rules);
   [[nodiscard]] bool must_read_catalogue() const;
   void read_catalogue();
-  void watch_unfinished_xa();
+  void watch_commits_before_start();
   void announce();
   bool receive();
   void count_unlogged(Unlogged cause, const std::string& what);
   void release_visible();
+  [[nodiscard]] Pending::Released release(const GtidSet& executed);
+  [[nodiscard]] Pending::Released release(const LogPosition& visible);
   [[nodiscard]] std::vector<Event> take_due();
   [[nodiscard]] bool has_room() const;
   [[nodiscard]] const LogPosition& yielded_to() const;
@@ -54,7 +56,7 @@ class Session {
   Backoff visibility_pause_{std::chrono::milliseconds{3}, std::chrono::milliseconds{10}};
   Steady::time_point next_visibility_check_{};
   Steady::time_point next_watch_{};
-  Steady::time_point next_xa_check_{};
+  Steady::time_point next_recheck_{};
 };
 
 }  // namespace leasehold::follow::mysql

@@ -100,7 +100,7 @@ std::string uuid_text(std::string_view bytes) {
 // MariaDB also shortens a single zero group, which inet_ntop spells out.
 std::string address_text(int family, std::string_view bytes) {
   std::array<char, INET6_ADDRSTRLEN> buffer{};
-  const std::string text = inet_ntop(family, bytes.data(), buffer.data(), buffer.size());
+  std::string text = inet_ntop(family, bytes.data(), buffer.data(), buffer.size());
   const std::size_t zero = (':' + text + ':').find(":0:");
   if (zero == text.npos || text.find("::") != text.npos) return text;
   return text.substr(0, zero - (zero == 0 ? 0 : 1)) +

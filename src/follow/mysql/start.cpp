@@ -63,8 +63,12 @@ std::unique_ptr<Stream> start_stream(const Settings& settings, const Log& log, F
 
   // In this order, so that whatever the stream will not bring is visible before the gap is yielded,
   // or else is among the unfinished.
-  Trail trail{primary.identity(), primary.visible(), Translator(settings.rules, settings.max_keys),
-              TableWatch(settings.rules, state.tables), primary.unfinished_xa()};
+  Trail trail{primary.identity(),
+              primary.visible(),
+              Translator(settings.rules, settings.max_keys),
+              TableWatch(settings.rules, state.tables),
+              primary.unfinished_xa(),
+              primary.commits_await_replica()};
   std::unique_ptr<Stream> stream = open_stream(settings, primary, trail.start);
   state.trail.emplace(std::move(trail));
   ++state.status.gaps;

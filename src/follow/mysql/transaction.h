@@ -15,7 +15,7 @@ namespace leasehold::follow::mysql {
 struct Transaction {
   LogPosition start;
   bool has_commit = true;    // Or it is a lone event, whose visibility nothing shows.
-  std::uint64_t end = 0;     // A rank. MariaDB's proof of visibility.
+  std::uint64_t end = 0;     // A rank. MariaDB's visibility goes by it.
   std::optional<Gtid> gtid;  // MySQL's.
   std::string xid;           // If it is an XA COMMIT.
 

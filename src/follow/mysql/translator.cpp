@@ -29,6 +29,7 @@ std::optional<Transaction> Translator::take(std::string_view event) {
   if (!std::exchange(is_complete_, false)) return std::nullopt;
   tables_.clear();
   open_->end = reached_.rank();
+  if (open_->has_commit) groups_.commit(open_->end);
   return std::exchange(open_, std::nullopt);
 }
 
@@ -72,6 +73,8 @@ void Translator::apply(const Heartbeat&) { is_complete_ = open_ && has_unknown_e
 void Translator::apply(const Begin& begin) {
   if (open_ && !has_unknown_event_) throw BrokenLog("a transaction begins inside another");
   if (!open_) open_ = Transaction{.start = reached_};
+  // A transaction that was cut off begins twice.
+  if (std::exchange(counted_to_, reached_.rank()) != reached_.rank()) groups_.begin(begin.group);
   open_->gtid = begin.gtid;
   ends_with_statement_ = begin.ends_with_statement;
   has_unknown_event_ = false;
@@ -80,6 +83,10 @@ void Translator::apply(const Begin& begin) {
 void Translator::apply(const Commit&) {
   open();
   is_complete_ = true;
+}
+
+void Translator::apply(const Checkpoint& checkpoint) {
+  groups_.settle(LogPosition{std::string(checkpoint.file)}.rank());
 }
 
 // Its rows are logged now, and are visible only after an XA COMMIT.

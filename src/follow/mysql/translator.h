@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "follow/mysql/commit_groups.h"
 #include "follow/mysql/mapped_table.h"
 #include "follow/mysql/statement.h"
 
@@ -31,6 +32,7 @@ class Translator {
   // Every transaction before it has been returned. Without a file until the stream names one.
   [[nodiscard]] const LogPosition& position() const { return open_ ? open_->start : reached_; }
 
+  [[nodiscard]] const CommitGroups& groups() const { return groups_; }
   [[nodiscard]] bool is_in_transaction() const { return open_.has_value(); }
   [[nodiscard]] bool is_prepared(const std::string& xid) const { return prepared_.contains(xid); }
 
@@ -42,6 +44,7 @@ class Translator {
   void apply(const Heartbeat&);
   void apply(const Begin& begin);
   void apply(const Commit&);
+  void apply(const Checkpoint& checkpoint);
   void apply(const XaPrepare& prepare);
   void apply(const Query& query);
   void apply(const TableMap& map);
@@ -58,6 +61,8 @@ class Translator {
   Coverage coverage_;
   Decoder decoder_;
   LogPosition reached_;
+  CommitGroups groups_;
+  std::uint64_t counted_to_ = 0;  // The start of the last transaction that groups_ was told of.
 
   std::optional<Transaction> open_;
   bool ends_with_statement_ = false;

@@ -46,7 +46,7 @@ void Words::skip_clause() {
 
 // Double quotes make a name under ANSI_QUOTES.
 std::optional<std::string> Words::take_identifier() {
-  const std::string token = current_;
+  std::string token = current_;
   advance();
   if (token.empty()) return std::nullopt;
   const char first = token.front();
