@@ -9,8 +9,8 @@
 
 namespace leasehold::follow::mysql {
 
-// Transactions that are streamed and perhaps not yet visible, in the log's order. Invalidating only
-// then would let a reader take a valid lease, read the old row and cache it for good.
+// Transactions that are streamed and perhaps not yet visible, in the log's order. Invalidating
+// them now would let a reader take a valid lease, read the old row and cache it for good.
 // Performs no I/O.
 class Pending {
  public:

@@ -10,7 +10,6 @@ namespace leasehold::follow::mysql {
 namespace {
 
 constexpr std::chrono::seconds kWatchEvery{1};
-constexpr std::chrono::milliseconds kRecheckEvery{100};
 constexpr std::chrono::seconds kLongestSilence{5};
 constexpr std::chrono::seconds kStayOnReadOnly{5};
 constexpr std::chrono::minutes kWarnEvery{1};
@@ -25,6 +24,7 @@ Session::Session(const Settings& settings, const Log& log, FeedState& state)
       primary_(settings.source),
       stream_(start_stream(settings, log, state, primary_)),
       trail_(*state.trail),
+      visibility_(primary_, trail_, settings.max_keys),
       server_(inspect_server(primary_)) {
   state_.lag.restart_at(server_.log_end.value_or(LogPosition{}).rank(), Steady::now());
 }
@@ -37,16 +37,15 @@ bool Session::should_reconnect() const {
 std::vector<Event> Session::read(Steady::time_point deadline) {
   if (must_read_catalogue()) read_catalogue();
   if (Steady::now() >= next_watch_) watch_server();
-  watch_commits_before_start();
   const bool drained = receive();
-  release_visible();
+  visibility_.check();
   std::vector<Event> events = take_due();
   if (!events.empty()) return events;
 
-  if (!trail_.pending.empty()) deadline = std::min(deadline, next_visibility_check_);
+  if (!trail_.pending.empty()) deadline = std::min(deadline, visibility_.next_check());
   if (drained) {
     stream_->wait_until(deadline);
-  } else if (!has_room()) {
+  } else if (!visibility_.has_room()) {
     std::this_thread::sleep_until(deadline);
   }
   return events;
@@ -104,29 +103,9 @@ void Session::announce() {
   state_.announced = std::move(current);
 }
 
-// The stream will not bring these commits, so the gap is repeated as they end.
-void Session::watch_commits_before_start() {
-  if ((trail_.unfinished_xa.empty() && !trail_.replica_was_awaited) ||
-      Steady::now() < next_recheck_) {
-    return;
-  }
-  next_recheck_ = Steady::now() + kRecheckEvery;
-  const std::set<std::string> still = primary_.unfinished_xa();
-  const auto has_ended = [&](const std::string& xid) { return !still.contains(xid); };
-  if (std::erase_if(trail_.unfinished_xa, has_ended) > 0) trail_.owes_gap = true;
-
-  if (!trail_.replica_was_awaited) return;
-  const std::uint64_t visible = std::get<LogPosition>(primary_.visible()).rank();
-  if (trail_.translator.groups().proven_by(visible) > std::get<LogPosition>(trail_.start).rank() ||
-      !primary_.commits_await_replica()) {
-    trail_.replica_was_awaited = false;
-    trail_.owes_gap = true;
-  }
-}
-
 // Returns whether all that had arrived was read.
 bool Session::receive() {
-  for (std::size_t taken = 0; taken < kEventsPerRead && has_room(); ++taken) {
+  for (std::size_t taken = 0; taken < kEventsPerRead && visibility_.has_room(); ++taken) {
     if (must_read_catalogue()) break;
     const std::optional<std::string> event = stream_->receive();
     if (!event) return true;
@@ -136,15 +115,10 @@ bool Session::receive() {
     state_.status.rows += transaction->rows;
     for (const auto& [cause, what] : transaction->unlogged) count_unlogged(cause, what);
     if (!transaction->outdated.empty() || !transaction->ddl_targets.empty()) {
-      trail_.pending.add(std::move(*transaction));
+      visibility_.await(std::move(*transaction));
     }
   }
   return false;
-}
-
-bool Session::has_room() const {
-  return !trail_.pending.awaits_schema() &&
-         trail_.pending.weight() <= std::max(settings_.max_keys, kEventsPerRead);
 }
 
 void Session::count_unlogged(Unlogged cause, const std::string& what) {
@@ -153,54 +127,6 @@ void Session::count_unlogged(Unlogged cause, const std::string& what) {
   if (Steady::now() < next_warning) return;
   next_warning = Steady::now() + kWarnEvery;
   log_.warn(what + ": invalidating prefixes instead of keys");
-}
-
-void Session::release_visible() {
-  Pending& pending = trail_.pending;
-  const Steady::time_point now = Steady::now();
-  const bool is_due = pending.empty()
-                          ? pending.has_repeats() && now >= next_visibility_check_ + kRecheckEvery
-                          : now >= next_visibility_check_;
-  if (!is_due) return;
-
-  const std::size_t waiting = pending.size();
-  Pending::Released released =
-      std::visit([this](const auto& visible) { return release(visible); }, primary_.visible());
-  trail_.due.merge(std::move(released.outdated));
-  for (const TableName& table : released.ddl_targets) trail_.tables.explain(table);
-  if (released.may_change_schema) trail_.tables.mark_stale();
-
-  if (pending.size() < waiting || waiting == 0) visibility_pause_.reset();
-  next_visibility_check_ = now + visibility_pause_.next();
-}
-
-Pending::Released Session::release(const GtidSet& executed) {
-  Pending::Released released;
-  trail_.pending.release(
-      [&](const Transaction& each) { return !each.gtid || executed.contains(*each.gtid); },
-      released);
-  return released;
-}
-
-Pending::Released Session::release(const LogPosition& visible) {
-  const Translator& translator = trail_.translator;
-  std::set<std::string> unfinished;
-  if (trail_.pending.has_xa_commit()) unfinished = primary_.unfinished_xa();
-  const auto ends_by = [&](std::uint64_t rank) {
-    return [&, rank](const Transaction& each) {
-      // An xid that is prepared again has finished its earlier commit.
-      const bool is_committing = unfinished.contains(each.xid) && !translator.is_prepared(each.xid);
-      return each.end <= rank && !is_committing;
-    };
-  };
-  Pending::Released released;
-  trail_.pending.release(ends_by(translator.groups().proven_by(visible.rank())), released);
-  // Reading on would show whether a commit set the position. If none did, or reading cannot go on,
-  // the proof may have to wait for a later commit, and the keys should not.
-  if (visible.rank() <= translator.position().rank() || !has_room()) {
-    trail_.pending.release_early(ends_by(visible.rank()), released);
-  }
-  return released;
 }
 
 std::vector<Event> Session::take_due() {

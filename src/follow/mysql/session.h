@@ -6,6 +6,7 @@
 
 #include "follow/mysql/feed_state.h"
 #include "follow/mysql/stream.h"
+#include "follow/mysql/visibility.h"
 #include "follow/settings.h"
 
 namespace leasehold::follow::mysql {
@@ -29,15 +30,10 @@ class Session {
   void outdate_prefixes(const RuleSet& rules);
   [[nodiscard]] bool must_read_catalogue() const;
   void read_catalogue();
-  void watch_commits_before_start();
   void announce();
   bool receive();
   void count_unlogged(Unlogged cause, const std::string& what);
-  void release_visible();
-  [[nodiscard]] Pending::Released release(const GtidSet& executed);
-  [[nodiscard]] Pending::Released release(const LogPosition& visible);
   [[nodiscard]] std::vector<Event> take_due();
-  [[nodiscard]] bool has_room() const;
   [[nodiscard]] const LogPosition& yielded_to() const;
 
   const Settings& settings_;
@@ -46,17 +42,14 @@ class Session {
   Primary primary_;
   std::unique_ptr<Stream> stream_;
   Trail& trail_;
+  Visibility visibility_;
 
   ServerReport server_;
   std::vector<std::string> table_faults_;
   std::vector<std::string> costs_;
 
   const Steady::time_point began_ = Steady::now();
-  // However many commits there are, the source is asked no more often than this.
-  Backoff visibility_pause_{std::chrono::milliseconds{3}, std::chrono::milliseconds{10}};
-  Steady::time_point next_visibility_check_{};
   Steady::time_point next_watch_{};
-  Steady::time_point next_recheck_{};
 };
 
 }  // namespace leasehold::follow::mysql
