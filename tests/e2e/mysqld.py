@@ -6,8 +6,8 @@ They are Debian's MariaDB, or the MySQL in the folder that LEASEHOLD_MYSQL names
 import atexit
 import contextlib
 import functools
-import getpass
 import os
+import pwd
 import shutil
 import signal
 import subprocess
@@ -57,7 +57,8 @@ def _server():
 
 
 def _flags(data, settings):
-    settings = {"datadir": data, "tmpdir": data.parent, "user": getpass.getuser()} | settings
+    user = pwd.getpwuid(os.geteuid()).pw_name  # As root, it wants to be told so.
+    settings = {"datadir": data, "tmpdir": data.parent, "user": user} | settings
     chosen = (f"--{name}={value}" for name, value in settings.items() if value is not None)
     return ["--no-defaults", *chosen]
 
