@@ -77,6 +77,12 @@ def test_a_server_as_it_is_installed(own_mysql_scene):
     wanted = ["log_bin is OFF", "binlog_format is MIXED"] if IS_MARIADB else ["gtid_mode is OFF"]
     faults = refusal(scene)
     assert all(fault in faults for fault in [*wanted, "binlog_row_metadata is"]), faults
+    assert "GRANT" not in faults
+
+    scene.database.sql("drop user follower; create user follower identified by 'f0llow'")
+    faults = refusal(scene)
+    grants = ["GRANT REPLICATION CLIENT", "GRANT REPLICATION SLAVE", "GRANT REFERENCES"]
+    assert all(fault in faults for fault in [*wanted, *grants]), faults
 
 
 def test_a_log_with_holes(own_mysql_scene):

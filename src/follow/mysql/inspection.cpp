@@ -61,9 +61,8 @@ ServerReport inspect_server(Primary& primary) {
   check_row_logging(primary, report);
   try {
     check_role(primary, report);
-    if (!has_log) return report;
     LogEnd end = primary.log_end();
-    report.log_end = std::move(end.position);
+    if (has_log) report.log_end = std::move(end.position);
     if (end.is_filtered) {
       report.faults.emplace_back(
           "binlog-do-db or binlog-ignore-db hides changes from the log: restart the server "

@@ -82,7 +82,7 @@ LogEnd Primary::log_end() {
   const source::Rows rows =
       connection_.query(is_mariadb() || connection_.version() < 80200 ? "show master status"
                                                                       : "show binary log status");
-  if (rows.empty()) throw source::Error("the source has no binary log");
+  if (rows.empty()) return {};
   const source::Row& status = rows.front();
   return {{status.at(0).value_or(""), number_in(status.at(1))},
           !status.at(2).value_or("").empty() || !status.at(3).value_or("").empty()};

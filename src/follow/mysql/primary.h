@@ -46,7 +46,7 @@ class Primary {
   [[nodiscard]] Variables variables();
   [[nodiscard]] bool applies_replication();
 
-  // It may lie beyond commits that are not yet visible.
+  // It may lie beyond commits that are not yet visible. Without a log it has no file.
   [[nodiscard]] LogEnd log_end();
   [[nodiscard]] std::uint64_t bytes_between(const LogPosition& from, const LogPosition& to);
 

@@ -19,12 +19,13 @@ std::unique_ptr<Stream> open_stream(const Settings& settings, const Primary& pri
 Survey survey_with(const Settings& settings, std::span<const TableName> tables, Primary& primary) {
   const ServerReport server = inspect_server(primary);
   Survey survey{.faults = server.faults};
-  if (server.log_end) {
-    try {
-      open_stream(settings, primary, primary.visible());
-    } catch (const source::Forbidden& error) {
-      survey.faults.emplace_back(error.what());
-    }
+  // The server checks the privilege first, so even a stream that cannot start shows its lack.
+  try {
+    open_stream(settings, primary, server.log_end ? primary.visible() : Cursor{LogPosition{}});
+  } catch (const source::Forbidden& error) {
+    survey.faults.emplace_back(error.what());
+  } catch (const source::Error&) {
+    if (server.log_end) throw;
   }
   const TablesReport report = inspect_tables(primary, server.variables, tables);
   const Coverage coverage =
