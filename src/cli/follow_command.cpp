@@ -81,9 +81,8 @@ class FollowCommand final : public Command {
     service_.add_to(app);
     add_server_options(app, settings_.cache);
     app.footer(
-        "On PostgreSQL it creates a replication slot, which retains WAL while no follower runs "
-        "and\n"
-        "can fill the disk. When you stop for good, run it once more with --drop.\n"
+        "On PostgreSQL it creates a replication slot, which retains WAL while no follower runs\n"
+        "and can fill the disk. When you stop for good, run it once more with --drop.\n"
         "On MySQL and MariaDB it writes nothing, and each start invalidates the keys' prefixes.\n"
         "List the servers themselves, not a proxy.");
   }

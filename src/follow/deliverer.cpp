@@ -97,7 +97,7 @@ void Deliverer::check_identity() {
   if (std::exchange(restarts_, restarts) == restarts) return;
   log_.warn(address_ + " has restarted or been replaced: invalidating every prefix there");
   Batch batch{.since = Steady::now()};
-  for (std::size_t rule = 0; rule < settings_.rules.size(); ++rule) batch.outdated.add_prefix(rule);
+  batch.outdated.add_prefixes(all_of(settings_.rules));
   const std::scoped_lock lock(mutex_);
   batch.version = highest_version_;
   queue_.add(std::move(batch));  // Before every position, so it counts as written off.

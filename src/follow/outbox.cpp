@@ -36,9 +36,7 @@ std::vector<Outdated> Outbox::divide(const Changes& changes) const {
   if (settings_.placement == Placement::all) return {deliverers_.size(), changes.outdated};
 
   std::vector<Outdated> shares(deliverers_.size());
-  for (const std::size_t rule : changes.outdated.prefixes()) {
-    for (Outdated& share : shares) share.add_prefix(rule);
-  }
+  for (Outdated& share : shares) share.add_prefixes(changes.outdated.prefixes());
   const std::vector<std::string>& servers = fleet_.servers();
   for (const auto& [rule, keys] : changes.outdated.keys()) {
     for (const std::string& key : keys) {

@@ -40,8 +40,12 @@ void Outdated::add_prefix(std::size_t rule) {
   }
 }
 
+void Outdated::add_prefixes(const std::set<std::size_t>& rules) {
+  for (const std::size_t rule : rules) add_prefix(rule);
+}
+
 void Outdated::merge(Outdated other) {
-  for (const std::size_t rule : other.prefixes_) add_prefix(rule);
+  add_prefixes(other.prefixes_);
   for (auto& [rule, keys] : other.keys_) {
     for (std::string& key : keys) add_key(rule, std::move(key));
   }

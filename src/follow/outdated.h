@@ -16,6 +16,7 @@ class Outdated {
   // Of a key that is too long for any cache, only enough is kept to show that.
   void add_key(std::size_t rule, std::string key);
   void add_prefix(std::size_t rule);
+  void add_prefixes(const std::set<std::size_t>& rules);
   void merge(Outdated other);
 
   // Replaces keys by their rule's prefix, the heaviest first, until weight() is at most `max_keys`.

@@ -122,13 +122,13 @@ bool MysqlStatement::returns_rows() const { return mysql_stmt_field_count(handle
 void MysqlStatement::require_suitable(const std::vector<std::string>& parameters) const {
   for (std::size_t each = 0; each < wants_.size(); ++each) {
     const std::size_t index = placeholders_.parameters()[each];
-    const std::string name = connection_.name() + ": $" + std::to_string(index + 1);
-    if (index >= parameters.size()) throw Error(name + " has no value");
+    const auto name = [&] { return connection_.name() + ": $" + std::to_string(index + 1); };
+    if (index >= parameters.size()) throw Error(name() + " has no value");
     if (wants_[each] == Wants::integer && !is_integer(parameters[index])) {
-      throw BadParameter(name + " is not an integer");
+      throw BadParameter(name() + " is not an integer");
     }
     if (wants_[each] == Wants::number && !is_plain_number(parameters[index])) {
-      throw BadParameter(name + " is not a number");
+      throw BadParameter(name() + " is not a number");
     }
   }
 }

@@ -80,7 +80,8 @@ TEST(MysqlTranslator, ResumesBeforeATransactionThatWasCutOff) {
   log.begin();
   log.insert("users", 1);
   log.translator.rewind();
-  EXPECT_EQ(log.translator.position().text(), "binlog.000001:" + std::to_string(end));
+  EXPECT_EQ(log.translator.position().file, "binlog.000001");
+  EXPECT_EQ(log.translator.position().offset, end);
   log.begin();
   EXPECT_EQ(log.commit(), "");
 }

@@ -52,7 +52,6 @@ enum EventType : std::uint8_t {
 
 constexpr std::size_t kChecksumBytes = 4;
 constexpr std::size_t kTableIdBytes = 6;
-constexpr std::size_t kUuidSize = 16;
 
 Query read_query(Bytes body, std::size_t extra_header, bool is_compressed) {
   body.take(8);  // The thread and the time taken.
@@ -103,7 +102,7 @@ RowsEvent read_partial_update(Bytes body) {
 
 Begin read_gtid(Bytes body) {
   body.take(1);
-  return {Gtid{{std::string(body.take(kUuidSize))}, body.integer(8)}};
+  return {Gtid{{std::string(body.take(Gtid::kUuidBytes))}, body.integer(8)}};
 }
 
 // The low one bits of the first byte count the bytes that follow.
@@ -124,7 +123,7 @@ Begin read_tagged_gtid(Bytes body) {
   expect_field(0);
   read_varying(body);  // Flags.
   expect_field(1);
-  while (gtid.source.uuid.size() < kUuidSize) {
+  while (gtid.source.uuid.size() < Gtid::kUuidBytes) {
     gtid.source.uuid += static_cast<char>(read_varying(body));
   }
   expect_field(2);

@@ -48,11 +48,11 @@ class MysqlFeed final : public Feed {
     return status;
   }
 
-  bool has_begun() const override { return state_.has_begun; }
+  bool has_begun() const override { return state_.has_begun(); }
 
  private:
   void connect() {
-    const bool was_cut_off = !session_ && state_.has_begun;
+    const bool was_cut_off = !session_ && state_.has_begun();
     const std::uint64_t gaps = state_.status.gaps;
     session_.emplace(settings_, log_, state_);
     if (was_cut_off && state_.status.gaps == gaps) log_.info("following again, with nothing lost");

@@ -41,7 +41,6 @@ struct Trail {
 struct FeedState {
   std::vector<TableName> tables;  // Of each rule.
   std::optional<Trail> trail;
-  bool has_begun = false;
 
   FeedStatus status;
   LagMeter lag;
@@ -51,6 +50,8 @@ struct FeedState {
   // So that nothing is logged twice, or too often.
   std::set<std::string> announced;
   std::map<Unlogged, Steady::time_point> next_warning;
+
+  [[nodiscard]] bool has_begun() const { return status.gaps > 0; }  // The first start is one.
 };
 
 }  // namespace leasehold::follow::mysql

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <set>
+#include <vector>
 
 #include "follow/mysql/transaction.h"
 
@@ -44,6 +45,8 @@ class Pending {
   [[nodiscard]] bool awaits_schema() const { return !empty() && waiting_.back().may_change_schema; }
 
  private:
+  [[nodiscard]] std::vector<Transaction> take(const Test& is_chosen);
+
   std::deque<Transaction> waiting_;
   std::size_t weight_ = 0;
   std::deque<Transaction> repeats_;  // Of the last two groups of commits, at most.

@@ -13,11 +13,10 @@ namespace {
 [[noreturn]] void refuse_gtid_set() { throw source::Error("gtid_executed has an unknown form"); }
 
 std::string uuid_bytes(std::string text) {
-  constexpr std::size_t kUuidBytes = 16;
   std::erase(text, '-');
-  if (text.size() != 2 * kUuidBytes) refuse_gtid_set();
+  if (text.size() != 2 * Gtid::kUuidBytes) refuse_gtid_set();
   std::string bytes;
-  for (const char* pair = text.data(); bytes.size() < kUuidBytes; pair += 2) {
+  for (const char* pair = text.data(); bytes.size() < Gtid::kUuidBytes; pair += 2) {
     unsigned char byte = 0;
     if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) refuse_gtid_set();
     bytes += static_cast<char>(byte);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -14,14 +15,14 @@ struct LogPosition {
 
   // Rises with the position, from file to file too.
   [[nodiscard]] std::uint64_t rank() const;
-
-  [[nodiscard]] std::string text() const { return file + ":" + std::to_string(offset); }
 };
 
 // MySQL's name for a transaction.
 struct Gtid {
+  static constexpr std::size_t kUuidBytes = 16;
+
   struct Source {
-    std::string uuid;  // 16 bytes.
+    std::string uuid;
     std::string tag;
 
     auto operator<=>(const Source&) const = default;

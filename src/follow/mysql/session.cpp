@@ -22,11 +22,11 @@ Session::Session(const Settings& settings, const Log& log, FeedState& state)
       log_(log),
       state_(state),
       primary_(settings.source),
-      stream_(start_stream(settings, log, state, primary_)),
+      server_(inspect_server(primary_)),
+      stream_(start_stream(settings, log, state, primary_, server_)),
       trail_(*state.trail),
-      visibility_(primary_, trail_, settings.max_keys),
-      server_(inspect_server(primary_)) {
-  state_.lag.restart_at(server_.log_end.value_or(LogPosition{}).rank(), Steady::now());
+      visibility_(primary_, trail_, settings.max_keys) {
+  state_.lag.restart_at(server_.log_end->rank(), Steady::now());
 }
 
 bool Session::should_reconnect() const {
@@ -62,14 +62,10 @@ void Session::watch_server() {
   state_.status.lag_bytes = primary_.bytes_between(yielded_to(), *server_.log_end);
   const RuleSet rebuilt = trail_.tables.look(primary_, server_.variables, yielded_to().rank());
   if (!rebuilt.empty()) {
-    outdate_prefixes(rebuilt);
+    trail_.due.add_prefixes(rebuilt);
     count_unlogged(Unlogged::ddl, "a table was created anew without the log (see sql_log_bin)");
   }
   announce();
-}
-
-void Session::outdate_prefixes(const RuleSet& rules) {
-  for (const std::size_t rule : rules) trail_.due.add_prefix(rule);
 }
 
 // Inside a transaction, the rest of its rows would lose their table map.
@@ -79,11 +75,17 @@ bool Session::must_read_catalogue() const {
 
 void Session::read_catalogue() {
   auto [coverage, altered] = trail_.tables.read(primary_, server_.variables);
-  outdate_prefixes(altered);
-  table_faults_ = coverage.faults;
-  costs_ = coverage.costs;
+  trail_.due.add_prefixes(altered);
   trail_.translator.cover(std::move(coverage));
   announce();
+}
+
+// The server's, and then the tables'.
+std::vector<std::string> Session::faults() const {
+  std::vector<std::string> all = server_.faults;
+  const std::vector<std::string>& of_tables = trail_.translator.coverage().faults;
+  all.insert(all.end(), of_tables.begin(), of_tables.end());
+  return all;
 }
 
 // Logs each fault and cost as it appears.
@@ -92,12 +94,10 @@ void Session::announce() {
   const auto is_new = [&](const std::string& line) {
     return current.insert(line).second && !state_.announced.contains(line);
   };
-  for (const auto* const faults : {&server_.faults, &table_faults_}) {
-    for (const std::string& fault : *faults) {
-      if (is_new(fault)) log_.warn(fault);
-    }
+  for (const std::string& fault : faults()) {
+    if (is_new(fault)) log_.warn(fault);
   }
-  for (const std::string& cost : costs_) {
+  for (const std::string& cost : trail_.translator.coverage().costs) {
     if (is_new(cost)) log_.info("will " + cost);
   }
   state_.announced = std::move(current);
@@ -132,7 +132,7 @@ void Session::count_unlogged(Unlogged cause, const std::string& what) {
 std::vector<Event> Session::take_due() {
   std::vector<Event> events;
   if (std::exchange(trail_.owes_gap, false)) {
-    outdate_prefixes(all_of(settings_.rules));
+    trail_.due.add_prefixes(all_of(settings_.rules));
     state_.latest_gap = Position{state_.events + 1};
   }
   if (!trail_.due.empty()) {
@@ -152,10 +152,8 @@ void Session::update_status(const DeliveryState& delivery) {
   status.invisible = trail_.pending.size();
   if (stream_->silence() > kLongestSilence) {
     status.trouble = "the source's stream has fallen silent";
-  } else if (!server_.faults.empty()) {
-    status.trouble = server_.faults.front();
-  } else if (!table_faults_.empty()) {
-    status.trouble = table_faults_.front();
+  } else if (const std::vector<std::string> found = faults(); !found.empty()) {
+    status.trouble = found.front();
   } else if (trail_.owes_gap || !delivery.covers(state_.latest_gap)) {
     status.trouble = "waiting for the servers to invalidate prefixes";
   } else {

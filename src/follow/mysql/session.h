@@ -27,9 +27,9 @@ class Session {
 
  private:
   void watch_server();
-  void outdate_prefixes(const RuleSet& rules);
   [[nodiscard]] bool must_read_catalogue() const;
   void read_catalogue();
+  [[nodiscard]] std::vector<std::string> faults() const;
   void announce();
   bool receive();
   void count_unlogged(Unlogged cause, const std::string& what);
@@ -40,13 +40,10 @@ class Session {
   const Log& log_;
   FeedState& state_;
   Primary primary_;
+  ServerReport server_;
   std::unique_ptr<Stream> stream_;
   Trail& trail_;
   Visibility visibility_;
-
-  ServerReport server_;
-  std::vector<std::string> table_faults_;
-  std::vector<std::string> costs_;
 
   const Steady::time_point began_ = Steady::now();
   Steady::time_point next_watch_{};

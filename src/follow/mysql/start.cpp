@@ -16,8 +16,8 @@ std::unique_ptr<Stream> open_stream(const Settings& settings, const Primary& pri
   }
 }
 
-Survey survey_with(const Settings& settings, std::span<const TableName> tables, Primary& primary) {
-  const ServerReport server = inspect_server(primary);
+Survey survey_with(const Settings& settings, std::span<const TableName> tables, Primary& primary,
+                   const ServerReport& server) {
   Survey survey{.faults = server.faults};
   // The server checks the privilege first, so even a stream that cannot start shows its lack.
   try {
@@ -47,13 +47,13 @@ void refuse(const Settings& settings, const std::vector<std::string>& faults) {
 
 Survey survey_source(const Settings& settings, std::span<const TableName> tables) {
   Primary primary(settings.source);
-  return survey_with(settings, tables, primary);
+  return survey_with(settings, tables, primary, inspect_server(primary));
 }
 
 std::unique_ptr<Stream> start_stream(const Settings& settings, const Log& log, FeedState& state,
-                                     Primary& primary) {
-  if (!state.has_begun) refuse(settings, survey_with(settings, state.tables, primary).faults);
-  const ServerReport server = inspect_server(primary);
+                                     Primary& primary, const ServerReport& server) {
+  const bool is_first = !state.has_begun();
+  if (is_first) refuse(settings, survey_with(settings, state.tables, primary, server).faults);
   if (!server.log_end) refuse(settings, server.faults);
 
   if (state.trail && state.trail->server == primary.identity()) {
@@ -74,9 +74,8 @@ std::unique_ptr<Stream> start_stream(const Settings& settings, const Log& log, F
   state.trail.emplace(std::move(trail));
   ++state.status.gaps;
   log.info("following " + source::redact(settings.source) + " from what is visible now, " +
-           (state.has_begun ? "after a restart, a new server or a lost log" : "as at every start") +
+           (is_first ? "as at every start" : "after a restart, a new server or a lost log") +
            ": invalidating every key under " + every_prefix(settings));
-  state.has_begun = true;
   return stream;
 }
 

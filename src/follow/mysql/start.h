@@ -15,6 +15,7 @@ namespace leasehold::follow::mysql {
 // a new trail. The first start refuses any fault, and a later one only those that rule out
 // streaming.
 [[nodiscard]] std::unique_ptr<Stream> start_stream(const Settings& settings, const Log& log,
-                                                   FeedState& state, Primary& primary);
+                                                   FeedState& state, Primary& primary,
+                                                   const ServerReport& server);
 
 }  // namespace leasehold::follow::mysql

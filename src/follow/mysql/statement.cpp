@@ -9,18 +9,21 @@
 namespace leasehold::follow::mysql {
 namespace {
 
+bool accept_index_clause(Words& clause) {
+  if (clause.accept({"add"})) {
+    return clause.accept(
+        {"index", "key", "unique", "fulltext", "spatial", "constraint", "foreign", "check"});
+  }
+  if (clause.accept({"drop", "rename", "alter"})) return clause.accept({"index", "key"});
+  return clause.accept({"algorithm", "lock", "disable", "enable"});
+}
+
 // Whether an ALTER TABLE's clauses only add or drop indexes, or add constraints. A primary key may
 // turn NULL into a value.
 bool only_indexes(Words clauses) {
   if (Words(clauses).seek({"primary", "partition"})) return false;
   for (; !clauses.at_end(); clauses.skip_clause()) {
-    const bool keeps_rows = clauses.accept({"add"})
-                                ? clauses.accept({"index", "key", "unique", "fulltext", "spatial",
-                                                  "constraint", "foreign", "check"})
-                            : clauses.accept({"drop", "rename", "alter"})
-                                ? clauses.accept({"index", "key"})
-                                : clauses.accept({"algorithm", "lock", "disable", "enable"});
-    if (!keeps_rows) return false;
+    if (!accept_index_clause(clauses)) return false;
   }
   return true;
 }

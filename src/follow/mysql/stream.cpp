@@ -53,7 +53,7 @@ Stream::Stream(const std::string& url, const std::string& server, const Cursor& 
     : connection_(url, {.enters_database = false}),
       socket_(fcntl(mysql_get_socket(connection_.handle()), F_DUPFD_CLOEXEC, 0)) {
   if (identify(connection_) != server) {
-    throw source::Unavailable(source::redact(url) + ": two connections reached different servers");
+    throw source::Unavailable(connection_.name() + ": two connections reached different servers");
   }
   request_dump(from);
   read_event();  // Or the refusal.
@@ -86,11 +86,9 @@ void Stream::request_dump(const Cursor& from) {
 void Stream::read_event() {
   MYSQL* const handle = connection_.handle();
   const unsigned long size = mysql_net_read_packet(handle);
-  try {
-    if (size == packet_error) connection_.fail();
-  } catch (const source::Error& error) {
-    if (mysql_errno(handle) != ER_MASTER_FATAL_ERROR_READING_BINLOG) throw;
-    throw BrokenLog(error.what());
+  if (size == packet_error) {
+    if (mysql_errno(handle) != ER_MASTER_FATAL_ERROR_READING_BINLOG) connection_.fail();
+    throw BrokenLog(connection_.name() + ": " + source::one_line(mysql_error(handle)));
   }
   const std::string_view packet(reinterpret_cast<const char*>(handle->net.read_pos), size);
   if (!packet.starts_with('\0')) throw source::Unavailable("the source has ended the stream");

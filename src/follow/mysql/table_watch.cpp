@@ -1,14 +1,13 @@
 #include "follow/mysql/table_watch.h"
 
 #include <algorithm>
+#include <map>
 
 namespace leasehold::follow::mysql {
 
 TableWatch::Reading TableWatch::read(Primary& primary, const Variables& variables) {
   TablesReport report = inspect_tables(primary, variables, tables_, known_.schema);
-  for (const TableName& table : std::set(report.of_rules.begin(), report.of_rules.end())) {
-    note_creation(primary, table);
-  }
+  note_creations(primary, {report.of_rules.begin(), report.of_rules.end()});
   Reading reading{cover(rules_, report.of_rules, report.schema, report.surroundings)};
   if (!known_.schema.empty()) {
     reading.altered = altered_rules(report.of_rules, known_.schema, report.schema);
@@ -28,7 +27,7 @@ RuleSet TableWatch::look(Primary& primary, const Variables& variables, std::uint
     if (table.kind == TableDefinition::Kind::locked) continue;
     known_.locked.erase(name);
     if (table != known_.schema.at(name)) is_stale_ = true;
-    if (std::ranges::count(known_.of_rules, name) > 0) note_creation(primary, name);
+    if (std::ranges::count(known_.of_rules, name) > 0) note_creations(primary, {name});
   }
   if (surroundings_of(primary, variables) != known_.surroundings) is_stale_ = true;
 
@@ -41,10 +40,14 @@ RuleSet TableWatch::look(Primary& primary, const Variables& variables, std::uint
   return rebuilt;
 }
 
-void TableWatch::note_creation(Primary& primary, const TableName& table) {
-  if (const std::optional<std::string> created = primary.creation_time(table)) {
-    rebuilds_.observe(table, *created, primary.log_end().position.rank());
+void TableWatch::note_creations(Primary& primary, const std::set<TableName>& tables) {
+  std::map<TableName, std::string> times;
+  for (const TableName& table : tables) {
+    if (const auto created = primary.creation_time(table)) times[table] = *created;
   }
+  if (times.empty()) return;
+  const std::uint64_t log_end = primary.log_end().position.rank();
+  for (const auto& [table, created] : times) rebuilds_.observe(table, created, log_end);
 }
 
 }  // namespace leasehold::follow::mysql

@@ -38,7 +38,7 @@ class TableWatch {
   [[nodiscard]] RuleSet look(Primary& primary, const Variables& variables, std::uint64_t log_read);
 
  private:
-  void note_creation(Primary& primary, const TableName& table);
+  void note_creations(Primary& primary, const std::set<TableName>& tables);
 
   std::span<const Rule> rules_;
   std::span<const TableName> tables_;

@@ -26,7 +26,7 @@ struct Transaction {
   bool may_change_schema = false;
 
   void outdate_prefixes(const RuleSet& rules, Unlogged cause, const std::string& what) {
-    for (const std::size_t rule : rules) outdated.add_prefix(rule);
+    outdated.add_prefixes(rules);
     if (!rules.empty()) unlogged.try_emplace(cause, what);
   }
 };

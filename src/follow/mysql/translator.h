@@ -32,6 +32,7 @@ class Translator {
   // Every transaction before it has been returned. Without a file until the stream names one.
   [[nodiscard]] const LogPosition& position() const { return open_ ? open_->start : reached_; }
 
+  [[nodiscard]] const Coverage& coverage() const { return coverage_; }
   [[nodiscard]] const CommitGroups& groups() const { return groups_; }
   [[nodiscard]] bool is_in_transaction() const { return open_.has_value(); }
   [[nodiscard]] bool is_prepared(const std::string& xid) const { return prepared_.contains(xid); }
