@@ -1,13 +1,16 @@
 """What `leasehold follow` invalidates for each kind of change in MySQL and MariaDB."""
 
+import contextlib
+
 import pymysql
 import pytest
 from following import CHANGE, USERS, counted, require_embargo, trouble
-from harness import check_with_promtool, eventually
+from harness import check_with_promtool, eventually, frozen
 from mysql_following import EVERY_USER, KEYS
 from mysqld import IS_MARIADB, run
 
 BY_EMAIL = ["users=user:{id}", "users=email:{EMAIL}"]
+BOTH = ["users=user:{id}", "other=other:{id}"]
 
 
 @pytest.fixture
@@ -173,7 +176,7 @@ def test_rows_without_names_cost_their_prefix_and_the_setting_is_named(scene):
 
 def test_a_statement_in_the_log_costs_every_prefix(scene):
     scene.database.sql("create view people as select * from users; create table other (id int)")
-    follower = scene.follow("users=user:{id}", "other=other:{id}")
+    follower = scene.follow(*BOTH)
     with scene.database.setting("binlog_format", "STATEMENT"):
         old_session = scene.database.connect()
     with old_session:
@@ -201,7 +204,7 @@ def test_ddl_costs_the_prefixes_of_the_tables_that_it_names(scene):
     scene.database.sql(
         "create table other (id int primary key) partition by hash (id) partitions 2"
     )
-    scene.follow("users=user:{id}", "other=other:{id}")
+    scene.follow(*BOTH)
     for ddl, invalidated in [
         ("/* a migration */ ALTER TABLE `users` ADD age INT FIRST", EVERY_USER),
         (CHANGE, "user:1"),
@@ -230,7 +233,7 @@ def test_rows_right_after_ddl_are_spelled_by_the_new_definition(scene):
 def test_a_restore_that_is_not_logged_is_noticed_and_a_logged_rebuild_is_not_one(scene):
     """mysqldump turns sql_log_bin off by itself where there are GTIDs."""
     scene.database.sql("create table other (id int primary key)")
-    scene.follow("users=user:{id}", "other=other:{id}")
+    scene.follow(*BOTH)
     scene.stock(KEYS)
     second = scene.database.value("select now()")
     eventually(lambda: scene.database.value("select now() - interval 1 second") > second)
@@ -240,28 +243,50 @@ def test_a_restore_that_is_not_logged_is_noticed_and_a_logged_rebuild_is_not_one
     assert scene.absent(KEYS) == EVERY_USER
 
 
-@pytest.mark.mariadb
-def test_a_table_that_a_migration_locks_holds_up_no_other(scene):
-    database = scene.database
-    database.sql(
-        "create table other (id int primary key); insert into other select seq from seq_1_to_9999"
-    )
-    rules = ["users=user:{id}", "other=other:{id}"]
-    scene.follow(*rules)
+LARGE = "create table other (id int primary key); insert into other select seq from seq_1_to_9999"
+
+
+@contextlib.contextmanager
+def migrating_other(scene):
+    """During the block, a slow migration keeps even the catalogue from the large table."""
     slow = "add hash char(64) as (sha2(repeat(id, 999999), 256)) stored, lock = exclusive"
-    with database.connect() as migration:
+    with scene.database.connect() as migration:
         migration._execute_command(pymysql.constants.COMMAND.COM_QUERY, f"alter table other {slow}")
         try:
-            eventually(lambda: "check shop.other later" in scene.check(*rules).stdout)
-            assert scene.invalidated_by("alter table users add age int", KEYS) == EVERY_USER
-            scene.follower.stop()
-            follower = scene.follow(*rules)
-            assert scene.invalidated_by(CHANGE, KEYS) == "user:1"
+            eventually(lambda: "check shop.other later" in scene.check(*BOTH).stdout)
+            yield
         finally:
-            database.sql(f"kill {migration.thread_id()}")
+            scene.database.sql(f"kill {migration.thread_id()}")
+    scene.database.sql("select 1 from other limit 1")  # Waits for the lock.
+
+
+@pytest.mark.mariadb
+def test_a_table_that_a_migration_locks_holds_up_no_other(scene):
+    scene.database.sql(LARGE)
+    scene.follow(*BOTH)
+    with migrating_other(scene):
+        assert scene.invalidated_by("alter table users add age int", KEYS) == EVERY_USER
+        scene.follower.stop()
+        follower = scene.follow(*BOTH)
+        assert scene.invalidated_by(CHANGE, KEYS) == "user:1"
     eventually(lambda: scene.absent("other:1"), "its definition to be read")
     assert scene.invalidated_by("delete from other where id = 1", "other:1 other:2") == "other:1"
     assert counted(follower, "source_failures_total") == 0
+
+
+@pytest.mark.mariadb
+def test_a_table_still_locked_after_its_ddl_is_read_again_with_the_next_commit(scene):
+    """DDL is logged a moment before it unlocks its table. A second migration holds that open."""
+    scene.database.sql(LARGE)
+    follower = scene.follow(*BOTH)
+    with contextlib.ExitStack() as lock:
+        with frozen(follower.process.pid):
+            scene.database.sql("alter table other modify id int unsigned")
+            lock.enter_context(migrating_other(scene))
+        scene.catch_up()
+    scene.catch_up()
+    insert = "insert into other values (4000000000)"
+    assert scene.invalidated_by(insert, "other:1 other:4000000000") == "other:4000000000"
 
 
 def test_an_online_migration_costs_the_prefix_only_at_its_swap(scene):
@@ -277,7 +302,7 @@ def test_an_online_migration_costs_the_prefix_only_at_its_swap(scene):
 
 def test_a_table_that_vanishes_stops_no_other(scene):
     scene.database.sql("create table other (id int primary key)")
-    follower = scene.follow("users=user:{id}", "other=other:{id}")
+    follower = scene.follow(*BOTH)
     assert scene.invalidated_by("drop table other", KEYS) == "other:1"
     eventually(lambda: "shop.other does not exist" in trouble(follower))
     assert scene.invalidated_by(CHANGE, KEYS) == "user:1"

@@ -39,6 +39,7 @@ std::vector<Event> Session::read(Steady::time_point deadline) {
   if (Steady::now() >= next_watch_) watch_server();
   const bool drained = receive();
   visibility_.check();
+  if (!trail_.due.empty()) retry_locked_tables();
   std::vector<Event> events = take_due();
   if (!events.empty()) return events;
 
@@ -78,6 +79,14 @@ void Session::read_catalogue() {
   trail_.due.add_prefixes(altered);
   trail_.translator.cover(std::move(coverage));
   announce();
+}
+
+// MariaDB logs DDL before it unlocks the table, so the reading that follows may have missed it.
+// Keys that the old definition spelled then go out with the prefix that makes up for them.
+void Session::retry_locked_tables() {
+  if (!trail_.tables.has_locked()) return;
+  trail_.tables.look_at_locked(primary_, server_.variables);
+  if (must_read_catalogue()) read_catalogue();
 }
 
 // The server's, and then the tables'.

@@ -29,6 +29,7 @@ class Session {
   void watch_server();
   [[nodiscard]] bool must_read_catalogue() const;
   void read_catalogue();
+  void retry_locked_tables();
   [[nodiscard]] std::vector<std::string> faults() const;
   void announce();
   bool receive();

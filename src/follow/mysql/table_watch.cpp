@@ -17,18 +17,23 @@ TableWatch::Reading TableWatch::read(Primary& primary, const Variables& variable
   return reading;
 }
 
+void TableWatch::look_at(const TableName& name, Primary& primary, const Variables& variables) {
+  const TableDefinition table = primary.table(name, variables);
+  if (table.kind == TableDefinition::Kind::locked) return;
+  known_.locked.erase(name);
+  if (table != known_.schema.at(name)) is_stale_ = true;
+  if (std::ranges::count(known_.of_rules, name) > 0) note_creations(primary, {name});
+}
+
+void TableWatch::look_at_locked(Primary& primary, const Variables& variables) {
+  for (const TableName& name : std::set(known_.locked)) look_at(name, primary, variables);
+}
+
 RuleSet TableWatch::look(Primary& primary, const Variables& variables, std::uint64_t log_read) {
   if (known_.schema.empty()) return {};
   const auto turn = static_cast<std::ptrdiff_t>(turn_++ % known_.schema.size());
-  std::set<TableName> due = known_.locked;
-  due.insert(std::next(known_.schema.begin(), turn)->first);
-  for (const TableName& name : due) {
-    const TableDefinition table = primary.table(name, variables);
-    if (table.kind == TableDefinition::Kind::locked) continue;
-    known_.locked.erase(name);
-    if (table != known_.schema.at(name)) is_stale_ = true;
-    if (std::ranges::count(known_.of_rules, name) > 0) note_creations(primary, {name});
-  }
+  look_at(std::next(known_.schema.begin(), turn)->first, primary, variables);
+  look_at_locked(primary, variables);
   if (surroundings_of(primary, variables) != known_.surroundings) is_stale_ = true;
 
   RuleSet rebuilt;

@@ -33,11 +33,16 @@ class TableWatch {
 
   [[nodiscard]] Reading read(Primary& primary, const Variables& variables);
 
+  // Of the tables that were locked at the last reading, some may have changed.
+  [[nodiscard]] bool has_locked() const { return !known_.locked.empty(); }
+  void look_at_locked(Primary& primary, const Variables& variables);
+
   // Looks at the next table in turn, and at those that were locked. Returns the rules whose table
   // was rebuilt without the log, which has been dealt with up to the rank `log_read`.
   [[nodiscard]] RuleSet look(Primary& primary, const Variables& variables, std::uint64_t log_read);
 
  private:
+  void look_at(const TableName& name, Primary& primary, const Variables& variables);
   void note_creations(Primary& primary, const std::set<TableName>& tables);
 
   std::span<const Rule> rules_;
