@@ -11,6 +11,13 @@
 namespace leasehold::cli {
 namespace {
 
+// Advice covers every Redis database, and its commands are meant for database 0.
+std::string without_database(const std::string& address) {
+  const std::size_t scheme = address.find("://");
+  if (scheme == address.npos || address[scheme + 3] == '/') return address;
+  return address.substr(0, address.find('/', scheme + 3));
+}
+
 advice::Evidence ask_for_evidence(client::Client& server) {
   const std::string& address = server.servers().front();
   const client::ServerStats general = server.stats().front();
@@ -23,7 +30,7 @@ advice::Evidence ask_for_evidence(client::Client& server) {
                                             : " is not a leasehold-server"));
   }
   advice::Evidence evidence = advice::from_stats(server.stats("evidence").front().values);
-  evidence.servers = {address};
+  evidence.servers = {without_database(address)};
   return evidence;
 }
 

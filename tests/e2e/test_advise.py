@@ -1,8 +1,10 @@
 """`leasehold advise`, and the verdicts that only a whole server can give."""
 
 import json
+import shlex
 import signal
 
+import pytest
 from bugs import herd, stale_set
 from harness import eventually, fetch, free_port, run_tool
 
@@ -42,9 +44,10 @@ def test_one_file_serves_a_fleet(start_server, tmp_path):
     assert advise(advised).returncode == 0 and "No change is advised" in said(advised)
 
 
-def test_its_command_removes_what_stale_sets_left(start_server, tmp_path):
+@pytest.mark.parametrize("by_database", [False, True])
+def test_its_command_removes_what_stale_sets_left(start_redis_server, tmp_path, by_database):
     (policy := tmp_path / "policy.toml").write_text("")
-    server = start_server("--config", policy)
+    server = start_redis_server("--config", policy)
     keys = [f"user:{number}" for number in range(40)]
     for key in keys:
         stale_set(server, key)
@@ -52,8 +55,13 @@ def test_its_command_removes_what_stale_sets_left(start_server, tmp_path):
     reload(server, "reloaded the policy")
     assert "Old values are still served" in said(server)
 
-    command = advise(server).stdout.split("#     leasehold ")[1].splitlines()[0]
-    assert run_tool(*command.split()).returncode == 0
+    address = f"redis://127.0.0.1:{server.redis_port}/3" if by_database else server.address
+    command = run_tool("advise", "-s", address).stdout.split("#     leasehold ")[1].splitlines()[0]
+    with server.redis() as bystander:
+        bystander("SELECT", "3")
+        bystander("SET", keys[0], "kept")
+        assert run_tool(*shlex.split(command)).returncode == 0
+        assert bystander("EXISTS", keys[0]) == 1
     with server.connect() as client:
         assert not any(map(client.get, keys))
     assert advise(server).returncode == 0
