@@ -29,7 +29,11 @@ MysqlConnection::MysqlConnection(const std::string& url, const Setup& setup)
                           target.password ? target.password->c_str() : nullptr,
                           setup.enters_database ? or_null(target.database) : nullptr, target.port,
                           or_null(target.socket), 0)) {
-    throw Unavailable(name_ + ": " + one_line(mysql_error(handle())));
+    // For this error the library's text gives only an errno, which over TCP is "in progress".
+    const char* const cause = mysql_errno(handle()) == CR_CONNECTION_ERROR
+                                  ? "; is the server running, and listening there?"
+                                  : "";
+    throw Unavailable(name_ + ": " + one_line(mysql_error(handle())) + cause);
   }
   if (target.tls >= MysqlUrl::Tls::required && !mysql_get_ssl_cipher(handle())) {
     throw Unavailable(name_ + ": ssl-mode requires TLS, which the server does not offer");

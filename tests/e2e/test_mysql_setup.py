@@ -2,7 +2,7 @@
 
 import pytest
 from following import CHANGE, trouble
-from harness import eventually, run_tool, self_signed
+from harness import eventually, free_port, run_tool, self_signed
 from mysql_following import KEYS
 from mysqld import IS_MARIADB
 
@@ -181,6 +181,15 @@ def test_ways_to_connect(scene, monkeypatch):
     monkeypatch.setenv("MYSQL_PWD", "p@ss/w?rd")
     scene.source = database.url_of("follower")
     assert scene.check().returncode == 0
+
+
+def test_a_server_that_is_not_there(scene, tmp_path):
+    for scene.source in [
+        f"mysql://follower@127.0.0.1:{free_port()}/shop",
+        f"mysql://follower@/shop?socket={tmp_path}/socket",
+    ]:
+        done = scene.check()
+        assert done.returncode == 2 and "is the server running" in done.stderr, done.stderr
 
 
 def test_tls(own_mysql_scene, tmp_path):
