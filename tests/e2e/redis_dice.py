@@ -1,6 +1,6 @@
 """Random Redis commands, right and wrong, whose answers do not depend on timing.
 
-They avoid only the cases in docs/redis-differences.md. A command is a list of bytes.
+They avoid only the cases in docs/redis.md. A command is a list of bytes.
 """
 
 import random

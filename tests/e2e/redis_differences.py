@@ -1,4 +1,4 @@
-"""Each difference from Valkey that docs/redis-differences.md lists, as a conversation.
+"""Each difference from Valkey that docs/redis.md lists, as a conversation.
 
 A case is what one connection sends, Valkey's replies, and ours, both with default settings. In the
 replies `|` ends a line, and `...` stands for any text.
